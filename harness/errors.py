@@ -1,0 +1,57 @@
+"""Every error that a user can meet. Each owns its exit code, and its text says what to do next."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+class HarnessError(Exception):
+    """Something stopped a command, and the message is all that the user needs."""
+
+    exit_code = 3
+
+
+class BadInput(HarnessError):
+    """A file or an argument is wrong. Nothing was installed or run."""
+
+    exit_code = 2
+
+
+class NoAnswer(HarnessError):
+    """A search had nothing to start from."""
+
+    exit_code = 1
+
+
+class Unbuildable(HarnessError):
+    """A cell's environment cannot be made. `transient` marks a network or disk fault: no fact about the cell."""
+
+    def __init__(self, reason: str, *, transient: bool = False, detail: str = "") -> None:
+        super().__init__(reason)
+        self.transient = transient
+        self.detail = detail
+
+
+class Conflict(Unbuildable):
+    """The packages' declared requirements allow no solution."""
+
+
+class Skipped(HarnessError):
+    """This machine cannot run a cell."""
+
+
+class Interrupted(HarnessError):
+    """Work was abandoned because the harness is stopping."""
+
+    exit_code = 130
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest right spelling of `word`, or else the choices."""
+    choices = sorted(known)
+    if nearest := difflib.get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean '{nearest[0]}'?"
+    if not choices:
+        return "There are none yet."
+    return f"Choose from: {', '.join(choices[:30])}{', ...' if len(choices) > 30 else ''}."

@@ -1,0 +1,127 @@
+"""A case, its matrix, and the cells that they stand for."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from harness.model.axes import PACKAGES, Axes, packages_of
+from harness.model.lock import digest
+from harness.model.result import CaseSummary, CellResult, Role, Verdict
+from harness.model.selector import Selector
+from harness.model.symptom import Symptom
+
+DEFAULT_SCRIPT = "repro.py"
+
+
+@dataclass(frozen=True)
+class Block:
+    """Lists of values to cross and lay over a case's base. None unsets an axis."""
+
+    axes: Mapping[str, tuple[str | None, ...]] = field(default_factory=dict)
+    name: str = ""
+    role: Role | None = None
+
+
+@dataclass(frozen=True)
+class Matrix:
+    blocks: tuple[Block, ...] = (Block(),)
+    exclude: tuple[Selector, ...] = ()
+
+
+@dataclass(frozen=True)
+class Expectation:
+    where: Selector
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Download:
+    """An entry of `files`. A `path` that starts with `~/` lies in the attempt's home."""
+
+    path: str
+    url: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Case:
+    """`contents` holds every file of the case's folder as it was when read, so that an edit cannot split a run."""
+
+    name: str
+    title: str
+    folder: Path = Path()
+    contents: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    executables: frozenset[str] = frozenset()
+    source: str | None = None
+    script: str = DEFAULT_SCRIPT
+    command: tuple[str, ...] = ()
+    timeout: float = 300
+    repeat: int = 1
+    symptoms: tuple[Symptom, ...] = ()
+    base: Axes = field(default_factory=dict)
+    matrix: Matrix = Matrix()
+    expect: tuple[Expectation, ...] = ()
+    subject: str | None = None
+    constraints: Mapping[str, str] = field(default_factory=dict)
+    indexes: tuple[str, ...] = ()
+    build: tuple[str, ...] = ()
+    system_packages: tuple[str, ...] = ()
+    files: tuple[Download, ...] = ()
+    network: bool = False
+    memory: int | None = None
+    trusted: bool = True
+    notes: str = ""
+    tags: tuple[str, ...] = ()
+    nightly: bool = True
+    draft: bool = False
+    differs_from_report: tuple[str, ...] = ()
+
+    @cached_property
+    def digest(self) -> str:
+        """Covers the case's files, and the symptom, which a search may have learnt."""
+        files = {name: hashlib.sha256(data).hexdigest() for name, data in self.contents.items()}
+        return digest(files, sorted(self.executables), self.symptoms, self.timeout)
+
+    @property
+    def summary(self) -> CaseSummary:
+        return CaseSummary(self.title, self.source, self.differs_from_report)
+
+    @property
+    def packages(self) -> set[str]:
+        """Every package that the case names."""
+        axes = [*self.base, *(axis for block in self.matrix.blocks for axis in block.axes)]
+        named = {*packages_of(dict.fromkeys(axes, "")), *self.constraints}
+        return named | ({self.subject} if self.subject else set())
+
+    def expected(self, result: CellResult) -> Verdict | None:
+        """The verdict of the last rule that matches."""
+        resolved = {PACKAGES + name: version for name, version in result.installed.items()}
+        resolved |= {axis: value for axis, value in (("python", result.python), ("as_of", result.as_of)) if value}
+        typed = {"script": self.script, **result.axes}
+        for rule in reversed(self.expect):
+            if rule.where.matches(typed, self.subject, resolved):
+                return rule.verdict
+        return None
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One case with one value per axis. With `python_may_rise`, a `latest` package may move its Python up."""
+
+    case: Case = field(repr=False)
+    axes: dict[str, str]
+    block: str = ""
+    role: Role | None = None
+    python_may_rise: bool = False
+
+    @cached_property
+    def id(self) -> str:
+        return digest(self.case.name, self.axes)
+
+    @property
+    def script(self) -> str:
+        return self.axes.get("script", self.case.script)

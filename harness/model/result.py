@@ -1,0 +1,129 @@
+"""What a run records. These structures are the JSON format: add fields with defaults, and rename none."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import msgspec
+
+from harness.model.lock import digest
+
+Verdict = Literal["pass", "fail", "flaky", "error", "unbuildable", "skipped"]
+Outcome = Literal["pass", "fail", "error"]
+Role = Literal["control", "workaround"]
+RUN_FORMAT = 1
+
+
+class Raised(msgspec.Struct, frozen=True):
+    """An exception. `classes` names its class and each base class, with their modules."""
+
+    type: str
+    message: str
+    classes: tuple[str, ...] = ()
+
+
+class Attempt(msgspec.Struct, frozen=True):
+    """One process, as observed.
+
+    `chain` holds the causes, contexts and group members of `exception`. `memory` holds (seconds, MB) pairs.
+    `problem` says why the attempt is no evidence whatever the script did, such as a runner that could not start it.
+    """
+
+    exit_code: int | None = None
+    raw_exit_code: int | None = None
+    signal: str | None = None
+    exception: Raised | None = None
+    timed_out: bool = False
+    seconds: float = 0.0
+    peak_memory_mb: int = 0
+    log: str | None = None
+    outcome: Outcome = "error"
+    status: str | None = None
+    chain: tuple[Raised, ...] = ()
+    stack: str | None = None
+    memory: tuple[tuple[float, int], ...] = ()
+    out_of_memory: bool = False
+    problem: str | None = None
+
+
+class Gpu(msgspec.Struct, frozen=True):
+    """`max_cuda` is the driver's ceiling; `cuda_runtime` is what the script loaded."""
+
+    name: str
+    uuid: str
+    driver: str
+    max_cuda: str
+    capability: str | None = None
+    number: int = 0
+    cuda_runtime: str | None = None
+
+
+class PlannedCell(msgspec.Struct, frozen=True):
+    case: str
+    axes: dict[str, str]
+
+    @property
+    def id(self) -> str:
+        return digest(self.case, self.axes)
+
+
+class CellResult(PlannedCell, frozen=True):
+    """`key` is the result key. `carried_from` is the run that measured a result which this one reuses."""
+
+    verdict: Verdict
+    expected: Verdict | None = None
+    reason: str = ""
+    role: Role | None = None
+    runner: str = "local"
+    python: str | None = None
+    as_of: str | None = None
+    installed: dict[str, str] = {}
+    imported: tuple[str, ...] = ()
+    attempts: tuple[Attempt, ...] = ()
+    surprise: bool = False
+    transient: bool = False
+    block: str = ""
+    notes: tuple[str, ...] = ()
+    diagnosis: str | None = None
+    lock: str | None = None
+    key: str | None = None
+    sandboxed: bool | None = None
+    gpu: Gpu | None = None
+    log: str | None = None
+    carried_from: str | None = None
+
+
+class CaseSummary(msgspec.Struct, frozen=True):
+    """What views show of a case, beside its cells."""
+
+    title: str
+    source: str | None = None
+    differs_from_report: tuple[str, ...] = ()
+
+
+class Run(msgspec.Struct, frozen=True, kw_only=True):
+    """`plan` names the set of cells that were due, so that `--resume` can tell its run."""
+
+    format: int = RUN_FORMAT
+    id: str
+    started: str = ""
+    finished: bool = True
+    plan: str = ""
+    machine: str = ""
+    cases: dict[str, CaseSummary] = {}
+    cells: tuple[CellResult, ...] = ()
+
+    @property
+    def surprises(self) -> tuple[CellResult, ...]:
+        return tuple(cell for cell in self.cells if cell.surprise)
+
+    @property
+    def exit_code(self) -> int:
+        if not self.finished:
+            return 130
+        if self.cells and all(attempt.raw_exit_code is None and attempt.problem for attempt in self._attempts()):
+            return 3
+        return 1 if self.surprises else 0
+
+    def _attempts(self) -> list[Attempt]:
+        return [attempt for cell in self.cells for attempt in cell.attempts]

@@ -1,0 +1,1 @@
+"""Reading case and matrix files; writing and reading runs."""

@@ -1,0 +1,84 @@
+"""A workspace: the folder with `cases/`, `matrices/` and `reports/`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.errors import BadInput, suggest
+from harness.model.case import Case, Matrix
+from harness.workspace.cases import CASE_FILE, read_case, read_matrix
+from harness.workspace.runs import Runs
+
+_SUFFIXES = (".yaml", ".yml")
+
+
+def _case_file(folder: Path) -> Path | None:
+    return next((path for path in (folder / CASE_FILE, folder / "case.yml") if path.is_file()), None)
+
+
+def _near(path: Path) -> Path:
+    """The shorter way to write a path in a message."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def find(cls, root: Path | str | None = None) -> Workspace:
+        """The given folder, or the nearest one upward that has `cases/`, or else the current one."""
+        if root is not None:
+            return cls(Path(root).resolve())
+        here = Path.cwd()
+        return cls(next((folder for folder in (here, *here.parents) if (folder / "cases").is_dir()), here))
+
+    @property
+    def runs(self) -> Runs:
+        return Runs(self.root / "reports" / "runs")
+
+    def case_names(self) -> list[str]:
+        if not (self.root / "cases").is_dir():
+            raise BadInput(f"{self.root} has no cases/ folder. Start one with `repro new NAME`, or pass --root DIR.")
+        return sorted(folder.name for folder in (self.root / "cases").iterdir() if _case_file(folder))
+
+    def matrix_names(self) -> list[str]:
+        return sorted(path.stem for path in (self.root / "matrices").glob("*") if path.suffix in _SUFFIXES)
+
+    def case(self, name: str) -> Case:
+        """A case by its name, or by the path of its folder or file."""
+        path = Path(name)
+        if re.fullmatch(r"[^./\\][^/\\]*", name) and (file := _case_file(self.root / "cases" / name)):
+            return read_case(_near(file), name)
+        if file := path if path.is_file() and path.suffix in _SUFFIXES else _case_file(path):
+            return read_case(file, file.resolve().parent.name if file.stem == "case" else file.stem)
+        if path.is_dir() or (self.root / "cases" / name).is_dir():
+            raise BadInput(f"the folder '{name}' has no {CASE_FILE}. Write one, or start with `repro new NAME`.")
+        raise BadInput(f"unknown case '{name}' in {_near(self.root / 'cases')}. {suggest(name, self.case_names())}")
+
+    def matrix(self, name: str) -> Matrix:
+        """A matrix by its name, or by its path."""
+        for path in (*(self.root / "matrices" / f"{name}{suffix}" for suffix in _SUFFIXES), Path(name)):
+            if path.is_file():
+                return read_matrix(_near(path))
+        folder = _near(self.root / "matrices")
+        raise BadInput(f"unknown matrix '{name}' in {folder}. {suggest(name, self.matrix_names())}")
+
+    def new_folder(self, name: str) -> Path:
+        """Where a new case of this name would go."""
+        if not re.fullmatch(r"\w[\w.-]{0,99}", name):
+            raise BadInput(f"'{name}' cannot name a case. Use letters, digits, '_', '-' and '.'.")
+        folder = self.root / "cases" / name
+        if folder.exists() or folder.is_symlink():
+            raise BadInput(f"{_near(folder)} exists already, and was left as it is. Choose another name.")
+        return _near(folder)
+
+    def add_case(self, name: str, files: Mapping[str, str]) -> Path:
+        folder = self.new_folder(name)
+        folder.mkdir(parents=True)
+        for filename, text in files.items():
+            (folder / filename).write_text(text, encoding="utf-8")
+        return folder

@@ -1,0 +1,212 @@
+"""The shape of case and matrix files. The JSON Schema and the reference tables are generated from it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+
+from harness.model.axes import inner_path, package_axis, package_name
+from harness.model.result import Role, Verdict
+from harness.model.sizes import parse_size
+from harness.model.status import parse_exit_code, parse_signal
+from harness.model.symptom import check_pattern
+
+T = TypeVar("T")
+_SCALAR = ["string", "number", "boolean"]
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _from_text(parse: Callable[[str], object]) -> BeforeValidator:
+    def convert(value: object) -> object:
+        if not isinstance(value, str):
+            raise ValueError("expected one value, not a list or a mapping.")
+        return parse(value)
+
+    return BeforeValidator(convert)
+
+
+def _shaped(pattern: str, what: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"'{text}' is not {what}.")
+        return text
+
+    return AfterValidator(check)
+
+
+def _one_or_many(schema: dict[str, Any]) -> WithJsonSchema:
+    return WithJsonSchema({"anyOf": [schema, {"type": "array", "items": schema}]})
+
+
+Lowered = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+Text = Annotated[str, WithJsonSchema({"type": _SCALAR})]
+Texts = Annotated[list[T], BeforeValidator(_listed), _one_or_many({"type": _SCALAR})]
+Values = Annotated[
+    list[str | None], BeforeValidator(_listed), Field(min_length=1), _one_or_many({"type": [*_SCALAR, "null"]})
+]
+Pattern = Annotated[Text, AfterValidator(check_pattern)]
+Size = Annotated[int, _from_text(parse_size), WithJsonSchema({"type": "string"})]
+ExitCode = Annotated[int, _from_text(parse_exit_code), WithJsonSchema({"type": ["string", "integer"]})]
+PackageName = Annotated[str, AfterValidator(lambda name: package_name(package_axis(name)))]
+Address = Annotated[str, _shaped(r"(https?|file)://\S+", "an address that starts with https://, http:// or file://")]
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty(cls, data: object) -> object:
+        """A key with nothing after it counts as absent, unless it is an axis, where null unsets."""
+        if not isinstance(data, dict):
+            return data
+        unsettable = set(AxesShape.model_fields) - {"packages", "env"} if issubclass(cls, AxesShape) else set()
+        return {k: v for k, v in data.items() if v is not None or k in unsettable or k not in cls.model_fields}
+
+
+class AxesShape(Shape):
+    platform: Values = []
+    """`linux`, `windows` or `macos`. Default: the host's."""
+    python: Values = []
+    """A version from 3.6 on, a range `A..B`, or the path of an interpreter. Default: the harness's own version."""
+    cuda: Values = []
+    """The CUDA version whose build of the framework to install, or `cpu`."""
+    image: Values = []
+    """A Docker image with glibc to run in."""
+    installer: Values = []
+    """`uv` (default) or `pip`."""
+    as_of: Values = []
+    """The day that unpinned packages are taken from: `YYYY-MM-DD`, `release` or `today`."""
+    script: Values = []
+    """The script to run, in the case's folder."""
+    checkout: Values = []
+    """`git+URL@REV`: run in a private copy of this tree."""
+    subject: Values = []
+    """A value for the case's subject, whichever package that is."""
+    packages: dict[str, Values] = {}
+    """Package names (extras allowed) and their values."""
+    env: dict[str, Values] = {}
+    """Environment variables."""
+
+
+class BlockShape(AxesShape):
+    name: Text = ""
+    """The heading of the block's table."""
+    role: Annotated[Role | None, Lowered] = None
+    """`control` or `workaround`: shown apart, and never counted as a reproduction."""
+
+
+class SymptomShape(Shape):
+    exception: Annotated[str, _shaped(r"[\w.]+", "a class's name. Put the exception's text under `message`")] | None = (
+        None
+    )
+    """The class, or a base class, of the uncaught exception or of one in its chain."""
+    message: Pattern | None = None
+    """A regular expression, searched in that exception's text."""
+    output: Pattern | None = None
+    """A regular expression, searched in stdout and stderr."""
+    signal: Annotated[Text, AfterValidator(parse_signal)] | None = None
+    """The signal that killed the process, such as `SIGSEGV`."""
+    exit_code: ExitCode | None = None
+    """The exit code: signed, unsigned or hexadecimal."""
+    hang: bool | None = None
+    """The script is still running at its timeout."""
+    memory_over: Size | None = None
+    """The process tree's memory passes this size, such as `2GB`."""
+
+    @model_validator(mode="after")
+    def _says_something(self) -> SymptomShape:
+        if not any(value is not None and value is not False and value != "" for _, value in self):
+            raise ValueError("this symptom would match anything. Give it a key such as `exception`, or remove it.")
+        if self.signal and self.exit_code is not None:
+            raise ValueError("a process ends by a signal or with an exit code, never both. Make them two entries.")
+        return self
+
+
+class ExpectShape(Shape):
+    where: AxesShape | None = None
+    """The cells that the rule covers. Default: all."""
+    verdict: Annotated[Verdict, Lowered]
+    """The verdict that is no surprise."""
+
+
+class DownloadShape(Shape):
+    url: Address
+    """Where to fetch the file."""
+    sha256: Annotated[Text, _shaped(r"[0-9a-fA-F]{64}", "a SHA-256 of 64 hexadecimal digits"), Lowered]
+    """Its hash."""
+
+
+class MatrixShape(Shape):
+    """A matrix file of repro-harness."""
+
+    matrix: list[BlockShape] = []
+    """Blocks, each laid over `base`. The lists in one block are crossed."""
+    exclude: list[AxesShape] = []
+    """Selectors of cells to leave out."""
+
+
+class CaseShape(MatrixShape):
+    """A case file of repro-harness."""
+
+    format: Annotated[Literal["1"], WithJsonSchema({"enum": [1, "1"]})] = "1"
+    """The version of this file's format."""
+    title: Annotated[Text, Field(min_length=1)]
+    """The bug in one sentence. The only required key."""
+    source: Text | None = None
+    """The address of the report."""
+    script: Annotated[str, AfterValidator(inner_path)] = "repro.py"
+    """The script, in the case's folder. Default: `repro.py`."""
+    command: list[Text] = []
+    """Run this in place of the script, such as `[python, -m, pytest, test_x.py]`."""
+    timeout: Annotated[float, Field(gt=0, le=7 * 86400)] = 300
+    """Seconds for one attempt. Default: 300."""
+    repeat: Annotated[int, Field(ge=1, le=10_000)] = 1
+    """Attempts per cell. Default: 1."""
+    symptom: Annotated[
+        list[SymptomShape], BeforeValidator(_listed, json_schema_input_type=SymptomShape | list[SymptomShape])
+    ] = []
+    """How the bug shows: one entry, or a list of which any may match."""
+    base: AxesShape | None = None
+    """The reporter's environment: one value per axis."""
+    expect: list[ExpectShape] = []
+    """Rules for verdicts. The last one that matches a cell decides."""
+    subject: PackageName | None = None
+    """The package under test. Default: the first in `base`."""
+    constraints: Annotated[dict[str, Text] | list[str], Field(union_mode="left_to_right")] = {}
+    """Versions that apply only if the package gets installed, and only on the base's date."""
+    indexes: Texts[Address] = []
+    """Further package indexes."""
+    build: Texts[PackageName] = []
+    """Packages to compile from source even though they ship wheels for other Pythons."""
+    system_packages: Texts[Annotated[str, _shaped(r"[A-Za-z0-9][\w.+:=~-]*", "the name of a system package")]] = []
+    """System packages to add to a cell's `image`."""
+    files: dict[str, DownloadShape] = {}
+    """Weights and data, `PATH: {url, sha256}`, shown read-only in the working folder or under `~`."""
+    network: bool = False
+    """Whether the script may use the network. Default: false."""
+    memory: Size | None = None
+    """A cap on the process tree's memory, such as `4GB`."""
+    trusted: bool = True
+    """If false, the case runs outside a sandbox only with `--no-sandbox`."""
+    notes: Text = ""
+    """The story, in Markdown."""
+    tags: Texts[str] = []
+    """Labels for `--tag`."""
+    nightly: bool = True
+    """If false, the case is left out at night."""
+    draft: bool = False
+    """If true, the case is not runnable yet, and its cells are `skipped`."""
+    differs_from_report: Texts[str] = []
+    """Where `base` is not what the reporter had. Shown beside every `pass`."""
+
+
+def json_schema(kind: Literal["case", "matrix"]) -> dict[str, Any]:
+    shape = CaseShape if kind == "case" else MatrixShape
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **shape.model_json_schema()}

@@ -1,0 +1,93 @@
+"""Checking a document against its shape, and saying in plain words what is wrong."""
+
+from __future__ import annotations
+
+import re
+import typing
+from collections.abc import Iterator
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from harness.errors import BadInput, suggest
+from harness.model.axes import PLAIN
+from harness.workspace.document import Document, Place
+
+S = TypeVar("S", bound=BaseModel)
+_EXPECTED = {
+    "string": "one value",
+    "list": "a list, written [a, b] or with a '-' before each entry",
+    "dict": "a mapping, written 'key: value'",
+    "model": "a mapping, written 'key: value'",
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number",
+}
+
+
+def validate(document: Document, shape: type[S]) -> S:
+    try:
+        return shape.model_validate({} if document.data is None else document.data)
+    except ValidationError as error:
+        problems: dict[Place, str] = {}
+        for detail in error.errors(include_url=False)[:20]:
+            place = _place(document.data, detail["loc"])
+            name = ".".join(step for step in place if isinstance(step, str))
+            text = _explain(detail, shape)
+            about = f"{name}: " if name and detail["type"] not in ("extra_forbidden", "missing") else ""
+            problems.setdefault(place, f"{document.where(place)}: {about}{text}")
+        raise BadInput("\n".join(problems.values())) from None
+
+
+def _place(data: object, location: Place) -> Place:
+    """The steps of pydantic's location that exist in the file."""
+    place = []
+    for step in location:
+        if isinstance(data, dict) and step in data:
+            data = data[step]
+        elif isinstance(data, list) and isinstance(step, int):
+            data = data[step]
+        else:
+            continue
+        place.append(step)
+    return tuple(place)
+
+
+def _shapes_in(annotation: object) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and not typing.get_args(annotation) and issubclass(annotation, BaseModel):
+        yield annotation
+    for inner in typing.get_args(annotation):
+        yield from _shapes_in(inner)
+
+
+def _unknown_key(location: Place, shape: type[BaseModel]) -> str:
+    for step in location[:-1]:
+        if isinstance(step, str) and step in shape.model_fields:
+            shape = next(_shapes_in(shape.model_fields[step].annotation), shape)
+    key = str(location[-1])
+    if "base" in shape.model_fields and key in (*PLAIN, "packages", "env"):
+        return f"unknown key '{key}' at the top. An axis belongs under 'base', or in a block of 'matrix'."
+    hint = suggest(key, shape.model_fields)
+    if "packages" in shape.model_fields and not hint.startswith("Did"):
+        hint = f"A package belongs under 'packages'. {hint}"
+    return f"unknown key '{key}'. {hint}"
+
+
+def _explain(detail: ErrorDetails, shape: type[BaseModel]) -> str:
+    kind, given = detail["type"], detail["input"]
+    if kind == "extra_forbidden":
+        return _unknown_key(detail["loc"], shape)
+    if kind == "missing":
+        return f"the key '{detail['loc'][-1]}' is missing. Add it."
+    if kind == "value_error":
+        return str(detail["ctx"]["error"])
+    if kind == "literal_error":
+        choices = re.findall(r"'(\w+)'", detail["ctx"]["expected"])
+        return f"unknown value '{given}'. {suggest(str(given), choices)}"
+    if kind == "too_short":
+        return "the list is empty. Give it a value, or remove the key."
+    found = {list: "a list", dict: "a mapping", type(None): "nothing"}.get(type(given), f"'{given}'")
+    if kind.endswith(("_type", "_parsing")) and (expected := _EXPECTED.get(kind.partition("_")[0])):
+        return f"expected {expected}, but found {found}."
+    return f"{detail['msg'].replace('Input should', 'it should')}, but is {found}."
