@@ -1,0 +1,117 @@
+"""An environment on disk, and what can be learnt from its files without running them."""
+
+from __future__ import annotations
+
+import csv
+import email.parser
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from harness.envs.interpreters import Python
+from harness.model.lock import Lock
+from harness.model.wants import as_version
+from harness.system import machine
+from harness.system.files import walk_files
+
+_MARKERS = {
+    "linux": {"sys_platform": "linux", "os_name": "posix", "platform_system": "Linux"},
+    "windows": {"sys_platform": "win32", "os_name": "nt", "platform_system": "Windows", "platform_machine": "AMD64"},
+    "macos": {"sys_platform": "darwin", "os_name": "posix", "platform_system": "Darwin"},
+}
+STAMP = "repro.stamp"
+
+
+@dataclass(frozen=True)
+class Environment:
+    lock: Lock
+    path: Path
+    python: Python
+
+    @property
+    def is_windows(self) -> bool:
+        return self.lock.target.platform == "windows"
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it is for another system than this machine's, so that its interpreter cannot run as it is."""
+        return (self.lock.target.platform, self.lock.target.cpu) != (machine.host().platform, machine.host().cpu)
+
+    @property
+    def scripts(self) -> Path:
+        return self.path / ("Scripts" if self.is_windows else "bin")
+
+    @property
+    def program(self) -> Path:
+        return self.scripts / ("python.exe" if self.is_windows else "python")
+
+    @property
+    def site(self) -> Path:
+        return self.path / ("Lib" if self.is_windows else f"lib/python{self.lock.interpreter.minor}") / "site-packages"
+
+    @cached_property
+    def infos(self) -> dict[str, Path]:
+        """Each package's `.dist-info` folder."""
+        return {canonicalize_name(path.name.partition("-")[0]): path for path in self.site.glob("*.dist-info")}
+
+    def records(self, name: str) -> Iterator[tuple[str, int | None]]:
+        """A package's files and their sizes."""
+        with (self.infos[name] / "RECORD").open(encoding="utf-8", errors="replace", newline="") as file:
+            for row in csv.reader(file):
+                if len(row) == 3:
+                    yield row[0].replace("\\", "/"), int(row[2]) if row[2].isdigit() else None
+
+    @cached_property
+    def modules(self) -> dict[str, tuple[str, str]]:
+        """For each module, the package that owns it and its file."""
+        found = {}
+        for name in self.infos:
+            for path, _ in self.records(name):
+                if path.endswith((".py", ".so", ".pyd")) and not path.startswith("."):
+                    found[path.partition(".")[0].removesuffix("/__init__").replace("/", ".")] = name, path
+        return found
+
+    def owners(self, modules: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted({self.modules[module][0] for module in modules if module in self.modules}))
+
+    def metadata(self, name: str) -> email.message.Message:
+        text = (self.infos[name] / "METADATA").read_text("utf-8", "replace")
+        return email.parser.HeaderParser().parsestr(text.partition("\n\n")[0])
+
+    def requirements(self, name: str) -> Iterator[Requirement]:
+        """What a package declares for this interpreter and platform, without extras."""
+        python = self.lock.interpreter
+        facts = {"python_version": python.minor, "python_full_version": python.version, "extra": ""}
+        facts |= {"platform_machine": self.lock.target.cpu} | _MARKERS[self.lock.target.platform]
+        for text in self.metadata(name).get_all("Requires-Dist") or ():
+            try:
+                requirement = Requirement(text)
+                if not requirement.marker or requirement.marker.evaluate(facts):
+                    yield requirement
+            except (InvalidRequirement, ValueError):
+                continue
+
+    def contradictions(self) -> Iterator[str]:
+        versions = self.lock.versions
+        for name in sorted(self.infos):
+            for needed in self.requirements(name):
+                other = canonicalize_name(needed.name)
+                version = as_version(versions.get(other, ""))
+                if version and not needed.specifier.contains(version, prereleases=True):
+                    declared = f"{name} {versions.get(name)} declares {other}{needed.specifier}"
+                    yield f"{other} {version} is installed as asked, although {declared}"
+
+    def fingerprint(self) -> str:
+        """Changes when a file is added, removed or written to. Bytecode is left out: it is added later."""
+        lines = []
+        for entry in walk_files(self.path, ("__pycache__",)):
+            if entry.name not in (STAMP, ".lock"):
+                facts = entry.stat(follow_symlinks=False)
+                lines.append(f"{entry.path} {facts.st_size} {facts.st_mtime_ns}")
+        return hashlib.sha256(os.fsencode("\n".join(sorted(lines)))).hexdigest()

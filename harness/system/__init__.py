@@ -1,0 +1,1 @@
+"""The operating system: files, helper programs, the sandbox, and facts about this machine."""

@@ -1,0 +1,60 @@
+"""The CUDA table: the one that ships with the harness, under a workspace's own `cuda.yaml`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from harness.model.axes import clean_value
+from harness.model.cuda import Builds, CudaTable
+from harness.model.wants import as_specifier
+from harness.workspace.document import Document
+from harness.workspace.schema import Address, PackageName, Shape, Texts
+from harness.workspace.validate import validate
+
+Specifier = Annotated[str, AfterValidator(lambda text: text if as_specifier(text) is not None else "")]
+Cuda = Annotated[str, AfterValidator(lambda text: clean_value("cuda", text))]
+
+
+class ReleasesShape(Shape):
+    versions: Specifier
+    cuda: Texts[Cuda] = Field(default_factory=list)
+    pypi: dict[str, Cuda] = Field(default_factory=dict)
+
+
+class FrameworkShape(Shape):
+    packages: Annotated[Texts[PackageName], Field(min_length=1)]
+    index: Address
+    version: str = "{version}"
+    cpu_package: PackageName | None = None
+    cpu_index: Address | None = None
+    pypi: dict[str, Cuda] = Field(default_factory=dict)
+    releases: list[ReleasesShape]
+
+
+class CudaShape(Shape):
+    frameworks: list[FrameworkShape] = Field(default_factory=list)
+    capabilities: dict[Specifier, Specifier] = Field(default_factory=dict)
+
+
+def read_cuda_table(root: Path | None) -> CudaTable:
+    paths = [*([root / "cuda.yaml"] if root else []), Path(__file__).parents[1] / "data" / "cuda.yaml"]
+    shapes = [validate(Document(path), CudaShape) for path in paths if path.is_file()]
+    builds = [
+        Builds(
+            packages=tuple(framework.packages),
+            releases=releases.versions,
+            cuda=tuple(releases.cuda),
+            pypi=framework.pypi | releases.pypi,
+            index=framework.index,
+            version=framework.version,
+            cpu_package=framework.cpu_package,
+            cpu_index=framework.cpu_index,
+        )
+        for shape in shapes
+        for framework in shape.frameworks
+        for releases in framework.releases
+    ]
+    return CudaTable(tuple(builds), tuple(pair for shape in shapes for pair in shape.capabilities.items()))
