@@ -18,7 +18,7 @@ from harness.envs.uv import Uv, failure
 from harness.errors import Skipped, Unbuildable
 from harness.model.verdict import one_line
 from harness.system import bubblewrap
-from harness.system.files import read_inside
+from harness.system.files import read_inside, remove_tree
 from harness.system.tools import run_tool
 
 _HOOK = Path(__file__).parents[1] / "inside" / "build_hook.py"
@@ -74,19 +74,22 @@ class Builder:
             tools, out = settings / "tools", folder / "out"
             out.mkdir()
             shutil.copytree(source, folder / "source", symlinks=True)
-            if not (made := self._uv.run("venv", "-q", "-p", terms.python.program, tools)).ok:
-                raise failure(made)
             hook = [str(system["build-backend"]), *map(str, system.get("backend-path", ()))]
-            self._add(system["requires"], tools, terms, day)
+            self._make_tools(system["requires"], tools, terms, day)
             self._call(what, ["requires", str(out), *hook], folder, tools, terms)
-            self._add(json.loads(read_inside(folder, "out/requires.json") or b"[]"), tools, terms, day)
+            if more := json.loads(read_inside(folder, "out/requires.json") or b"[]"):
+                self._make_tools([*system["requires"], *more], tools, terms, day)
             self._call(what, ["wheel", str(out), *hook], folder, tools, terms)
             wheel = next(out.glob("*.whl"), None)
             if not wheel or not (data := read_inside(folder, f"out/{wheel.name}")):
                 raise Unbuildable(f"the build of {what} made no wheel")
             (into / wheel.name).write_bytes(data)
 
-    def _add(self, requirements: Sequence[object], tools: Path, terms: Terms, day: str | None) -> None:
+    def _make_tools(self, requirements: Sequence[object], tools: Path, terms: Terms, day: str | None) -> None:
+        """Always from empty: uv starts the environment's Python, which would run what a package left there."""
+        remove_tree(tools)
+        if not (made := self._uv.run("venv", "-q", "-p", terms.python.program, tools)).ok:
+            raise failure(made)
         if requirements:
             config = self._uv.configure(tools.parent, terms.indexes)
             dated = ["--exclude-newer", f"{day}T23:59:59Z"] if day else []

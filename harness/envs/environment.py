@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -26,6 +26,11 @@ _MARKERS = {
     "macos": {"sys_platform": "darwin", "os_name": "posix", "platform_system": "Darwin"},
 }
 STAMP = "repro.stamp"
+
+
+def as_windows(path: PurePath) -> str:
+    """How Wine names a path of this machine."""
+    return "Z:" + str(path).replace("/", "\\")
 
 
 @dataclass(frozen=True)
@@ -106,6 +111,12 @@ class Environment:
                 if version and not needed.specifier.contains(version, prereleases=True):
                     declared = f"{name} {versions.get(name)} declares {other}{needed.specifier}"
                     yield f"{other} {version} is installed as asked, although {declared}"
+
+    def without_paths(self, text: str) -> str:
+        """Leaves out where the store lies, which says nothing of the bug."""
+        for folder in (self.site, self.python.library, self.path, self.python.home):
+            text = text.replace(as_windows(folder) + "\\", "").replace(f"{folder}{os.sep}", "")
+        return text
 
     def fingerprint(self) -> str:
         """Changes when a file is added, removed or written to. Bytecode is left out: it is added later."""

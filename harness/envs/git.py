@@ -12,7 +12,7 @@ from harness.model.lock import digest
 from harness.model.verdict import one_line
 from harness.system.files import remove_tree
 from harness.system.once import Once
-from harness.system.redaction import redact
+from harness.model.redaction import redact
 from harness.system.tools import Output, run_tool
 
 

@@ -19,7 +19,7 @@ from harness.model.lock import DEFAULT_INDEX, digest
 from harness.model.wants import as_version
 from harness.system import web
 from harness.system.once import Once
-from harness.system.redaction import redact
+from harness.model.redaction import redact
 
 FRESH_SECONDS = 600
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"

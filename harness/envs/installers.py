@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from harness.envs import tags
-from harness.envs.environment import Environment
+from harness.envs.environment import Environment, as_windows
 from harness.envs.index import stable
 from harness.envs.releases import Fit, of_version
 from harness.envs.supplies import Supplies
@@ -36,11 +36,6 @@ def _lay_out_foreign(env: Environment) -> None:
             link_or_copy(path, env.scripts / path.name)
         settings = f"home = {as_windows(home)}\ninclude-system-site-packages = false\n"
         (env.path / "pyvenv.cfg").write_text(f"{settings}version = {env.lock.interpreter.version}\n", "utf-8")
-
-
-def as_windows(path: Path) -> str:
-    """How Wine names a path of this machine."""
-    return "Z:" + str(path).replace("/", "\\")
 
 
 def _move_scripts(env: Environment) -> None:

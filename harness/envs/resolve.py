@@ -18,7 +18,7 @@ from harness.model.lock import DEFAULT_INDEX, Resolution, digest
 from harness.model.wants import parse_want
 from harness.system import machine
 from harness.system.once import Once
-from harness.system.redaction import redact
+from harness.model.redaction import redact
 
 _RULES = 1  # raised when the same request would now give another lock
 

@@ -13,9 +13,9 @@ import sys
 import time
 
 
-def report(text):
-    with open(os.path.join(sys.argv[1], sys.argv[2] + ".end"), "w") as file:
-        file.write(text)
+def report(text, ending=".end"):
+    with open(os.path.join(sys.argv[1], sys.argv[2] + ending), "wb") as file:
+        file.write(text.encode("utf-8", "replace"))
 
 
 def children():
@@ -131,5 +131,6 @@ def run_windows(job):
 if __name__ == "__main__":
     with open(os.path.join(sys.argv[1], sys.argv[2] + ".job"), "rb") as source:
         todo = marshal.load(source)
+    report("", ".began")
     (run_windows if os.name == "nt" else run_posix)(todo)
     os._exit(0)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from harness.model.axes import PACKAGES, Axes, packages_of
 from harness.model.lock import digest
+from harness.model.redaction import redact
 from harness.model.result import CaseSummary, CellResult, Role, Verdict
 from harness.model.selector import Selector
 from harness.model.symptom import Symptom
@@ -120,7 +121,12 @@ class Cell:
 
     @cached_property
     def id(self) -> str:
-        return digest(self.case.name, self.axes)
+        return digest(self.case.name, self.shown)
+
+    @property
+    def shown(self) -> dict[str, str]:
+        """The axes as they are stored and shown: an address loses its credentials."""
+        return {axis: redact(value) if "://" in value else value for axis, value in self.axes.items()}
 
     @property
     def script(self) -> str:

@@ -45,6 +45,10 @@ class Attempt(msgspec.Struct, frozen=True):
     out_of_memory: bool = False
     problem: str | None = None
 
+    @property
+    def started(self) -> bool:
+        return bool(self.memory or self.raw_exit_code is not None or not self.problem)
+
 
 class Gpu(msgspec.Struct, frozen=True):
     """`max_cuda` is the driver's ceiling; `cuda_runtime` is what the script loaded."""
@@ -68,7 +72,10 @@ class PlannedCell(msgspec.Struct, frozen=True):
 
 
 class CellResult(PlannedCell, frozen=True):
-    """`key` is the result key. `carried_from` is the run that measured a result which this one reuses."""
+    """`key` is the result key. `carried_from` is the run that measured a result which this one reuses.
+
+    `commit` is what the `checkout` axis stood for.
+    """
 
     verdict: Verdict
     expected: Verdict | None = None
@@ -91,6 +98,7 @@ class CellResult(PlannedCell, frozen=True):
     gpu: Gpu | None = None
     log: str | None = None
     carried_from: str | None = None
+    commit: str | None = None
 
 
 class CaseSummary(msgspec.Struct, frozen=True):
@@ -102,7 +110,7 @@ class CaseSummary(msgspec.Struct, frozen=True):
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
-    """`plan` names the set of cells that were due, so that `--resume` can tell its run."""
+    """`plan` names the set of cells that were due, so that `--resume` and `merge` can tell their runs."""
 
     format: int = RUN_FORMAT
     id: str
@@ -110,6 +118,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     finished: bool = True
     plan: str = ""
     machine: str = ""
+    nightly: bool = False
+    shard: tuple[int, int] | None = None
     cases: dict[str, CaseSummary] = {}
     cells: tuple[CellResult, ...] = ()
 
@@ -121,9 +131,6 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     def exit_code(self) -> int:
         if not self.finished:
             return 130
-        if self.cells and all(attempt.raw_exit_code is None and attempt.problem for attempt in self._attempts()):
+        if self.cells and not any(attempt.started for cell in self.cells for attempt in cell.attempts):
             return 3
         return 1 if self.surprises else 0
-
-    def _attempts(self) -> list[Attempt]:
-        return [attempt for cell in self.cells for attempt in cell.attempts]

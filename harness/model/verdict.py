@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+
+from msgspec.structs import replace
 
 from harness.model.result import Attempt, Outcome, Raised, Verdict
 from harness.model.status import describe_exit_code
@@ -68,7 +70,14 @@ def _describe_failure(attempt: Attempt, symptoms: Sequence[Symptom]) -> str:
     return describe(attempt)
 
 
-def reason_for(attempts: Sequence[Attempt], symptoms: Sequence[Symptom]) -> str:
+def _tidied(attempt: Attempt, tidy: Callable[[str], str]) -> Attempt:
+    raised = [replace(one, message=tidy(one.message)) for one in (attempt.exception, *attempt.chain) if one]
+    return replace(attempt, exception=raised[0], chain=tuple(raised[1:])) if raised else attempt
+
+
+def reason_for(attempts: Sequence[Attempt], symptoms: Sequence[Symptom], tidy: Callable[[str], str] = str) -> str:
+    """`tidy` shortens the text of exceptions."""
+    attempts = [_tidied(attempt, tidy) for attempt in attempts]
     failed = [attempt for attempt in attempts if attempt.outcome == "fail"]
     errors = [attempt for attempt in attempts if attempt.outcome == "error"]
     counted = len(attempts) - len(errors)

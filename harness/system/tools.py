@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from harness.system import stopping
-from harness.system.redaction import redact
+from harness.model.redaction import redact
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from harness.errors import Unbuildable
 from harness.system import stopping
-from harness.system.redaction import redact
+from harness.model.redaction import redact
 
 if TYPE_CHECKING:
     import requests
