@@ -203,7 +203,7 @@ class Engine:
         return replace(
             self._placed(result, cell, resolution),
             imported=ready.env.owners(module for one in seen for module in one.modules),
-            notes=(*resolution.notes, *ready.notes),
+            notes=tuple(dict.fromkeys((*resolution.notes, *ready.notes))),
             diagnosis=diagnose(attempts[0], seen[0].log, runner.name) if verdict == "error" else None,
             key=None if verdict == "error" and attempts[0].problem else self.key(cell, resolution.lock),
             sandboxed=runner.sandboxed,
@@ -214,6 +214,7 @@ class Engine:
         if resolution is None:
             return result
         lock = resolution.lock
+        result = replace(result, sources={file.name: file.label for file in lock.files if file.source}, forced=resolution.forced)
         return replace(result, python=lock.interpreter.version, as_of=resolution.as_of, installed=lock.versions, lock=lock.id)
 
     def failed(self, cell: Cell, error: Exception, resolution: Resolution | None = None) -> Finished:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from harness.model.axes import PACKAGES, Axes, packages_of
+from harness.model.axes import ENV, PACKAGES, Axes, packages_of
 from harness.model.lock import digest
 from harness.model.redaction import redact
 from harness.model.result import CaseSummary, CellResult, Role, Verdict
@@ -84,12 +84,12 @@ class Case:
     @cached_property
     def digest(self) -> str:
         """Covers the case's files, and the symptom, which a search may have learnt."""
-        files = {name: hashlib.sha256(data).hexdigest() for name, data in self.contents.items()}
-        return digest(files, sorted(self.executables), self.symptoms, self.timeout)
+        return digest(self.summary.files, sorted(self.executables), self.symptoms, self.timeout)
 
-    @property
+    @cached_property
     def summary(self) -> CaseSummary:
-        return CaseSummary(self.title, self.source, self.differs_from_report)
+        files = {name: hashlib.sha256(data).hexdigest()[:20] for name, data in self.contents.items()}
+        return CaseSummary(self.title, self.source, self.differs_from_report, files)
 
     @property
     def packages(self) -> set[str]:
@@ -131,3 +131,8 @@ class Cell:
     @property
     def script(self) -> str:
         return self.axes.get("script", self.case.script)
+
+    @property
+    def environment(self) -> str:
+        """Cells that agree in this are meant to share an environment."""
+        return digest({k: v for k, v in self.axes.items() if k not in ("script", "checkout") and not k.startswith(ENV)})

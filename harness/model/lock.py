@@ -55,6 +55,13 @@ class LockedFile(msgspec.Struct, frozen=True):
     source: str | None = None
 
     @property
+    def label(self) -> str:
+        """The version; or, for a build from git or a path, what tells it from others of that version."""
+        if self.source is None:
+            return self.version
+        return self.source.rpartition("@")[2] if self.source.startswith("git+") else f"{self.version} ({self.sha256[:8]})"
+
+    @property
     def is_indexed_wheel(self) -> bool:
         return self.source is None and self.filename.endswith(".whl")
 

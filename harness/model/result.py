@@ -74,7 +74,8 @@ class PlannedCell(msgspec.Struct, frozen=True):
 class CellResult(PlannedCell, frozen=True):
     """`key` is the result key. `carried_from` is the run that measured a result which this one reuses.
 
-    `commit` is what the `checkout` axis stood for.
+    `commit` is what the `checkout` axis stood for. `sources` tells apart builds from a folder or git of one version.
+    `number` is the cell's place in the whole plan. `forced` names pins that contradict a declared requirement.
     """
 
     verdict: Verdict
@@ -99,14 +100,54 @@ class CellResult(PlannedCell, frozen=True):
     log: str | None = None
     carried_from: str | None = None
     commit: str | None = None
+    sources: dict[str, str] = {}
+    number: int = 0
+    forced: tuple[str, ...] = ()
+
+    @property
+    def says_something(self) -> bool:
+        """Whether it is a fact about the cell, and not about this machine or its network."""
+        return self.verdict != "skipped" and not self.transient
 
 
 class CaseSummary(msgspec.Struct, frozen=True):
-    """What views show of a case, beside its cells."""
+    """What views show of a case, beside its cells. `files` holds a short hash of each of its files."""
 
     title: str
     source: str | None = None
     differs_from_report: tuple[str, ...] = ()
+    files: dict[str, str] = {}
+
+
+class Culprit(msgspec.Struct, frozen=True):
+    """One axis or package between two cells. None stands for absent."""
+
+    axis: str
+    before: str | None
+    after: str | None
+
+
+class PackageChange(msgspec.Struct, frozen=True):
+    name: str
+    before: str | None
+    after: str | None
+
+
+class Change(PlannedCell, frozen=True):
+    """A cell whose verdict differs between two runs, and what changed under it.
+
+    `other` lists the interpreter, the checkout and the case's files, where they differ. Only a night sets `confirmed`.
+    """
+
+    before: Verdict
+    after: Verdict
+    change: str
+    packages: tuple[PackageChange, ...] = ()
+    other: tuple[Culprit, ...] = ()
+    since: str = ""
+    confirmed: bool | None = None
+    culprits: tuple[Culprit, ...] = ()
+    note: str = ""
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
@@ -122,6 +163,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     shard: tuple[int, int] | None = None
     cases: dict[str, CaseSummary] = {}
     cells: tuple[CellResult, ...] = ()
+    changes: tuple[Change, ...] = ()
+    missing_shards: tuple[int, ...] = ()
 
     @property
     def surprises(self) -> tuple[CellResult, ...]:
@@ -131,6 +174,6 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     def exit_code(self) -> int:
         if not self.finished:
             return 130
-        if self.cells and not any(attempt.started for cell in self.cells for attempt in cell.attempts):
+        if self.cells and not self.shard and not any(attempt.started for cell in self.cells for attempt in cell.attempts):
             return 3
-        return 1 if self.surprises else 0
+        return int(bool(self.surprises or self.missing_shards or any(change.confirmed for change in self.changes)))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import datetime as dt
 import logging
+import re
 import secrets
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,7 +21,7 @@ from harness.errors import BadInput, suggest
 from harness.model.case import Case
 from harness.model.lock import Lock
 from harness.model.result import RUN_FORMAT, CellResult, Run
-from harness.system.files import read_inside, write_atomically, write_tree
+from harness.system.files import read_inside, remove_tree, write_atomically, write_tree
 from harness.workspace.cases import CASE_FILE, read_case
 
 log = logging.getLogger(__name__)
@@ -95,6 +96,8 @@ class StoredRun:
 
     def add(self, result: CellResult, lock: Lock | None, logs: Sequence[bytes]) -> CellResult:
         """Stores a finished cell: one log per attempt, or the build's log if there was no attempt."""
+        if not re.fullmatch(r"[^./\\][^/\\]*", result.case):
+            raise BadInput(f"'{result.case}' cannot name a case. Rename its folder or file.")
         names = [f"logs/{result.case}/{result.id}-{number}.log" for number in range(1, len(logs) + 1)]
         write_tree(self.folder, dict(zip(names, logs, strict=True)))
         if lock and not (path := self.folder / "locks" / f"{lock.id}.json").exists():
@@ -155,3 +158,17 @@ class Runs:
                 yield stored, stored.read()
             except BadInput as error:
                 log.warning("skipped %s", error)
+
+    def prune(self, keep: int) -> list[str]:
+        """Keeps the newest `keep` runs, and of older ones the last of each month. Gives the ids that it removed."""
+        old = self.ids()[:-keep]
+        monthly = {run_id[:6]: run_id for run_id in old}
+        removed = []
+        for run_id in (run_id for run_id in old if monthly[run_id[:6]] != run_id):
+            stored = StoredRun(self.folder / run_id)
+            if stored.claim():
+                (stored.folder / _RUN).unlink()
+                stored.release()
+                remove_tree(stored.folder)
+                removed.append(run_id)
+        return removed

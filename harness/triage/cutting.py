@@ -1,0 +1,135 @@
+"""Smaller versions of a Python source: statements left out, and blocks replaced by their bodies. Pure."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import warnings
+from collections.abc import Collection, Sequence
+
+import libcst as cst
+
+_UNWRAPPED = (cst.If, cst.With, cst.For, cst.While, cst.Try, cst.FunctionDef)
+_GIVEN = {*dir(builtins), "__file__"}
+
+
+class _Editor(cst.CSTTransformer):
+    """Statements are numbered in the order of the source. Comments and blank lines go."""
+
+    def __init__(self, dropped: Collection[int] = (), unwrapped: Collection[int] = ()) -> None:
+        super().__init__()
+        self.statements: list[cst.BaseStatement] = []
+        self._numbers: dict[int, int] = {}
+        self._dropped = dropped
+        self._unwrapped = unwrapped
+        self._branches: set[int] = set()
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        if isinstance(node, cst.If) and isinstance(node.orelse, cst.If):
+            self._branches.add(id(node.orelse))
+        if isinstance(node, cst.BaseStatement) and id(node) not in self._branches:
+            self._numbers[id(node)] = len(self.statements)
+            self.statements.append(node)
+        return not isinstance(node, (cst.BaseExpression, cst.BaseSmallStatement))
+
+    def on_leave(  # type: ignore[override]
+        self, original_node: cst.CSTNode, updated_node: cst.CSTNode
+    ) -> cst.CSTNode | cst.RemovalSentinel | cst.FlattenSentinel[cst.BaseStatement]:
+        number = self._numbers.get(id(original_node))
+        if number in self._dropped or isinstance(updated_node, cst.EmptyLine):
+            return cst.RemoveFromParent()
+        if number in self._unwrapped and isinstance(updated_node, _UNWRAPPED):
+            body = updated_node.body
+            return cst.FlattenSentinel(body.body) if isinstance(body, cst.IndentedBlock) else updated_node
+        if isinstance(updated_node, cst.TrailingWhitespace):
+            return cst.TrailingWhitespace()
+        return updated_node
+
+
+def _tree(source: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            compile(source, "", "exec", dont_inherit=True)
+            return ast.parse(source)
+    except (SyntaxError, ValueError):
+        return None
+
+
+def _names(tree: ast.AST) -> tuple[set[str], set[str]]:
+    """The names that some code binds, and those that it reads."""
+    bound, read = set(), set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            (read if isinstance(node.ctx, ast.Load) else bound).add(node.id)
+        elif isinstance(node, ast.alias):
+            bound.add((node.asname or node.name).partition(".")[0])
+        elif isinstance(name := getattr(node, "name", None) or getattr(node, "arg", None), str) and not isinstance(node, ast.keyword):
+            bound.add(name)
+    return bound, read
+
+
+def unbound(source: str) -> set[str] | None:
+    """The names that are read and bound nowhere. None if the source does not compile."""
+    tree = _tree(source)
+    if tree is None:
+        return None
+    bound, read = _names(tree)
+    return read - bound - _GIVEN
+
+
+class Source:
+    def __init__(self, text: str) -> None:
+        self._module = cst.parse_module(text)
+        editor = _Editor()
+        self._module.visit(editor)
+        self._statements = editor.statements
+        self.numbers = tuple(range(len(editor.statements)))
+        self.blocks = tuple(n for n, node in enumerate(editor.statements) if isinstance(node, _UNWRAPPED))
+        self._heads = [self._head(node) for node in editor.statements]
+        self._free = unbound(text) or set()
+
+    def _head(self, node: cst.BaseStatement) -> tuple[set[str], set[str]]:
+        """What a statement binds and reads, apart from the statements inside it."""
+        if isinstance(getattr(node, "body", None), cst.IndentedBlock):
+            node = node.with_changes(body=cst.IndentedBlock([]))
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return _names(ast.parse(self._module.code_for_node(node)))
+        except SyntaxError:
+            return set(), set()
+
+    def cut(self, dropped: Collection[int] = (), unwrapped: Collection[int] = ()) -> str | None:
+        """Also leaves out what would then read a name that nothing binds. None if what remains does not compile."""
+        dropped = set(dropped)
+        while True:
+            visited = self._module.visit(_Editor(dropped, unwrapped))
+            text = visited.code.strip("\r\n") + "\n"
+            if (lost := unbound(text)) is None:
+                return None
+            users = {n for n, (_, read) in enumerate(self._heads) if read & (lost - self._free)} - dropped
+            if not users:
+                return text
+            dropped |= users
+
+    def needed_by(self, lines: Sequence[str]) -> set[int]:
+        """A guess at what these lines need: the statements that hold them, and those that bind what these read."""
+        codes = [self._module.code_for_node(node) for node in self._statements]
+        inside = [{id(child) for child in _descendants(node)} for node in self._statements]
+        kept = {number for number, code in enumerate(codes) if any(line in code for line in lines)}
+        while True:
+            read = {name for number in kept for name in self._heads[number][1]}
+            more = {number for number, (bound, _) in enumerate(self._heads) if bound & read}
+            for number in [n for n in more if n not in kept and isinstance(self._statements[n], (cst.FunctionDef, cst.ClassDef))]:
+                more |= {n for n, node in enumerate(self._statements) if id(node) in inside[number]}
+            held = {id(self._statements[number]) for number in kept | more}
+            more |= {number for number, children in enumerate(inside) if children & held}
+            if more <= kept:
+                return kept
+            kept |= more
+
+
+def _descendants(node: cst.CSTNode) -> list[cst.CSTNode]:
+    blocks = [child for child in node.children if not isinstance(child, (cst.BaseExpression, cst.BaseSmallStatement))]
+    return [*blocks, *(inner for child in blocks for inner in _descendants(child))]
