@@ -113,7 +113,9 @@ class _Dispatch:
                 self._send(cell, address, ())
 
     def _send(self, cell: Cell, address: str, known: tuple[str, ...]) -> None:
-        future = self._submit(address, worker.evaluate, cell, self._work.held.get(cell.id), self._work.commits.get(cell.id), known)
+        future = self._submit(
+            address, worker.evaluate, cell, self._work.held.get(cell.id), self._work.commits.get(cell.id), known
+        )
         self._running[future] = cell, address
         self._offers[address][_kind(cell)] = worker.Offer(has_environment=True)
         self._engine.tell(Doing(cell, f"on {address}"))
@@ -133,7 +135,7 @@ class _Dispatch:
         for address, offer in offers.items():
             built_elsewhere = {k for other in offers.values() for k, one in other.items() if one.has_environment}
             able = [cell for cell in self._waiting if not offer[_kind(cell)].refusal]
-            able.sort(key=lambda cell: (not offer[_kind(cell)].has_environment, _kind(cell) in built_elsewhere))  # noqa: B023
+            able.sort(key=lambda cell: (not offer[_kind(cell)].has_environment, _kind(cell) in built_elsewhere))
             for cell in able[: max(0, threads[address] - busy[address])]:
                 self._waiting.remove(cell)
                 self._send(cell, address, tuple(self._work.keys.get(cell.id, ())))

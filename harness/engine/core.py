@@ -25,6 +25,7 @@ from harness.model.axes import packages_of
 from harness.model.case import Cell
 from harness.model.cuda import CudaTable
 from harness.model.lock import Lock, Resolution, Target, digest
+from harness.model.redaction import redact
 from harness.model.result import CellResult, Gpu
 from harness.model.verdict import one_line, reason_for, verdict_of
 from harness.model.wants import parse_want
@@ -38,7 +39,6 @@ from harness.runners.staging import Stage
 from harness.runners.wine import Wine
 from harness.system import bubblewrap, machine
 from harness.system.once import Once
-from harness.model.redaction import redact
 
 FAULTS = (Skipped, Unbuildable, OSError)
 
@@ -142,6 +142,13 @@ class Engine:
         if not self.cuda.fitting(self._gpus, cuda):
             raise Skipped(self.cuda.why_unfit(self._gpus[0], cuda) or "")
 
+    def target_anywhere(self, cell: Cell) -> Target:
+        """What the cell's wheels are chosen for, even if this machine cannot run it."""
+        try:
+            return self.runner(cell).target(cell, self._say(cell))
+        except Skipped:
+            return Target(cell.axes["platform"], "aarch64" if cell.axes["platform"] == "macos" else "x86_64", "2.28")
+
     def request(self, cell: Cell, target: Target | None = None) -> tuple[Request, list[str]]:
         target = target or self.admit(cell)
         self.tell(Doing(cell, "resolving"))
@@ -175,9 +182,15 @@ class Engine:
 
     def gpu(self, cell: Cell) -> AbstractContextManager[Gpu | None]:
         cuda = cell.axes.get("cuda", "cpu")
-        return nullcontext() if cuda == "cpu" else gpus.borrow(self.cuda.fitting(self._gpus, cuda), self.store.root / "locks")
+        return (
+            nullcontext()
+            if cuda == "cpu"
+            else gpus.borrow(self.cuda.fitting(self._gpus, cuda), self.store.root / "locks")
+        )
 
-    def run(self, cell: Cell, resolution: Resolution, ready: Ready | None = None, *, commit: str | None = None) -> Finished:
+    def run(
+        self, cell: Cell, resolution: Resolution, ready: Ready | None = None, *, commit: str | None = None
+    ) -> Finished:
         """`commit` holds a checkout where a stored run had it."""
         if ready is None:
             with self.environment(cell, resolution.lock) as ready:
@@ -214,8 +227,12 @@ class Engine:
         if resolution is None:
             return result
         lock = resolution.lock
-        result = replace(result, sources={file.name: file.label for file in lock.files if file.source}, forced=resolution.forced)
-        return replace(result, python=lock.interpreter.version, as_of=resolution.as_of, installed=lock.versions, lock=lock.id)
+        result = replace(
+            result, sources={file.name: file.label for file in lock.files if file.source}, forced=resolution.forced
+        )
+        return replace(
+            result, python=lock.interpreter.version, as_of=resolution.as_of, installed=lock.versions, lock=lock.id
+        )
 
     def failed(self, cell: Cell, error: Exception, resolution: Resolution | None = None) -> Finished:
         """The result of a cell that one of the FAULTS kept from running."""

@@ -47,7 +47,9 @@ def resolve_varied(resolver: Resolver, request: Request, varied: Collection[str]
             moved += more
             request = replace(request, wants=request.wants | dict.fromkeys(more, "*"), undated=tuple(moved))
         else:
-            notes = (f"{name} moves to {found.lock.versions[name]}, since it pins {', '.join(varied)}" for name in moved)
+            notes = (
+                f"{name} moves to {found.lock.versions[name]}, since it pins {', '.join(varied)}" for name in moved
+            )
             return replace(found, notes=(*found.notes, *notes))
 
 

@@ -16,13 +16,21 @@ from harness.workspace.runs import Runs, StoredRun
 
 def _weight(result: CellResult) -> tuple[bool, ...]:
     """A real verdict beats `skipped`, and a sighting of the bug beats its absence."""
-    return result.verdict != "skipped", result.says_something, bool(result.attempts), result.verdict != "error", result.verdict != "pass"
+    return (
+        result.verdict != "skipped",
+        result.says_something,
+        bool(result.attempts),
+        result.verdict != "error",
+        result.verdict != "pass",
+    )
 
 
 def _missing_shards(runs: Sequence[Run], tell: Listener) -> tuple[int, ...]:
     shards = Counter(run.shard for run in runs if run.shard)
     if len(counts := {count for _, count in shards}) > 1:
-        raise BadInput(f"these runs are shards of different splits ({', '.join(map(str, sorted(counts)))}). Merge one split.")
+        raise BadInput(
+            f"these runs are shards of different splits ({', '.join(map(str, sorted(counts)))}). Merge one split."
+        )
     if len({run.plan for run in runs if run.shard}) > 1:
         tell(Note("the shards were planned from different cells, so some may be in none of them"))
     for (number, count), times in shards.items():
@@ -66,7 +74,9 @@ def merge(into: Runs, parts: Sequence[StoredRun], tell: Listener) -> Run:
         try:
             finished = earlier.finished()
         except BadInput:  # a run.json that travelled without its folder
-            cells.append(replace(earlier.result, log=None, attempts=tuple(replace(a, log=None) for a in earlier.result.attempts)))
+            cells.append(
+                replace(earlier.result, log=None, attempts=tuple(replace(a, log=None) for a in earlier.result.attempts))
+            )
         else:
             cells.append(stored.add(finished.result, finished.lock, finished.logs))
     merged = replace(merged, cells=tuple(cells))

@@ -80,7 +80,12 @@ def keep_only(cells: Iterable[Cell], only: Sequence[str]) -> list[Cell]:
     words = split_words(only)
     if words.cases or words.matrix:
         raise BadInput(f"--only takes AXIS=VALUE, not '{(words.cases or ['matrix='])[0]}'.")
-    named = {axis.removeprefix("packages.").partition("[")[0] for cell in cells for axis in cell.axes if axis[:9] == "packages."}
+    named = {
+        axis.removeprefix("packages.").partition("[")[0]
+        for cell in cells
+        for axis in cell.axes
+        if axis[:9] == "packages."
+    }
     selector = Selector(parse_axes(words.axes, named | {n for cell in cells for n in cell.case.packages}, clean_test))
     if not (kept := [cell for cell in cells if selector.matches(cell.axes, cell.case.subject)]):
         raise BadInput(f"no cell matches --only {' '.join(only)}. `repro plan` lists the cells.")

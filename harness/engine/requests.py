@@ -22,7 +22,9 @@ from harness.model.wants import parse_want
 
 
 def extras_of(cell: Cell) -> dict[str, str]:
-    return {package_name(axis): axis[axis.index("[") :] for axis in cell.axes if axis.startswith(PACKAGES) and "[" in axis}
+    return {
+        package_name(axis): axis[axis.index("[") :] for axis in cell.axes if axis.startswith(PACKAGES) and "[" in axis
+    }
 
 
 def _day(cell: Cell) -> str:
@@ -96,5 +98,7 @@ class Requests:
         own = cell.axes["python"]
         if fits(own):
             return own
-        later = (minor for minor in self.supplies.interpreters.minors(target) if int(minor[2:]) > int(minor_of(own)[2:]))
+        later = (
+            minor for minor in self.supplies.interpreters.minors(target) if int(minor[2:]) > int(minor_of(own)[2:])
+        )
         return next(filter(fits, later), own)

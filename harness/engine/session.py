@@ -78,7 +78,9 @@ class Session:
     def _in_order(self) -> list[Cell]:
         """Under a budget, new and least recently run cells first; else the longest first."""
         for earlier in self._earlier.values():
-            self._engine.slots.expect(earlier.result.case, max((a.peak_memory_mb for a in earlier.result.attempts), default=0))
+            self._engine.slots.expect(
+                earlier.result.case, max((a.peak_memory_mb for a in earlier.result.attempts), default=0)
+            )
         known = self._earlier
         if self._terms.budget is not None:
             return sorted(self._cells, key=lambda cell: known[cell.id].measured_in if cell.id in known else "")
@@ -125,7 +127,9 @@ class Session:
         assert self._engine.store.session  # an unusable store stops the run before anything is written
         self._stored, run = self._open()
         summaries = {name: case.summary for name, case in cases.items()}
-        run = replace(run, plan=self._plan, machine=machine.kind(), cases=summaries, shard=terms.shard, nightly=terms.nightly)
+        run = replace(
+            run, plan=self._plan, machine=machine.kind(), cases=summaries, shard=terms.shard, nightly=terms.nightly
+        )
         finished = False
         try:
             self._stored.begin(run, cases.values())

@@ -60,7 +60,9 @@ def offers(ticket: Ticket, cells: Sequence[Cell]) -> list[Offer]:
     return [offer(ticket, cell) for cell in cells]
 
 
-def evaluate(ticket: Ticket, cell: Cell, held: Resolution | None, commit: str | None, known: Sequence[str]) -> Finished | str:
+def evaluate(
+    ticket: Ticket, cell: Cell, held: Resolution | None, commit: str | None, known: Sequence[str]
+) -> Finished | str:
     """The finished cell; or its result key, if that is among the `known` ones."""
     engine = _engine(ticket)
     folder = engine.store.session / "cases" / cell.case.digest

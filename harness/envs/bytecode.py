@@ -64,7 +64,9 @@ class Bytecode:
         stamps = {file.name: (file.sha256, env.infos[file.name] / "METADATA") for file in env.lock.files}
         if not env.lock.interpreter.path:
             stamps[_STANDARD] = (str(env.python.home), env.python.library / "os.py")
-        self._keys = {name: digest(what, self._minor, int(path.stat().st_mtime)) for name, (what, path) in stamps.items()}
+        self._keys = {
+            name: digest(what, self._minor, int(path.stat().st_mtime)) for name, (what, path) in stamps.items()
+        }
         self._shelves = shelves
 
     def _shelf(self, owner: str) -> Shelf:

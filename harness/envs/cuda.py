@@ -41,8 +41,12 @@ class Selection:
         if want.kind == "pin":
             return Version(want.text).base_version
         listed = self._table.family(name)[0].cpu_package or name
-        files = [f for f in self._index.files(listed, self._request.indexes) if not day[0].isdigit() or (f.day or "") <= day]
-        versions = [str(version) for version in SpecifierSet(want.text).filter(self._request.fit.versions(listed, files))]
+        files = [
+            f for f in self._index.files(listed, self._request.indexes) if not day[0].isdigit() or (f.day or "") <= day
+        ]
+        versions = [
+            str(version) for version in SpecifierSet(want.text).filter(self._request.fit.versions(listed, files))
+        ]
         if not versions:
             raise Unbuildable(f"no release of {name} {want.text} fits this cell")
         return next((v for v in reversed(versions) if not self._table.why_never(name, v, self._cuda)), versions[-1])
@@ -69,7 +73,9 @@ class Selection:
                 self._offer(builds, builds.cpu_index, plain, build)
         except Unbuildable as error:
             self._wants[name] = version
-            why = "the index of CPU builds is out of reach" if error.transient else "there is no CPU build for this cell"
+            why = (
+                "the index of CPU builds is out of reach" if error.transient else "there is no CPU build for this cell"
+            )
             self.notes.append(f"{why}, so this is PyPI's {name} {version}, with no GPU in sight")
 
     def _fitting(self, address: str, name: str) -> list[File]:

@@ -30,4 +30,6 @@ class Downloads:
         def sound(folder: Path) -> bool:
             return (folder / "data").exists() and read_inside(folder, "stamp") == _stamp(folder / "data").encode()
 
-        return self._fetched.get(download.sha256, lambda: self._store.get("files", download.sha256, build, sound) / "data")
+        return self._fetched.get(
+            download.sha256, lambda: self._store.get("files", download.sha256, build, sound) / "data"
+        )

@@ -9,15 +9,17 @@ from pathlib import Path
 from harness.envs.store import Store
 from harness.errors import Unbuildable
 from harness.model.lock import digest
+from harness.model.redaction import redact
 from harness.model.verdict import one_line
 from harness.system.files import remove_tree
 from harness.system.once import Once
-from harness.model.redaction import redact
 from harness.system.tools import Output, run_tool
 
 
 def git(*words: str | Path, cwd: Path) -> Output:
-    env = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")}
+    env = {
+        name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+    }
     env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_HTTP_LOW_SPEED_LIMIT": "100", "GIT_HTTP_LOW_SPEED_TIME": "60"}
     return run_tool(["git", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", *words], env=env, cwd=cwd)
 
@@ -58,7 +60,9 @@ class Repositories:
 
     def _find(self, url: str, revision: str) -> str:
         name = re.sub(r"^HEAD\b", "refs/default", revision)
-        return git("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}", cwd=self._mirror(url)).text.strip()
+        return git(
+            "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}", cwd=self._mirror(url)
+        ).text.strip()
 
     def commit(self, url: str, revision: str) -> str:
         """The commit that a revision names now. A commit's own hash needs no network once it is here."""

@@ -16,10 +16,10 @@ from harness.envs.settings import Settings
 from harness.envs.store import Store
 from harness.errors import Unbuildable
 from harness.model.lock import DEFAULT_INDEX, digest
+from harness.model.redaction import redact
 from harness.model.wants import as_version
 from harness.system import web
 from harness.system.once import Once
-from harness.model.redaction import redact
 
 FRESH_SECONDS = 600
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"

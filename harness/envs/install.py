@@ -76,5 +76,7 @@ class Environments:
             install(self._supplies, env, case)
         (env.path / STAMP).write_text(env.fingerprint())
         owner = "uv" if env.lock.installer == "uv" else env.lock.id
-        parts = {f"{owner} {f.name} {f.sha256}": sum(size or 0 for _, size in env.records(f.name)) for f in env.lock.files}
+        parts = {
+            f"{owner} {f.name} {f.sha256}": sum(size or 0 for _, size in env.records(f.name)) for f in env.lock.files
+        }
         return parts | {str(env.path): 4096}

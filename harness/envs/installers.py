@@ -78,7 +78,9 @@ def with_uv(supplies: Supplies, env: Environment, case: Case) -> None:
 
 def _newest_pip(supplies: Supplies, python: str, case: Case) -> Path:
     """A pip of the cell's day may not know today's wheel tags, so the newest that runs installs the lock."""
-    files = [file for file in supplies.index.files("pip", case.indexes) if file.filename.endswith(".whl") and file.sha256]
+    files = [
+        file for file in supplies.index.files("pip", case.indexes) if file.filename.endswith(".whl") and file.sha256
+    ]
     fit = Fit(python, machine.host())
     versions = stable(file for file in files if fit.usable("pip", [file]))
     if not versions:
@@ -86,7 +88,9 @@ def _newest_pip(supplies: Supplies, python: str, case: Case) -> Path:
 
         return Path(embedded.get_embed_wheel("pip", ".".join(python.split(".")[:2])).path)
     file = of_version(files, str(versions[-1]))[0]
-    return supplies.wheels.download(LockedFile("pip", file.version, file.filename, file.sha256 or "", file.index), case.indexes)
+    return supplies.wheels.download(
+        LockedFile("pip", file.version, file.filename, file.sha256 or "", file.index), case.indexes
+    )
 
 
 def _must(done: Output, what: str) -> None:

@@ -64,7 +64,9 @@ class Interpreters:
         env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
         done = run_tool(tool, given=msgspec.json.encode(request), env=env, cwd=self._store.session, timeout=1800)
         if not done.ok:
-            last = one_line(done.errors.rpartition("\nrattler.")[2] if "\nrattler." in done.errors else done.errors[-200:])
+            last = one_line(
+                done.errors.rpartition("\nrattler.")[2] if "\nrattler." in done.errors else done.errors[-200:]
+            )
             raise Unbuildable(f"cannot get Python from conda-forge: {last}", transient=True, detail=done.errors)
         return done.text
 

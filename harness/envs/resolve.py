@@ -15,10 +15,10 @@ from harness.envs.solve import Solve
 from harness.envs.supplies import Supplies
 from harness.errors import Conflict, Unbuildable
 from harness.model.lock import DEFAULT_INDEX, Resolution, digest
+from harness.model.redaction import redact
 from harness.model.wants import parse_want
 from harness.system import machine
 from harness.system.once import Once
-from harness.model.redaction import redact
 
 _RULES = 1  # raised when the same request would now give another lock
 
@@ -45,7 +45,9 @@ class Resolver:
             resolution = self._resolve(request)
         except Unbuildable as error:
             if error.transient and (last := store.recall("last-locks", key, Resolution)):
-                return replace(last, notes=(*last.notes, f"the index is out of reach; this is the lock of {last.as_of}"))
+                return replace(
+                    last, notes=(*last.notes, f"the index is out of reach; this is the lock of {last.as_of}")
+                )
             raise
         is_settled = resolution.as_of < machine.today() and not request.undated
         is_settled &= not any("is not dated" in note for note in resolution.notes)
@@ -77,7 +79,9 @@ class Resolver:
         notes: tuple[str, ...] = ()
         if day == "release":
             day = add_days(max(uploads), 1) if any(uploads) else None
-            notes = ("the index gives no upload times, so the other packages are today's",) if uploads and not day else ()
+            notes = (
+                ("the index gives no upload times, so the other packages are today's",) if uploads and not day else ()
+            )
         if day and day >= machine.today():
             day = None
         try:

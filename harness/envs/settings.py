@@ -66,7 +66,9 @@ def _uv_tables() -> Iterator[Mapping[str, Any]]:
         yield _read_toml(Path(chosen))
     elif not _is_on(os.environ.get("UV_NO_CONFIG")):
         for folder in (Path.cwd(), *Path.cwd().parents):
-            if table := _read_toml(folder / "uv.toml") or _read_toml(folder / "pyproject.toml").get("tool", {}).get("uv"):
+            if table := _read_toml(folder / "uv.toml") or _read_toml(folder / "pyproject.toml").get("tool", {}).get(
+                "uv"
+            ):
                 yield table
                 break
         own = os.environ.get("APPDATA" if os.name == "nt" else "XDG_CONFIG_HOME") or Path.home() / ".config"

@@ -117,7 +117,11 @@ class Solve:
         words: list[str | Path] = ["pip", "compile", "wanted.in", "-c", "constraints.in", "--overrides", "overrides.in"]
         words += ["--format", "pylock.toml", "--no-header", "--generate-hashes", "--no-sources", "--no-build-isolation"]
         words += ["-p", self._refusing_builds(), "--python-version", request.interpreter.version]
-        words += ["--python-platform", tags.uv_platform(request.target), *(["--prerelease=allow"] if request.pre else [])]
+        words += [
+            "--python-platform",
+            tags.uv_platform(request.target),
+            *(["--prerelease=allow"] if request.pre else []),
+        ]
         words += [f"--only-binary={name}" for name in sorted(self._wheels_only)]
         if self._day:
             words += [f"--exclude-newer={self._day}T23:59:59Z"]
@@ -168,7 +172,9 @@ class Solve:
         if path := web.local_path(file.url):
             return sha256_of(path)
         with self._supplies.store.scratch() as folder:
-            return web.download(self._supplies.index.with_credentials(file.url, self._request.indexes), folder / "f", None)
+            return web.download(
+                self._supplies.index.with_credentials(file.url, self._request.indexes), folder / "f", None
+            )
 
     def _source(self, name: str, version: str) -> LockedFile | None:
         """Builds a release that has no fitting wheel, or else rules out the package's source archives."""
@@ -179,7 +185,11 @@ class Solve:
             try:
                 self._sources[name, version] = self._built(locked)
             except Unbuildable as error:
-                if error.transient or name in self._pins or not any(f.filename[-4:] == ".whl" for f in self._files(name)):
+                if (
+                    error.transient
+                    or name in self._pins
+                    or not any(f.filename[-4:] == ".whl" for f in self._files(name))
+                ):
                     raise
                 self._notes.append(f"{name} is taken as a wheel, since {error}")
             else:
@@ -218,7 +228,9 @@ class Solve:
             undated = [file for file in self._files(name) if not file.day]
             if self._request.as_of != "release" and any(file.index == DEFAULT_INDEX for file in undated):
                 cure = "Use an index that has them, or as_of: today"
-                raise Unbuildable(f"the index gives no upload times for {name}, which as_of needs. {cure}", transient=True)
+                raise Unbuildable(
+                    f"the index gives no upload times for {name}, which as_of needs. {cure}", transient=True
+                )
             if undated:
                 self._undated.add(name)
                 self._notes.append(f"{name} is not dated: its index gives no upload times")
@@ -239,7 +251,9 @@ class Solve:
                 self._notes.append(f"the constraint {name} {self._constraints.pop(name)} is dropped: {why}")
                 self._undated -= {name} - set(request.undated)
                 return True
-        allowed = [name for name in (*self._pins, *self._local) if request.may_force is None or name in request.may_force]
+        allowed = [
+            name for name in (*self._pins, *self._local) if request.may_force is None or name in request.may_force
+        ]
         more = set(mentioned(error, allowed)) - self._forced
         self._forced |= more
         return bool(more)

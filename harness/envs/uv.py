@@ -86,7 +86,9 @@ class Uv:
                 self._index.with_credentials(file.url, indexes) + (f"#sha256={file.sha256}" if file.sha256 else "")
                 for file in offered
             )
-            (folder / "offered.html").write_text("".join(f'<a href="{html.escape(url)}"></a>\n' for url in urls), "utf-8")
+            (folder / "offered.html").write_text(
+                "".join(f'<a href="{html.escape(url)}"></a>\n' for url in urls), "utf-8"
+            )
             config["find-links"] = [(folder / "offered.html").as_uri()]
         (folder / "uv.toml").write_text(tomli_w.dumps(config | dict(more or {})), "utf-8")
         return ["--config-file", folder / "uv.toml"]

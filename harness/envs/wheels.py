@@ -20,11 +20,11 @@ from harness.envs.index import Index
 from harness.envs.store import Store
 from harness.errors import Unbuildable
 from harness.model.lock import LockedFile, digest
+from harness.model.redaction import redact
 from harness.model.wants import parse_want
 from harness.system import machine, web
 from harness.system.files import make_room, sha256_of, walk_files
 from harness.system.once import Once
-from harness.model.redaction import redact
 
 _LEFT_OUT = {".git", ".hg", ".nox", ".tox", ".venv", "__pycache__", "node_modules"}
 _OUTPUT = ("reports/runs/", "reports/searches/", "reports/site/", ".nox/", "__pycache__/")

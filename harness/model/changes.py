@@ -9,7 +9,11 @@ def packages_between(before: CellResult, after: CellResult) -> tuple[PackageChan
     if not (before.lock and after.lock):
         return ()
     old, new = before.installed | before.sources, after.installed | after.sources
-    return tuple(PackageChange(name, old.get(name), new.get(name)) for name in sorted(old | new) if old.get(name) != new.get(name))
+    return tuple(
+        PackageChange(name, old.get(name), new.get(name))
+        for name in sorted(old | new)
+        if old.get(name) != new.get(name)
+    )
 
 
 def _word(before: str, after: str) -> str:
@@ -33,7 +37,9 @@ def change_of(old_run: Run, before: CellResult, new_run: Run, after: CellResult)
     pairs += [(f"files.{name}", old.get(name), new.get(name)) for name in sorted(old | new)]
     other = tuple(Culprit(*pair) for pair in pairs if pair[1] != pair[2])
     word = _word(before.verdict, after.verdict)
-    return Change(after.case, after.axes, before.verdict, after.verdict, word, packages_between(before, after), other, old_run.id)
+    return Change(
+        after.case, after.axes, before.verdict, after.verdict, word, packages_between(before, after), other, old_run.id
+    )
 
 
 def diff(old: Run, new: Run) -> list[Change]:

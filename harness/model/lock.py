@@ -59,7 +59,9 @@ class LockedFile(msgspec.Struct, frozen=True):
         """The version; or, for a build from git or a path, what tells it from others of that version."""
         if self.source is None:
             return self.version
-        return self.source.rpartition("@")[2] if self.source.startswith("git+") else f"{self.version} ({self.sha256[:8]})"
+        return (
+            self.source.rpartition("@")[2] if self.source.startswith("git+") else f"{self.version} ({self.sha256[:8]})"
+        )
 
     @property
     def is_indexed_wheel(self) -> bool:

@@ -79,6 +79,6 @@ def parse_want(text: str) -> Want:
             raise ValueError(f"the range '{text}' runs backwards. Write {ends[1]}..{ends[0]}.")
         return Want("range", text)
     raise ValueError(
-        f"'{text}' is not a package value. Write a version, A..B, \"*\", latest, a specifier such as \">=1.2\", "
+        f'\'{text}\' is not a package value. Write a version, A..B, "*", latest, a specifier such as ">=1.2", '
         "null, a wheel, a folder such as ./src, or git+URL@REV."
     )

@@ -32,7 +32,14 @@ def find_gpus() -> list[Gpu]:
         if listed.ok and ceiling:
             rows = [[*map(str.strip, line.split(",")), ""] for line in listed.text.splitlines() if line.count(",") > 1]
             return [
-                Gpu(row[1], row[0], row[2], ceiling[1], row[3] if row[3][:1].isdigit() else None, _device_number(row[0], n))
+                Gpu(
+                    row[1],
+                    row[0],
+                    row[2],
+                    ceiling[1],
+                    row[3] if row[3][:1].isdigit() else None,
+                    _device_number(row[0], n),
+                )
                 for n, row in enumerate(rows)
             ]
     return []

@@ -65,7 +65,9 @@ def variables(job: Job, view: View, system_path: str, *, isolated: bool) -> dict
     env, case, home = job.env, job.cell.case, job.env.python.home
     separator = ";" if env.is_windows else ":"
     folders = [env.scripts, *([home, home / "Library" / "bin"] if env.is_windows else [])]
-    found = {name: value for name, value in os.environ.items() if case.network and case.trusted and _NETWORK.fullmatch(name)}
+    found = {
+        name: value for name, value in os.environ.items() if case.network and case.trusted and _NETWORK.fullmatch(name)
+    }
     found |= {
         "PATH": separator.join([*map(view.spell, folders), system_path]),
         "VIRTUAL_ENV": view.spell(env.path),
@@ -96,5 +98,7 @@ def warden(
     is_windows = python.endswith(".exe")
     orders = {"reap": False, "merge": not job.terminal, "terminal": job.terminal, "inherit": False, "listen": False}
     line = subprocess.list2cmdline(words) if is_windows else list(words)
-    (job.folder / "probe" / f"{name}.job").write_bytes(marshal.dumps({"command": line, "env": dict(env), **orders | terms}, 2))
+    (job.folder / "probe" / f"{name}.job").write_bytes(
+        marshal.dumps({"command": line, "env": dict(env), **orders | terms}, 2)
+    )
     return [python, "-I", "-S", "-B", view.spell(job.inside / "warden.py"), view.place("probe"), name]

@@ -65,7 +65,9 @@ class Local:
         tmp, env = job.folder / "tmp", {"LANG": "C.UTF-8"}
         if len(os.fsencode(tmp)) <= _LONGEST_TMP:
             return Child(job, self._warden(job, launch.View(job.folder, tmp)), env, output)
-        link = Path(tempfile.gettempdir() if len(tempfile.gettempdir()) < 40 else "/tmp", f"repro-{secrets.token_hex(5)}")
+        link = Path(
+            tempfile.gettempdir() if len(tempfile.gettempdir()) < 40 else "/tmp", f"repro-{secrets.token_hex(5)}"
+        )
         link.symlink_to(tmp)
         child = _WithShortTmp(job, self._warden(job, launch.View(job.folder, link)), env, output)
         child.link = link
@@ -82,5 +84,7 @@ class Local:
         root = system.get("SYSTEMROOT", r"C:\Windows")
         env = system | launch.variables(job, view, rf"{root}\system32;{root}", isolated=False)
         env |= dict.fromkeys(("APPDATA", "LOCALAPPDATA"), view.place("home"))
-        words = launch.warden(job, view, str(job.env.python.program), launch.command(job, view), env, listen=not job.terminal)
+        words = launch.warden(
+            job, view, str(job.env.python.program), launch.command(job, view), env, listen=not job.terminal
+        )
         return Child(job, words, system | {"PATH": rf"{home};{home}\Library\bin;{root}\system32"}, output)

@@ -112,7 +112,9 @@ def _with_probe(attempt: Attempt, job: Job) -> Attempt:
     dump = re.split(r"(?m)^(?=Windows fatal exception|Fatal Python error|Timeout \()", read("stack"))[-1]
     crashed = attempt.signal or attempt.status or attempt.timed_out
     stack = (dump if crashed else "") or (read("traceback") if raised else "")
-    return replace(attempt, exception=raised[0] if raised else None, chain=tuple(raised[1:]), stack=stack[:20000].strip() or None)
+    return replace(
+        attempt, exception=raised[0] if raised else None, chain=tuple(raised[1:]), stack=stack[:20000].strip() or None
+    )
 
 
 def _judged(attempt: Attempt, job: Job, capture: Capture) -> Attempt:
@@ -145,7 +147,9 @@ def observe(runner: Runner, job: Job) -> Observed:
         attempt = replace(attempt, timed_out=watch.timed_out, problem=watch.problem)
     else:
         attempt = _with_status(attempt, job, ending)
-    if (ending.out_of_memory and attempt.exit_code != 0) or (case.memory and max(watch.peak, attempt.peak_memory_mb * MB) > case.memory):
+    if (ending.out_of_memory and attempt.exit_code != 0) or (
+        case.memory and max(watch.peak, attempt.peak_memory_mb * MB) > case.memory
+    ):
         attempt = replace(attempt, out_of_memory=True, signal="SIGKILL", exit_code=None, problem=None, timed_out=False)
     if attempt.exit_code and (missing := _NOT_THERE.match(log)):
         attempt = replace(attempt, problem=one_line(missing[1].decode("utf-8", "replace")))

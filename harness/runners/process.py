@@ -35,7 +35,9 @@ def has_terminal(job: Job) -> bool:
 class Child:
     """Its stdout is the script's output. Its stderr carries what the sandbox, the warden or Wine have to say."""
 
-    def __init__(self, job: Job, command: Sequence[str], env: Mapping[str, str], output: Sink, said: Sink | None = None):
+    def __init__(
+        self, job: Job, command: Sequence[str], env: Mapping[str, str], output: Sink, said: Sink | None = None
+    ):
         self._said = bytearray()
         self._ended = threading.Event()
         pipe, cwd = subprocess.PIPE, job.folder / "work"

@@ -10,7 +10,9 @@ import re
 
 _LINE = re.compile(rb"([0-9a-f]{4,8}):([0-9a-f]{4,8}):\w+:seh:(.*)")
 _RAISED = re.compile(rb"(?:dispatch_exception|raise_exception) code=([0-9a-f]+)")
-_SURVIVED = re.compile(rb"RtlRestoreContext|call_vectored_handlers .* returned ffffffff|call_(?:teb_)?handler .* returned 0\b")
+_SURVIVED = re.compile(
+    rb"RtlRestoreContext|call_vectored_handlers .* returned ffffffff|call_(?:teb_)?handler .* returned 0\b"
+)
 _UNHANDLED = re.compile(rb"wine: Unhandled .*thread ([0-9a-f]{4,8})")
 
 

@@ -52,7 +52,9 @@ class Stage:
         """The warden, and the probe with its bytecode."""
 
         def make() -> Path:
-            sources = {name: (_INSIDE / Path(name).name).read_bytes() for name in ("warden.py", "probe/sitecustomize.py")}
+            sources = {
+                name: (_INSIDE / Path(name).name).read_bytes() for name in ("warden.py", "probe/sitecustomize.py")
+            }
             python = self._supplies.interpreters.for_host(env.lock.interpreter, env.lock.target)
 
             def build(folder: Path) -> None:
@@ -60,7 +62,9 @@ class Stage:
                 run_tool([python.program, "-I", "-S", "-B", "-m", "py_compile", folder / "probe/sitecustomize.py"])
 
             def sound(folder: Path) -> bool:
-                return all((folder / name).is_file() and (folder / name).read_bytes() == sources[name] for name in sources)
+                return all(
+                    (folder / name).is_file() and (folder / name).read_bytes() == sources[name] for name in sources
+                )
 
             return self._supplies.store.get("probes", digest(sources, env.lock.interpreter.minor), build, sound)
 

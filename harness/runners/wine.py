@@ -108,7 +108,9 @@ class Wine:
                 command[:0] = bubblewrap.wrap(writable=mounts, readable=readable, cwd=home)
             done = run_tool(command, env=_BASE | {"WINEPREFIX": str(folder), "HOME": str(home)}, timeout=600)
         if not (folder / "system.reg").exists():
-            raise Unbuildable(f"Wine cannot make its prefix: {one_line(done.errors)}", transient=True, detail=done.errors)
+            raise Unbuildable(
+                f"Wine cannot make its prefix: {one_line(done.errors)}", transient=True, detail=done.errors
+            )
         for link in [path for path in (folder / "drive_c" / "users").glob("**/*") if path.is_symlink()]:
             link.unlink()
             link.mkdir()
@@ -116,7 +118,9 @@ class Wine:
     def _template(self) -> Path:
         key = digest(version(), str(loader()))
         store = self._supplies.store
-        return self._templates.get(key, lambda: store.get("wine", key, self._boot, lambda f: (f / "system.reg").exists()))
+        return self._templates.get(
+            key, lambda: store.get("wine", key, self._boot, lambda f: (f / "system.reg").exists())
+        )
 
     def start(self, job: Job, output: Sink) -> Child:
         program, template, env = loader(), self._template(), job.env
@@ -125,7 +129,9 @@ class Wine:
         own, tmp = (launch.PRIVATE, Path("/tmp")) if self.sandboxed else (job.folder, job.folder / "tmp")
         view, unix = launch.View(own, tmp, as_windows), launch.View(own, tmp)
         variables = launch.variables(job, view, r"C:\windows\system32;C:\windows", isolated=self.sandboxed)
-        inner = launch.warden(job, view, as_windows(env.python.program), launch.command(job, view), variables, inherit=True)
+        inner = launch.warden(
+            job, view, as_windows(env.python.program), launch.command(job, view), variables, inherit=True
+        )
         settings = _BASE | {"WINEPREFIX": unix.place("wine"), "HOME": unix.place("home"), "TMPDIR": str(tmp)}
         settings["WINEPATH"] = as_windows(env.python.home / "Library" / "bin")
         settings["WINEDEBUG"] = "-all" if job.terminal else "-all,+pid,+seh"

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import psutil
 
-from harness.system import stopping
 from harness.model.redaction import redact
+from harness.system import stopping
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,13 @@ def run_tool(
     pipe = subprocess.PIPE
     try:
         process = subprocess.Popen(
-            [*_tied_to_harness(), *command], env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+            [*_tied_to_harness(), *command],
+            env=env,
+            cwd=cwd,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            start_new_session=True,
         )
     except OSError as error:
         return Output(127, "", f"{command[0]}: {error.strerror}")

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.errors import Unbuildable
-from harness.system import stopping
 from harness.model.redaction import redact
+from harness.system import stopping
 
 if TYPE_CHECKING:
     import requests

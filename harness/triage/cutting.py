@@ -64,7 +64,9 @@ def _names(tree: ast.AST) -> tuple[set[str], set[str]]:
             (read if isinstance(node.ctx, ast.Load) else bound).add(node.id)
         elif isinstance(node, ast.alias):
             bound.add((node.asname or node.name).partition(".")[0])
-        elif isinstance(name := getattr(node, "name", None) or getattr(node, "arg", None), str) and not isinstance(node, ast.keyword):
+        elif isinstance(name := getattr(node, "name", None) or getattr(node, "arg", None), str) and not isinstance(
+            node, ast.keyword
+        ):
             bound.add(name)
     return bound, read
 
@@ -121,7 +123,9 @@ class Source:
         while True:
             read = {name for number in kept for name in self._heads[number][1]}
             more = {number for number, (bound, _) in enumerate(self._heads) if bound & read}
-            for number in [n for n in more if n not in kept and isinstance(self._statements[n], (cst.FunctionDef, cst.ClassDef))]:
+            for number in [
+                n for n in more if n not in kept and isinstance(self._statements[n], (cst.FunctionDef, cst.ClassDef))
+            ]:
                 more |= {n for n, node in enumerate(self._statements) if id(node) in inside[number]}
             held = {id(self._statements[number]) for number in kept | more}
             more |= {number for number, children in enumerate(inside) if children & held}

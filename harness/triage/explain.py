@@ -40,7 +40,7 @@ class _Line:
     why_none: str = "it has no other release that fits"
     trials: dict[str | None, Trial] = field(default_factory=dict)
 
-    def cure(self) -> str | None | bool:
+    def cure(self) -> str | bool | None:
         """The nearest value that passes, or False."""
         found = [(side.nearest_cure, number) for number, side in enumerate(self.sides) if side.nearest_cure is not None]
         return self.sides[min(found)[1]].values[min(found)[0]] if found else False
@@ -63,7 +63,10 @@ def passing_cells(trials: Trials, failing: Trial) -> Iterator[Trial]:
     cells = [cell for cell in expand(own.case, WORLD) if cell.axes != own.axes and cell.script == own.script]
     cells.sort(key=lambda cell: (cell.role is not None, len(set(cell.axes.items()) ^ set(own.axes.items()))))
     for cell in cells:
-        if own.case.expected(with_fields(failing.result, axes=cell.axes, installed={}, python=None, as_of=None)) != "fail":
+        if (
+            own.case.expected(with_fields(failing.result, axes=cell.axes, installed={}, python=None, as_of=None))
+            != "fail"
+        ):
             if (trial := trials.show(trials.attempt(cell))).verdict == "pass":
                 yield trial
 
@@ -83,12 +86,16 @@ class _Explain:
             others = dict.fromkeys(cell.axes.get(axis) for cell in cells)
             others.pop(own.axes.get(axis), None)
             if others and axis != "as_of" and not axis.startswith(PACKAGES):
-                yield _Line(axis, own.axes.get(axis), [Probing([value]) for value in self._nearest_first(axis, list(others))])
+                yield _Line(
+                    axis, own.axes.get(axis), [Probing([value]) for value in self._nearest_first(axis, list(others))]
+                )
 
     def _nearest_first(self, axis: str, values: list[str | None]) -> list[str | None]:
         here = as_version(self._failing.cell.axes.get(axis, "")) if axis == "python" else None
         versions = {value: as_version(value or "") for value in values}
-        return sorted(values, key=lambda value: abs(other.minor - here.minor) if here and (other := versions[value]) else 0)
+        return sorted(
+            values, key=lambda value: abs(other.minor - here.minor) if here and (other := versions[value]) else 0
+        )
 
     def _declared(self) -> dict[str, dict[str, SpecifierSet]]:
         """For each package, what the others ask of it."""
@@ -108,12 +115,16 @@ class _Explain:
         others = [v for v in request.fit.versions(file.name, wheels or files) if v.base_version != here.base_version]
         # A package that pins one of the cell's own exactly moves with it. Any other requirement is kept to.
         is_own = file.name in packages_of(cell.axes)
-        limits = {by: spec for by, spec in asked.items() if not (is_own and str(spec).startswith("==")) and here in spec}
+        limits = {
+            by: spec for by, spec in asked.items() if not (is_own and str(spec).startswith("==")) and here in spec
+        }
         allowed = [version for version in others if all(version in spec for spec in limits.values())]
         since = add_days(min(days.get(here, "9999"), self._resolution.as_of), -DAYS_BACK)
         older = [version for version in reversed(allowed) if version < here]
         older = [version for version in older if days[version] >= since] or older[:1]
-        sides = [Probing([str(version) for version in side]) for side in ([v for v in allowed if v > here], older) if side]
+        sides = [
+            Probing([str(version) for version in side]) for side in ([v for v in allowed if v > here], older) if side
+        ]
         line = _Line(PACKAGES + file.name, file.version, sides)
         if others and not allowed:
             line.why_none = f"{', '.join(by for by, spec in limits.items() if spec)} allows no other release"
@@ -136,7 +147,9 @@ class _Explain:
         def how(request: Request) -> Resolution:
             if axis == "cuda":  # that axis stands for the framework's build
                 held.update({k: v for k, v in request.wants.items() if as_version(v)})
-            holding = with_fields(held_request(trials.engine.supplies, request, held, {}), may_force=self._resolution.forced)
+            holding = with_fields(
+                held_request(trials.engine.supplies, request, held, {}), may_force=self._resolution.forced
+            )
             resolver = trials.engine.resolver
             return resolve_yielding(resolver, holding, [name]) if is_package else resolver.resolve(holding)
 
@@ -167,7 +180,9 @@ class _Explain:
 
     def _factor(self, line: _Line, value: str | None) -> Factor:
         moved = differences(self._failing, line.trials[value])
-        return Factor(line.axis, line.failing, value, tuple(c for c in moved if c.axis != line.axis and c.before and c.after))
+        return Factor(
+            line.axis, line.failing, value, tuple(c for c in moved if c.axis != line.axis and c.before and c.after)
+        )
 
     def _joint_factors(self, good: Cell | None) -> list[Factor]:
         trials = self._trials
@@ -176,7 +191,10 @@ class _Explain:
             raise NoAnswer(f"the cell of --good is `{passing.verdict}`, not `pass`. {passing.result.reason}".strip())
         found = blame(trials, self._failing, passing) if passing else None
         every = (*found.culprits, *found.companions) if found else ()
-        return [Factor(c.axis, c.before, c.after, tuple(o for o in every if o != c)) for c in (found.culprits if found else ())]
+        return [
+            Factor(c.axis, c.before, c.after, tuple(o for o in every if o != c))
+            for c in (found.culprits if found else ())
+        ]
 
     def run(self, good: Cell | None) -> Explanation:
         lines = [*self._axis_lines(), *self._package_lines()]
@@ -190,13 +208,21 @@ class _Explain:
         untried: dict[str, tuple[str, ...]] = {}
         for line, side, place in _tasks(lines):
             untried[line.axis] = (*untried.get(line.axis, ()), side.values[place] or "null")
-        silent = [line for line in lines if line.axis not in guilty and line not in cleared and (line.trials or not line.sides)]
+        silent = [
+            line
+            for line in lines
+            if line.axis not in guilty and line not in cleared and (line.trials or not line.sides)
+        ]
         return Explanation(
             factors=tuple(factors),
             cleared=tuple(line.axis for line in cleared),
             case=self._failing.cell.case.name,
-            tried={line.axis: {v or "null": t.verdict for v, t in line.trials.items()} for line in lines if line.trials},
-            undecided={line.axis: next((t.result.reason for t in line.trials.values()), line.why_none) for line in silent},
+            tried={
+                line.axis: {v or "null": t.verdict for v, t in line.trials.items()} for line in lines if line.trials
+            },
+            undecided={
+                line.axis: next((t.result.reason for t in line.trials.values()), line.why_none) for line in silent
+            },
             untried=untried,
             pin=_pin(factors),
             runs=self._trials.runs,
@@ -222,7 +248,9 @@ def _pin(factors: Sequence[Factor]) -> str | None:
     """The cure with the fewest moves, and an upgrade before a downgrade."""
 
     def cost(factor: Factor) -> tuple[int, bool]:
-        return len(factor.together_with), Version(factor.passing or "0") < (as_version(factor.failing or "") or Version("0"))
+        return len(factor.together_with), Version(factor.passing or "0") < (
+            as_version(factor.failing or "") or Version("0")
+        )
 
     def is_pin(axis: str, value: str | None) -> bool:
         return axis.startswith(PACKAGES) and bool(as_version(value or ""))

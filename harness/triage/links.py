@@ -45,4 +45,8 @@ def links(engine: Engine, after: Trial, culprit: Culprit) -> list[str]:
     named = [tuple(map(str.strip, str(line).partition(",")[::2])) for line in facts.get_all("Project-URL") or ()]
     logs = [url for label, url in named if re.search(r"(?i)change|release|news|history|what.?s new", label)]
     forges = _FORGE.findall("\n".join(f"{url}/" for url in (*(url for _, url in named), facts["Home-page"] or "")))
-    return [url for url in logs[:1] or [f"{forge}/releases" for forge in forges[:1]] if re.fullmatch(r"https?://[^\s<>]+", url)]
+    return [
+        url
+        for url in logs[:1] or [f"{forge}/releases" for forge in forges[:1]]
+        if re.fullmatch(r"https?://[^\s<>]+", url)
+    ]

@@ -33,7 +33,10 @@ def nightly_cells(workspace: Workspace, names: Sequence[str] = (), tags: Sequenc
     for case in (case for case in choose_cases(workspace, names, tags) if case.nightly):
         for block in extra.blocks:
             check_values(case, block.axes)
-        for cell in (*expand(case, WORLD), *expand(case, WORLD, replace(extra, exclude=extra.exclude + case.matrix.exclude))):
+        for cell in (
+            *expand(case, WORLD),
+            *expand(case, WORLD, replace(extra, exclude=extra.exclude + case.matrix.exclude)),
+        ):
             cells.setdefault(cell.id, cell)
     if not cells:
         raise BadInput("every case has 'nightly: false', so the night has nothing to run.")
@@ -76,7 +79,9 @@ def examine(engine: Engine, runs: Runs, stored: StoredRun, run: Run, cells: Sequ
     """Each cell is compared with the last night on which it said something, so that an outage hides no change."""
     by_id = {cell.id: cell for cell in cells}
     ids = {result.id for result in run.cells}
-    earlier = history.recall(runs, ids, SEARCHED_RUNS, lambda other: other.nightly and other.finished and other.id < run.id)
+    earlier = history.recall(
+        runs, ids, SEARCHED_RUNS, lambda other: other.nightly and other.finished and other.id < run.id
+    )
     changes = []
     with trying(engine) as trials:
         for result in (result for result in run.cells if result.id in earlier):

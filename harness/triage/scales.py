@@ -35,17 +35,25 @@ class Scale:
 
     def cell(self, base: Cell, point: int) -> Cell:
         case = replace(base.case, constraints={}) if self.axis == "as_of" else base.case  # they hold on one day only
-        return replace(base, case=case, axes={**base.axes, self.axis: self.prefix + self.labels[point]}, python_may_rise=False)
+        return replace(
+            base, case=case, axes={**base.axes, self.axis: self.prefix + self.labels[point]}, python_may_rise=False
+        )
 
     def place_of(self, trial: Trial) -> int | None:
         result, name = trial.result, axes.package_name(self.axis)
         own = {"as_of": result.as_of, "python": axes.minor_of(result.python or ""), "checkout": result.commit}
-        label = own.get(self.axis) or (result.sources | result.installed if not self.prefix else result.sources).get(name)
+        label = own.get(self.axis) or (result.sources | result.installed if not self.prefix else result.sources).get(
+            name
+        )
         return self.labels.index(label) if label in self.labels else None
 
 
 def is_range(axis: str, text: str) -> bool:
-    return ".." in text.rpartition("@")[2] if text.startswith("git+") else not axis.startswith(axes.ENV) and bool(split_range(text))
+    return (
+        ".." in text.rpartition("@")[2]
+        if text.startswith("git+")
+        else not axis.startswith(axes.ENV) and bool(split_range(text))
+    )
 
 
 def _releases(engine: Engine, base: Cell, axis: str, first: str, last: str) -> Scale:
@@ -53,7 +61,9 @@ def _releases(engine: Engine, base: Cell, axis: str, first: str, last: str) -> S
     files = engine.supplies.index.files(name, base.case.indexes, fresh=True)
     # A yanked release or a pre-release counts only where it is named.
     named = {as_version(text) for text in (first, last, axes.packages_of(base.axes).get(name, ""))}
-    versions = sorted({*stable(files, pre=engine.options.pre), *(named & {Version(file.version) for file in files})} - {None})
+    versions = sorted(
+        {*stable(files, pre=engine.options.pre), *(named & {Version(file.version) for file in files})} - {None}
+    )
     days: dict[str, str] = {}
     for file in sorted((file for file in files if file.day), key=lambda file: file.day or ""):
         days.setdefault(file.version, file.day or "")
@@ -69,7 +79,9 @@ def _days(engine: Engine, base: Cell, first: str, last: str) -> Scale:
         return day if day < machine.today() else add_days(day, -_YEARS_BACK)
 
     words = {"": day_of_pins, "release": day_of_pins, "today": machine.today}
-    start, end = (words[text]() if text in words else axes.parse_day(text).isoformat() for text in (first, last or "today"))
+    start, end = (
+        words[text]() if text in words else axes.parse_day(text).isoformat() for text in (first, last or "today")
+    )
     if start > end:
         raise ValueError(f"the range runs backwards, from {start} to {end}.")
     count = (dt.date.fromisoformat(min(end, machine.today())) - dt.date.fromisoformat(start)).days + 1

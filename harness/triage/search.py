@@ -29,7 +29,11 @@ def _middle(low: int, high: int, known: Known) -> int | None:
 
 
 def _coarse_to_fine(size: int, known: Known) -> int | None:
-    return next((end for end in (size - 1, 0) if end not in known), None) if {0, size - 1} - known.keys() else _middle(0, size - 1, known)
+    return (
+        next((end for end in (size - 1, 0) if end not in known), None)
+        if {0, size - 1} - known.keys()
+        else _middle(0, size - 1, known)
+    )
 
 
 def _outward(size: int, known: Known, points: list[int]) -> Iterator[int | None]:
@@ -70,10 +74,14 @@ def steps_left(size: int, known: Known) -> int:
     """About how many more tries it will take."""
     points = [-1, *sorted(point for point, fails in known.items() if fails is not None), size]
     pairs = itertools.pairwise(points)
-    return sum((b - a - 1).bit_length() for a, b in pairs if bool(known.get(a)) != bool(known.get(b))) or size.bit_length()
+    return (
+        sum((b - a - 1).bit_length() for a, b in pairs if bool(known.get(a)) != bool(known.get(b))) or size.bit_length()
+    )
 
 
-def search(size: int, probe: Callable[[int], bool | None], *, start: int | None = None, everything: bool = False) -> Known:
+def search(
+    size: int, probe: Callable[[int], bool | None], *, start: int | None = None, everything: bool = False
+) -> Known:
     known: dict[int, bool | None] = {}
     while (point := next_point(size, known, start=start, everything=everything)) is not None:
         known[point] = probe(point)

@@ -64,7 +64,9 @@ class _Shrink:
         slowest = max(attempt.seconds for attempt in trial.result.attempts)
         hangs = any(symptom.hang for symptom in case.symptoms)
         timeout = case.timeout if hangs else min(case.timeout, 10 + 3 * slowest)  # a cut can make an endless loop
-        return replace(trial.cell, case=replace(case, contents={**case.contents, self.name: text.encode()}, timeout=timeout))
+        return replace(
+            trial.cell, case=replace(case, contents={**case.contents, self.name: text.encode()}, timeout=timeout)
+        )
 
     def _holds(self, text: str, how: Callable[[Trial], Resolution | Callable[[Request], Resolution] | None]) -> bool:
         for trial in filter(None, (self.failing, self.passing)):
@@ -122,7 +124,9 @@ class _Shrink:
                     wants = {name: value for name, value in request.wants.items() if name not in gone}
                     local = tuple(file for file in request.local if file.name not in gone)
                     day = trial.resolution.as_of
-                    return self._trials.engine.resolver.resolve(with_fields(request, wants=wants, local=local, as_of=day))
+                    return self._trials.engine.resolver.resolve(
+                        with_fields(request, wants=wants, local=local, as_of=day)
+                    )
 
                 return resolve
 
@@ -158,7 +162,11 @@ def shrink(trials: Trials, case: Case, pairs: Pairs, budget: float, keep: Callab
     search = _Shrink(trials, cell, budget, keep)
     before = count_lines(search.best)
     stopped = search.run()
-    kept = {axis: value for axis, value in cell.shown.items() if axis.startswith(PACKAGES) and package_name(axis) not in search.dropped}
+    kept = {
+        axis: value
+        for axis, value in cell.shown.items()
+        if axis.startswith(PACKAGES) and package_name(axis) not in search.dropped
+    }
     return Shrunk(
         case=case.name,
         script=search.best,

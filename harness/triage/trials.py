@@ -98,7 +98,9 @@ class Trials:
 
         return self._samples.get(name, run)
 
-    def attempt(self, cell: Cell, how: How | Resolution | None = None, *, least: int = 1, remember: bool = True) -> Trial:
+    def attempt(
+        self, cell: Cell, how: How | Resolution | None = None, *, least: int = 1, remember: bool = True
+    ) -> Trial:
         """One failure is enough. A pass takes as many clean attempts as the measured rate asks, and at least `least`."""
         cell, resolution = replace(cell, case=self.with_symptom(cell.case)), None
         try:
@@ -108,7 +110,11 @@ class Trials:
             for number in range(2 * needed):
                 result = self._sample(cell, resolution, number, remember=remember)
                 clean += sum(attempt.outcome == "pass" for attempt in result.attempts)
-                if result.verdict in ("fail", "flaky") or clean >= needed or (not clean and number >= min(needed - 1, 2)):
+                if (
+                    result.verdict in ("fail", "flaky")
+                    or clean >= needed
+                    or (not clean and number >= min(needed - 1, 2))
+                ):
                     break
         except FAULTS as error:
             result = self.engine.failed(cell, error, resolution).result
@@ -131,13 +137,17 @@ class Trials:
         def measure(attempts: int) -> Rate:
             samples = range(-(-attempts // self.engine.repeats(cell)))
             results = self.each(samples, lambda number: self._sample(cell, resolution, number))
-            outcomes = [attempt.outcome for result in results for attempt in result.attempts if attempt.outcome != "error"]
+            outcomes = [
+                attempt.outcome for result in results for attempt in result.attempts if attempt.outcome != "error"
+            ]
             return Rate(max(1, outcomes.count("fail")), max(1, len(outcomes) + ("fail" not in outcomes)))
 
         self.rate = measure(RATE_ATTEMPTS if self.rate.is_flaky else 6 if failing.is_quick else 2)
         if self.rate.is_flaky:
             self.rate = rate = measure(RATE_ATTEMPTS)
-            self.note(f"the bug is flaky: {rate.failures} of {rate.attempts} attempts fail, so a pass takes {rate.repeats} clean ones")
+            self.note(
+                f"the bug is flaky: {rate.failures} of {rate.attempts} attempts fail, so a pass takes {rate.repeats} clean ones"
+            )
         self.engine.tell(Doing(cell, ""))
         return replace(failing, cell=cell)
 

@@ -51,7 +51,9 @@ def axis_named(name: str, packages: Collection[str]) -> str:
     if name.startswith(axes.PACKAGES) or axes.package_name(axis) in packages:
         return axis
     hint = suggest(name, [*axes.PLAIN, axes.SUBJECT, "case", "matrix", *packages])
-    raise ValueError(f"unknown axis '{name}'. {hint} For another package write packages.{name}, for a variable env.{name}.")
+    raise ValueError(
+        f"unknown axis '{name}'. {hint} For another package write packages.{name}, for a variable env.{name}."
+    )
 
 
 def _from_here(axis: str, value: str) -> str:

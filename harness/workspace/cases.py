@@ -88,7 +88,9 @@ def _read_folder(folder: Path) -> tuple[dict[str, bytes], frozenset[str]]:
             if path.is_symlink():
                 target = Path(os.path.realpath(path))
                 if not target.is_relative_to(folder.resolve()) or path.parent.resolve().is_relative_to(target):
-                    raise BadInput(f"{path}: this link leads outside the case's folder, or in a loop. Copy the file in.")
+                    raise BadInput(
+                        f"{path}: this link leads outside the case's folder, or in a loop. Copy the file in."
+                    )
             if not path.is_file():
                 continue
             size += path.stat().st_size

@@ -47,7 +47,9 @@ class Document:
         except ValueError as error:
             raise BadInput(f"{self.path}: {error}") from None
         # YAML forbids tabs as indentation, and takes a no-break or full-width space for part of a key.
-        text = re.sub(r"(?m)^[ \t\xa0\u3000]+", lambda run: " " * len(run[0].replace("\u3000", "  ").expandtabs()), text)
+        text = re.sub(
+            r"(?m)^[ \t\xa0\u3000]+", lambda run: " " * len(run[0].replace("\u3000", "  ").expandtabs()), text
+        )
         return re.sub(r"(?m)(?<=[:-])[\t\xa0]|(?<![ \t])[ \t]+$", lambda run: " " * len(run[0]), text)
 
     def _compose(self, text: str) -> yaml.Node | None:

@@ -44,9 +44,7 @@ def _place(data: object, location: Place) -> Place:
     """The steps of pydantic's location that exist in the file."""
     place = []
     for step in location:
-        if isinstance(data, dict) and step in data:
-            data = data[step]
-        elif isinstance(data, list) and isinstance(step, int):
+        if (isinstance(data, dict) and step in data) or (isinstance(data, list) and isinstance(step, int)):
             data = data[step]
         else:
             continue

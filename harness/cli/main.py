@@ -1,0 +1,71 @@
+"""The `repro` command. Every error is caught here, and nowhere else."""
+
+from __future__ import annotations
+
+import io
+import logging
+import os
+import signal
+import sys
+
+import click
+
+from harness import __version__
+from harness.cli import authoring, machine, reporting, running, searching
+from harness.cli.options import root_option
+from harness.errors import HarnessError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="repro-harness")
+@root_option
+def repro() -> None:
+    """Turn a bug report into pass/fail tables across environments, and name the guilty package."""
+
+
+for module in (running, searching, authoring, reporting, machine):
+    for command in module.COMMANDS:
+        repro.add_command(command)
+
+
+def _interrupt(*_: object) -> None:
+    """Only the first signal counts, so that a second cannot cut the tidying up short."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
+
+
+def _fail(message: object, code: int) -> int:
+    from harness.model.redaction import redact
+    from harness.render.words import plain
+
+    click.echo(plain(redact(f"error: {message}")), err=True)
+    return code
+
+
+def _run() -> int:
+    try:
+        return int(repro.main(prog_name="repro", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        return _fail("interrupted", 130)
+    except HarnessError as error:
+        return _fail(error, error.exit_code)
+    except OSError as error:
+        return _fail(
+            f"{error.filename or 'a file'}: {error.strerror or error}. Check the path, its rights and the free space.",
+            3,
+        )
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace", encoding=stream.encoding if stream.isatty() else "utf-8")
+    logging.getLogger("harness").addHandler(logging.StreamHandler())
+    for number in (signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if os.name == "posix" else [])):
+        if number in (signal.SIGINT, signal.SIGTERM) or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+    sys.exit(_run())

@@ -1,0 +1,53 @@
+"""The nox sessions. This module needs only the standard library and nox, so a fresh clone's noxfile can load it."""
+
+from __future__ import annotations
+
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import nox
+
+_SESSIONS = {
+    "setup": ("doctor --install", "Install the system programs that are missing (Wine, bubblewrap)."),
+    "repro": ("run", "Run cells: nox -s repro -- case=NAME [AXIS=V,V]"),
+    "bisect": ("bisect", "Find where the verdict changes: nox -s bisect -- case=NAME AXIS=A..B"),
+    "explain": ("explain", "Find what a failure depends on: nox -s explain -- case=NAME"),
+    "nightly": ("nightly", "Run every case, blame what changed, and write the reports."),
+}
+
+
+def call(command: Sequence[str]) -> None:
+    """Unlike `session.run`, this keeps the exit code, and lets the harness finish tidying up after Ctrl-C."""
+    with subprocess.Popen(command) as process:
+        previous = {
+            number: signal.signal(number, lambda *_: process.terminate()) for number in (signal.SIGINT, signal.SIGTERM)
+        }
+        try:
+            code = process.wait()
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)
+    if code:
+        sys.exit(130 if code < 0 else code)
+
+
+def register_sessions(python: Callable[[nox.Session], str] = lambda _: sys.executable) -> None:
+    """Adds `setup`, `repro`, `bisect`, `explain` and `nightly` to the calling noxfile. None runs by default.
+
+    `python` gives an interpreter that has repro-harness: by default, the one that runs nox.
+    """
+    import nox
+
+    def register(name: str, words: list[str], summary: str) -> None:
+        def session(session: nox.Session) -> None:
+            call([python(session), "-m", "harness", *words, *([] if name == "setup" else session.posargs)])
+
+        session.__doc__ = summary
+        nox.session(session, name=name, venv_backend="none", default=False)
+
+    for name, (words, summary) in _SESSIONS.items():
+        register(name, words.split(), summary)

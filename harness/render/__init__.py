@@ -1,0 +1,1 @@
+"""Views of runs and findings. Each gives text, and none prints."""
