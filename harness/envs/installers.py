@@ -32,8 +32,10 @@ def _lay_out_foreign(env: Environment) -> None:
     env.scripts.mkdir()
     if env.is_windows:
         home = env.python.home
-        for path in (home / "python.exe", home / "pythonw.exe", *home.glob("*.dll")):
-            link_or_copy(path, env.scripts / path.name)
+        # Windows looks for a module's DLLs beside the program, so those of the standard library must be there too.
+        libraries = (*home.glob("Library/bin/*.dll"), *home.glob("*.dll"))
+        for name, path in {path.name: path for path in (home / "python.exe", *libraries)}.items():
+            link_or_copy(path, env.scripts / name)
         settings = f"home = {as_windows(home)}\ninclude-system-site-packages = false\n"
         (env.path / "pyvenv.cfg").write_text(f"{settings}version = {env.lock.interpreter.version}\n", "utf-8")
 
