@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import ast
-import builtins
-import warnings
 from collections.abc import Collection, Sequence
 
 import libcst as cst
 
+from harness.model.source import names_in, parse, unbound
+
 _UNWRAPPED = (cst.If, cst.With, cst.For, cst.While, cst.Try, cst.FunctionDef)
-_GIVEN = {*dir(builtins), "__file__"}
 
 
 class _Editor(cst.CSTTransformer):
@@ -46,40 +44,6 @@ class _Editor(cst.CSTTransformer):
         return updated_node
 
 
-def _tree(source: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            compile(source, "", "exec", dont_inherit=True)
-            return ast.parse(source)
-    except (SyntaxError, ValueError):
-        return None
-
-
-def _names(tree: ast.AST) -> tuple[set[str], set[str]]:
-    """The names that some code binds, and those that it reads."""
-    bound, read = set(), set()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name):
-            (read if isinstance(node.ctx, ast.Load) else bound).add(node.id)
-        elif isinstance(node, ast.alias):
-            bound.add((node.asname or node.name).partition(".")[0])
-        elif isinstance(name := getattr(node, "name", None) or getattr(node, "arg", None), str) and not isinstance(
-            node, ast.keyword
-        ):
-            bound.add(name)
-    return bound, read
-
-
-def unbound(source: str) -> set[str] | None:
-    """The names that are read and bound nowhere. None if the source does not compile."""
-    tree = _tree(source)
-    if tree is None:
-        return None
-    bound, read = _names(tree)
-    return read - bound - _GIVEN
-
-
 class Source:
     def __init__(self, text: str) -> None:
         self._module = cst.parse_module(text)
@@ -95,12 +59,8 @@ class Source:
         """What a statement binds and reads, apart from the statements inside it."""
         if isinstance(getattr(node, "body", None), cst.IndentedBlock):
             node = node.with_changes(body=cst.IndentedBlock([]))
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return _names(ast.parse(self._module.code_for_node(node)))
-        except SyntaxError:
-            return set(), set()
+        tree = parse(self._module.code_for_node(node))
+        return names_in(tree) if tree else (set(), set())
 
     def cut(self, dropped: Collection[int] = (), unwrapped: Collection[int] = ()) -> str | None:
         """Also leaves out what would then read a name that nothing binds. None if what remains does not compile."""
