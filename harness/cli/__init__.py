@@ -1,1 +1,1 @@
-"""The commands and the nox sessions: the only code that prints or exits. Commands import what they need when they run."""
+"""The commands and the nox sessions: the only code that prints or exits. A command loads what it needs as it runs."""

@@ -33,8 +33,10 @@ def differences(reading: Reading, base: Base) -> Iterator[str]:
             yield f"{name} {version}, {base.comments[name]}"
         elif name in reading.packages and said != version:
             yield f"PyPI's {name} {version}, where the reporter had the build {said}"
-        elif version == "*" or name not in reading.packages:
-            yield f"the report does not say which version of {name} it had"
+    if unsaid := [
+        name for name in base.packages if name not in reading.packages and "nearest" not in base.comments.get(name, "")
+    ]:
+        yield f"the report names no version of {', '.join(unsaid)}"
     if conda := sorted({fact.value for fact in reading.facts if fact.what == "conda"} & set(base.packages)):
         yield f"PyPI's {', '.join(conda)}, where the reporter had conda's build"
     cuda = reading.value("cuda")

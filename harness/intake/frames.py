@@ -10,7 +10,8 @@ from harness.intake.report import Report
 
 MOST_FRAMES = 2000
 _PLAIN = r'File "([^"\n]{0,400})", line (\d{1,7}),? in ?([\w<>.]{0,80})'
-_IPYTHON = r"^(?:File )?(\S[^\n]{0,400}?\.py)(?::\d{1,7},)? in ([\w<>.?]{1,80})[^\n]{0,600}\n(?:[ \d(][^\n]{0,300}\n){0,12}?-{1,4}> {0,4}(\d{1,7}) ([^\n]{0,300})"
+_IPYTHON = r"^(?:File )?(\S[^\n]{0,400}?\.py)(?::\d{1,7},)? in ([\w<>.?]{1,80})[^\n]{0,600}\n"
+_IPYTHON += r"(?:[ \d(][^\n]{0,300}\n){0,12}?-{1,4}> {0,4}(\d{1,7}) ([^\n]{0,300})"
 
 
 @dataclass(frozen=True)

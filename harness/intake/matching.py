@@ -137,9 +137,7 @@ class Matcher:
                 twin, nearest = self._nearest(name, version) or (name, version)
                 matched[twin] = nearest
                 if (twin, nearest) != (name, version):
-                    base.comments[twin] = (
-                        f"the nearest to {name} {self._reading.packages.get(name, version)} that the index has for this cell"
-                    )
+                    base.comments[twin] = f"the nearest to {name} {version} that the index has for this cell"
         base.packages = matched
 
     def _date(self) -> None:

@@ -16,7 +16,8 @@ from harness.intake.snippets import read_snippets
 from harness.intake.symptoms import Sighting, read_symptom
 
 _HEADINGS = re.compile(
-    r"(?i)describe the bug|^(bug )?description|^summary|^what happened|please provide|^open \w+ opened|^traceback|^file \"|^import |^from \S+ import"
+    r"(?i)describe the bug|^(bug )?description|^summary|^what happened|please provide"
+    r"|^open \w+ opened|^traceback|^file \"|^import |^from \S+ import"
 )
 _HELPERS = ("numpy", "pandas", "matplotlib", "pillow", "tqdm")
 

@@ -23,7 +23,8 @@ _OPENS = re.compile(
     r"(?:@[\w.]+|(?:def|class|if|elif|for|while|with|async|except) |(?:else|try|finally|except):|[)\]}])"
 )
 _DEBUGGER = re.compile(
-    r"(?:import i?pu?db\b|from (?:i?pdb|IPython) import (?:set_trace|embed)|(?:\w{1,8}\.)?(?:set_trace|breakpoint|embed)\(\))\s{0,2};?\s{0,2}"
+    r"(?:import i?pu?db\b|from (?:i?pdb|IPython) import (?:set_trace|embed)"
+    r"|(?:\w{1,8}\.)?(?:set_trace|breakpoint|embed)\(\))\s{0,2};?\s{0,2}"
 )
 _OTHER_LANGUAGES = {"pytb", "yaml", "yml", "json", "toml", "ini", "diff", "c", "cpp", "js", "sql", "dockerfile", "log"}
 

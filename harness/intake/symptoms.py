@@ -24,7 +24,8 @@ _MESSAGE_END = re.compile(
 # What a launcher, or the other end of a pipe, says when the real failure is elsewhere.
 _FOLLOW_UP = re.compile(
     r"(ChildFailed|ProcessExited|CalledProcess|BrokenPipe|ConnectionReset|Fatal)(Error|Exception)|KeyboardInterrupt"
-    r"|EOFError: Ran out of input|PermissionError: \[WinError 5\]|OSError: \[WinError (6|87)\]|SystemError: \(Fatal\) Blocking queue"
+    r"|EOFError: Ran out of input|PermissionError: \[WinError 5\]|OSError: \[WinError (6|87)\]"
+    r"|SystemError: \(Fatal\) Blocking queue"
 )
 _SPOKEN_SIGNALS = {
     "SIGSEGV": r"Segmentation fault|段错误|(?i:seg-?fault)",
@@ -34,9 +35,11 @@ _SPOKEN_SIGNALS = {
     "SIGFPE": r"Floating point exception|浮点数?例外",
     "SIGKILL": r"^(?:zsh: k|K)illed\b|已杀死",
 }
-_CODE = r"(?i:exit(?:ed)?[ _]?(?:with )?(?:code|status)|return ?code|ExitCode|退出代?码|返回值|错误代?码)\s{0,4}[:=为是]?\s{0,3}(-?(?:0x[0-9A-Fa-f]{1,8}|\d{1,10}))(?!\w)"
+_CODE = r"(?i:exit(?:ed)?[ _]?(?:with )?(?:code|status)|return ?code|ExitCode|退出代?码|返回值|错误代?码)"
+_CODE += r"\s{0,4}[:=为是]?\s{0,3}(-?(?:0x[0-9A-Fa-f]{1,8}|\d{1,10}))(?!\w)"
 _STATUS = r"(?<![\w.])(0[xX][cC]0000[0-9A-Fa-f]{3}|-10737[34]\d{4}|32212[23]\d{4})(?!\w)"
-_HANG = r"(?i:\b(?:hang(?:s|ing)?|hung|freez(?:es|ing)|frozen|deadlocks?|stuck|never (?:returns|finishes|ends)|(?:infinite|endless) loop)\b)|卡住|卡死|无响应|死锁|死循环"
+_HANG = r"(?i:\b(?:hang(?:s|ing)?|hung|freez(?:es|ing)|frozen|deadlocks?|stuck"
+_HANG += r"|never (?:returns|finishes|ends)|(?:infinite|endless) loop)\b)|卡住|卡死|无响应|死锁|死循环"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import tokenize
 
 from harness.model.source import parse
 
-_STARTERS = {"import", "from", "assert", "del", "raise", "with", "while", "def", "class", "try"}
+_STARTERS = {"import", "from", "assert", "del", "raise", "with", "for", "while", "def", "class", "try"}
 _CONSTANTS = {"True", "False", "None"}
 
 
@@ -17,6 +17,10 @@ def _ends_value(token: tokenize.TokenInfo) -> bool:
     if token.type == tokenize.NAME:
         return not keyword.iskeyword(token.string) or token.string in _CONSTANTS
     return token.type in (tokenize.NUMBER, tokenize.STRING) or token.string in (")", "]", "}", '"', "'")
+
+
+def _starts_statement(token: tokenize.TokenInfo) -> bool:
+    return token.type == tokenize.NAME and (token.string in _STARTERS or not keyword.iskeyword(token.string))
 
 
 def unflatten(text: str) -> list[str] | None:
@@ -32,9 +36,8 @@ def unflatten(text: str) -> list[str] | None:
             return None
         if word == "import" and awaits_import:
             awaits_import = False
-        elif before and not depth and token.type == tokenize.NAME and _ends_value(before):
-            if word in _STARTERS or word == "for" or not keyword.iskeyword(word):
-                cuts.append(token.start[1])
+        elif before and not depth and _ends_value(before) and _starts_statement(token):
+            cuts.append(token.start[1])
         awaits_import |= word == "from" and token.start[1] == cuts[-1]
         depth += (word in "([{") - (word in ")]}")
     lines = [text[start:end].strip() for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True)]

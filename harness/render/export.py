@@ -63,7 +63,8 @@ class Export:
 
 def requirements(export: Export) -> str:
     lock = export.resolution.lock
-    how = f"# For Python {lock.interpreter.minor} on {lock.target.platform} {lock.target.cpu}: pip install --no-deps -r FILE"
+    system = f"{lock.target.platform} {lock.target.cpu}"
+    how = f"# For Python {lock.interpreter.minor} on {system}: pip install --no-deps -r FILE"
     return "\n".join([*export.comments(), how, *export.hashed()]) + "\n"
 
 

@@ -45,7 +45,8 @@ def _footer(found: Bisection | Explanation) -> Iterator[str]:
 
 
 def bisection_lines(found: Bisection) -> Iterator[str]:
-    yield f"{found.case}, over {count(found.values, 'value')} of {short_name(found.axis)} in {count(found.probes, 'probe')}"
+    searched = f"{count(found.values, 'value')} of {short_name(found.axis)}"
+    yield f"{found.case}, over {searched} in {count(found.probes, 'probe')}"
     for edge in found.edges:
         yield from _edge_lines(found.axis, edge)
     if not found.edges:

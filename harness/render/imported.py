@@ -19,8 +19,9 @@ def imported_lines(found: Imported, name: str, folder: Path) -> Iterator[str]:
         key=lambda fact: fact.what[:9] == "packages.",
     ):
         yield f"  line {fact.line:<4} {short_name(fact.what)} {fact.value}  ({fact.reader})"
-    if rest[3:]:
-        yield f"  line {min(fact.line for fact in rest[3:]):<4} and on: {count(len(rest[3:]), 'more package')}, kept as constraints"
+    if more := rest[3:]:
+        first = min(fact.line for fact in more)
+        yield f"  line {first:<4} and on: {count(len(more), 'more package')}, kept as constraints"
     if reading.sighting:
         yield f"  line {reading.sighting.line:<4} symptom: {reading.sighting.symptom}"
     if script := reading.script:

@@ -26,7 +26,8 @@ def _line(cells: Sequence[str]) -> str:
 
 def _table(view: CaseView, table: Table, rows: Sequence[Row]) -> Iterator[str]:
     has_reasons = any(table.reasons(row) for row in rows)
-    head = [*["block"] * table.has_blocks, *["differs in"] * table.has_labels, *table.columns, *["why"] * has_reasons]
+    head = [*["block"] * table.has_blocks, *["differs in"] * table.has_labels, *table.columns]
+    head += [*["peak"] * table.has_peaks, *["why"] * has_reasons]
     yield from ["", f"**{table.heading}**"] if table.heading else []
     yield from ("", _line([escape(name) for name in head]), _line(["---"] * len(head)))
     for row in rows:
@@ -34,6 +35,7 @@ def _table(view: CaseView, table: Table, rows: Sequence[Row]) -> Iterator[str]:
         for cell in row.cells:
             text = escape(view.text(cell))
             texts.append(f"**{text}**" if cell and (cell.surprise or cell.verdict in ("fail", "flaky")) else text)
+        texts += [row.peak] * table.has_peaks
         yield _line([*texts, *["<br>".join(map(escape, table.reasons(row)))] * has_reasons])
 
 

@@ -10,6 +10,7 @@ from harness.model.result import CaseSummary, CellResult, Run
 from harness.render import words
 
 MOST_COLUMNS = 6
+NOTABLE_MB = 300
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,12 @@ class Row:
     @property
     def present(self) -> list[CellResult]:
         return [cell for cell in self.cells if cell]
+
+    @property
+    def peak(self) -> str:
+        """The most memory that each cell took."""
+        peaks = [max((attempt.peak_memory_mb for attempt in cell.attempts), default=0) for cell in self.present]
+        return f"{' / '.join(str(peak or '-') for peak in peaks)} MB" if any(peaks) else ""
 
     @property
     def is_plain_pass(self) -> bool:
@@ -46,6 +53,12 @@ class Table:
     @property
     def has_labels(self) -> bool:
         return any(row.label for row in self.rows)
+
+    @property
+    def has_peaks(self) -> bool:
+        """Memory is worth a column only for a framework's sizes."""
+        cells = (cell for row in self.rows for cell in row.present)
+        return any(attempt.peak_memory_mb >= NOTABLE_MB for cell in cells for attempt in cell.attempts)
 
     def reasons(self, row: Row) -> list[str]:
         by_reason: dict[str, list[str]] = {}

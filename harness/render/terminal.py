@@ -36,6 +36,7 @@ def _grid(view: CaseView, table: Table, width: int) -> Iterator[RenderableType]:
         max(len(column), *(len(view.text(row.cells[at])) for row in table.rows)) + 3
         for at, column in enumerate(table.columns)
     )
+    taken += table.has_peaks * (3 + max(len(row.peak) for row in table.rows))
     longest = max((len(reason) for found in reasons for reason in found), default=0)
     beside = width - taken - max(map(len, names)) - 5 >= min(longest, _WIDE)
     numbers = {reason: n for n, reason in enumerate(dict.fromkeys(reason for found in reasons for reason in found), 1)}
@@ -44,11 +45,14 @@ def _grid(view: CaseView, table: Table, width: int) -> Iterator[RenderableType]:
         grid.add_column(Text(table.heading), overflow="fold")
     for column in table.columns:
         grid.add_column(Text(plain(column)), no_wrap=len(column) < 25, overflow="fold")
+    if table.has_peaks:
+        grid.add_column("peak", no_wrap=True)
     if numbers:
         grid.add_column("why", overflow="fold")
     for row, name, found in zip(table.rows, names, reasons, strict=True):
         texts = [Text(plain(name))] if table.heading or any(names) else []
         texts += [Text(view.text(cell), style_of(cell)) for cell in row.cells]
+        texts += [Text(row.peak, "dim")] * table.has_peaks
         said = "\n".join(found) if beside else " ".join(f"[{numbers[reason]}]" for reason in found)
         grid.add_row(*texts, *([Text(plain(said))] if numbers else []))
     yield grid

@@ -32,7 +32,7 @@ def short_value(value: str) -> str:
 def setting(axis: str, value: str | None) -> str:
     """One axis and its value, as a person would say it."""
     if value is None:
-        return f"no {short_name(axis)}"
+        return f"{short_name(axis)} unset" if axis.startswith(ENV) else f"no {short_name(axis)}".replace("cuda", "GPU")
     if axis.startswith(ENV):
         return f"{short_name(axis)}={value}"
     if axis in ("platform", "script"):
@@ -50,6 +50,8 @@ def resolved(cell: CellResult, axis: str) -> str | None:
     value = cell.axes.get(axis)
     if axis == "python" and value and cell.python and not is_path(value) and minor_of(value) != minor_of(cell.python):
         return f"{minor_of(cell.python)} (up from {value})"
+    if value is None and axis.startswith(PACKAGES):
+        return cell.installed.get(package_name(axis))
     if value and axis.startswith(PACKAGES) and (value in ("*", "latest") or value[0] in "<>!~="):
         version = cell.installed.get(package_name(axis))
         return value if not version else version if value == "*" else f"{version} ({value})"

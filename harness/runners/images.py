@@ -6,7 +6,7 @@ import io
 import re
 import threading
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from harness.envs.store import Store
 from harness.errors import Skipped, Unbuildable
@@ -17,9 +17,6 @@ from harness.runners.base import Say
 from harness.system import machine, stopping
 from harness.system.once import Once
 
-if TYPE_CHECKING:
-    import docker
-
 LABEL = "repro-harness.session"
 _local = threading.local()
 
@@ -28,10 +25,11 @@ def install_line(packages: tuple[str, ...]) -> str:
     """A shell line for an image's own package manager. The case's schema lets no shell character into a name."""
     names = " ".join(packages)
     apt = f"apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends {names}"
-    return f"if command -v apt-get; then {apt}; else $(command -v dnf microdnf yum zypper | head -n1) install -y {names}; fi"
+    other = f"$(command -v dnf || command -v microdnf || command -v yum || command -v zypper) install -y {names}"
+    return f"if command -v apt-get; then {apt}; else {other}; fi"
 
 
-def client() -> docker.APIClient:
+def client() -> Any:
     """Raises Skipped if no Engine answers."""
     import docker
 
@@ -42,8 +40,7 @@ def client() -> docker.APIClient:
             denied = "Permission denied" in str(error)
             why = "this user may not use the Docker Engine; join the docker group" if denied else ""
             raise Skipped(why or "no Docker Engine answers; start Docker, or set DOCKER_HOST") from None
-    found: docker.APIClient = _local.client
-    return found
+    return _local.client
 
 
 def problem() -> str | None:
@@ -110,7 +107,7 @@ class Images:
         except (docker.errors.DockerException, requests.RequestException) as error:
             why = re.sub(r'Get "https?://[^"]*": |dial tcp: lookup .*?: (?=[a-z]{2,} )', "", explanation(error))
             raise Skipped(f"the image {name} is not here and cannot be pulled ({why}); pull or import it") from None
-        return client().inspect_image(name)  # type: ignore[no-any-return,unused-ignore]
+        return dict(client().inspect_image(name))
 
     def _derive(self, base: str, tag: str, packages: tuple[str, ...], say: Say) -> dict[str, Any]:
         say(f"installing {' '.join(packages)}")
@@ -124,4 +121,4 @@ class Images:
                 offline = bool(re.search(r"Failed to fetch|Could not resolve|Temporary failure", log))
                 why = unknown[0] if unknown and not offline else "the image's package manager failed"
                 raise Unbuildable(f"system_packages: {why}", transient=offline or not unknown, detail=log)
-        return client().inspect_image(tag)  # type: ignore[no-any-return,unused-ignore]
+        return dict(client().inspect_image(tag))

@@ -45,7 +45,7 @@ class _Watch:
 
 
 def _watch(job: Job, running: Running) -> _Watch:
-    """The clock starts with the script, and stands still while the script waits for a core, up to 3 times its timeout."""
+    """The clock starts with the script, and stands still while it waits for a core, up to 3 times its timeout."""
     watch, case = _Watch(), job.cell.case
     marker, launched, began, pause = job.folder / "probe" / "script.began", time.monotonic(), None, 0.05
     grace = 0.5 if job.env.is_windows else 0.0
@@ -107,7 +107,7 @@ def _with_probe(attempt: Attempt, job: Job) -> Attempt:
     if attempt.exit_code == 0:
         return attempt
     fields = read("exception").split("\0")
-    raised = [Raised(*fields[at : at + 2], tuple(fields[at + 2].split())) for at in range(0, len(fields) - 2, 3)]
+    raised = [Raised(fields[at], fields[at + 1], tuple(fields[at + 2].split())) for at in range(0, len(fields) - 2, 3)]
     # Windows reports exceptions that the process survives too, so only the last report counts.
     dump = re.split(r"(?m)^(?=Windows fatal exception|Fatal Python error|Timeout \()", read("stack"))[-1]
     crashed = attempt.signal or attempt.status or attempt.timed_out

@@ -127,9 +127,8 @@ class _Bisect:
             if trial.evidence and not self._calibrated:
                 self._calibrate(trial)
                 self._start, known = point, {}
-            elif trial.result.lock and not self._everything and point in self._futures and any(known.values()):
-                if self._next(known) is not None:
-                    self._trials.note(f"about {search.steps_left(len(self._scale.labels), known)} steps left")
+            elif point in self._futures and not self._everything and self._next(known) is not None:
+                self._trials.note(f"about {search.steps_left(len(self._scale.labels), known)} steps left")
         return known
 
     def _lucky_pass(self, known: search.Known) -> Trial | None:

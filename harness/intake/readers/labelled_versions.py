@@ -8,7 +8,8 @@ from harness.intake.names import names
 from harness.intake.report import NAME, PYTHON, VERSION, Fact, Report, Weight, platform_in
 
 _LABEL = r"(?:[ _]?(?i:version)|版本号?)(?: \([\w?/ ]{1,30}\))?\*{0,2} ?[:=]\*{0,2}\s{0,4}`?v?"
-_SYSTEM = r"(?<![\w-])(?i:os|platform|machine|operating system|system environment|os platform and distribution)|系统环境|操作系统"
+_SYSTEM = r"(?<![\w-])(?i:os|platform|machine|operating system|system environment|os platform and distribution)"
+_SYSTEM += "|系统环境|操作系统"
 
 
 def read(report: Report) -> Iterator[Fact]:

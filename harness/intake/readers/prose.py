@@ -16,11 +16,14 @@ _ELSEWHERE = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _FAILS = re.compile(
-    r"\b(?:not |n't |no longer |stopped )work|n't work|\b(?:fail|break|broke|crash|raise|hang|segfault)|报错|崩溃|不行|失败|不正常|不可以",
+    r"\b(?:not |n't |no longer |stopped )work|n't work|\b(?:fail|break|broke|crash|raise|hang|segfault)"
+    "|报错|崩溃|不行|失败|不正常|不可以",
     re.IGNORECASE | re.ASCII,
 )
 _MOVE = re.compile(r"\s{0,3}(?:to|->|=>|→|升级?到|更新到)\s{0,3}v?", re.ASCII)
-_MENTION = rf"(?:(?<![A-Za-z0-9_./\\-])([A-Za-z][A-Za-z0-9_-]{{0,40}}?|飞桨)[`*]{{0,2}}(?:[ :=(-]|version|from|is|to|版本号?|用的|[为是从]|[`*]){{0,8}}?v?|(?<![\w.=-])v?)({VERSION})(?![\w-]|\.[\w*])"
+_MENTION = r"(?:(?<![A-Za-z0-9_./\\-])([A-Za-z][A-Za-z0-9_-]{0,40}?|飞桨)[`*]{0,2}"
+_MENTION += r"(?:[ :=(-]|version|from|is|to|版本号?|用的|[为是从]|[`*]){0,8}?v?|(?<![\w.=-])v?)"
+_MENTION += rf"({VERSION})(?![\w-]|\.[\w*])"
 
 
 def _clause(report: Report, clause: re.Match[str], last: str | None) -> Iterator[Fact]:
