@@ -11,6 +11,7 @@ base:
   platform: linux
   python: 3.10
   packages: {paddlepaddle: 2.6.2}
+  env: {WORKERS: "2"}
 differs_from_report:
   - the report names no Paddle version; 2.6.2 is the oldest release of its time that PyPI keeps
 matrix:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -72,7 +73,7 @@ def import_report(
     from harness.render.imported import imported_lines
 
     workspace().new_folder(name)
-    found = import_case(source, click.get_binary_stream("stdin"), offline=offline)
+    found = import_case(source, sys.stdin.buffer, offline=offline)
     folder = workspace().add_case(name, found.files)
     print_lines(imported_lines(found, name, folder), err=as_json)
     document = found.document() | {"name": name, "path": str(folder)}

@@ -47,7 +47,7 @@ def register_sessions(python: Callable[[nox.Session], str] = lambda _: sys.execu
             call([python(session), "-m", "harness", *words, *([] if name == "setup" else session.posargs)])
 
         session.__doc__ = summary
-        nox.session(session, name=name, venv_backend="none", default=False)
+        nox.session(name=name, venv_backend="none", default=False)(session)
 
     for name, (words, summary) in _SESSIONS.items():
         register(name, words.split(), summary)

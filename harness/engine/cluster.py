@@ -39,7 +39,7 @@ class Cluster:
         except ImportError:
             raise BadInput("--scheduler needs Dask. Install it with `pip install 'repro-harness[dask]'`.") from None
         try:
-            client = distributed.Client(self.address, timeout=20, set_as_default=False)  # type: ignore[no-untyped-call]
+            client = distributed.Client(self.address, timeout=20, set_as_default=False)
         except (OSError, ValueError, RuntimeError, TypeError) as error:
             raise HarnessError(redact(f"no Dask scheduler answers at {self.address}: {error}")) from None
         dispatch = _Dispatch(client, engine, work)

@@ -88,7 +88,9 @@ def _newest_pip(supplies: Supplies, python: str, case: Case) -> Path:
     if not versions:
         import virtualenv.seed.wheels.embed as embedded
 
-        return Path(embedded.get_embed_wheel("pip", ".".join(python.split(".")[:2])).path)
+        if bundled := embedded.get_embed_wheel("pip", ".".join(python.split(".")[:2])):
+            return Path(bundled.path)
+        raise Unbuildable("installer: pip needs a pip wheel, and the index has none")
     file = of_version(files, str(versions[-1]))[0]
     return supplies.wheels.download(
         LockedFile("pip", file.version, file.filename, file.sha256 or "", file.index), case.indexes

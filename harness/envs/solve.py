@@ -212,7 +212,7 @@ class Solve:
     def _find_missing(self, error: Conflict) -> bool:
         """Looks further for packages that uv could not see."""
         absent = re.findall(r"([\w.-]+) was not found in the (?:package registry|provided)", error.detail)
-        for name in map(canonicalize_name, absent):
+        for name in (str(canonicalize_name(word)) for word in absent):
             makers = {file.index for files in self._request.offered.values() for file in files}
             found = [file for maker in makers for file in self._supplies.index.page(maker, name)]
             if name not in self._offered and (found := found or self._supplies.index.linked(name)):

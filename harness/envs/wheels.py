@@ -47,8 +47,10 @@ def read_wheel(path: Path) -> Wheel:
             facts = email.parser.HeaderParser().parsestr(archive.read(name).decode("utf-8", "replace"))
     except (zipfile.BadZipFile, StopIteration):
         raise Unbuildable(f"{path.name} is not a wheel") from None
-    lists = (tuple(facts.get_all(key) or ()) for key in ("Requires-Dist", "Provides-Extra"))
-    return Wheel(path, canonicalize_name(facts["Name"] or ""), facts["Version"], *lists, facts["Requires-Python"])
+    requires, extras = (tuple(facts.get_all(key) or ()) for key in ("Requires-Dist", "Provides-Extra"))
+    return Wheel(
+        path, canonicalize_name(facts["Name"] or ""), facts["Version"], requires, extras, facts["Requires-Python"]
+    )
 
 
 def _source_files(folder: Path) -> list[str]:

@@ -79,7 +79,8 @@ def read_issue(url: str) -> Report:
     try:
         issue = next(_pages(root + path, root, token))
         pages = _pages(f"{root}{path}/comments?per_page=100", root, token) if issue.get("comments", 1) else iter(())
-        own, others = [str(issue["title"]), issue.get("body") or ""], []
+        own = [str(issue["title"]), issue.get("body") or ""]
+        others: list[str] = []
         for comment in (comment for page in pages for comment in page):
             same = (comment.get("user") or {}).get("login") == (issue.get("user") or {}).get("login")
             (own if same else others).append(comment.get("body") or "")

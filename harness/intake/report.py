@@ -17,7 +17,8 @@ from harness.intake.names import names
 
 # Bounded, and anchored by what comes before them, so that no search goes back over a long line.
 NAME = r"(?<![\w.-])[A-Za-z][A-Za-z0-9._-]{0,60}"
-VERSION = r"\d{1,4}(?:\.\d{1,8}){1,4}(?:(?:a|b|rc)\d{1,3})?(?:\.(?:post|dev)\d{1,10}){0,2}(?:\+[A-Za-z0-9.]{0,30}[A-Za-z0-9])?"
+VERSION = r"\d{1,4}(?:\.\d{1,8}){1,4}(?:(?:a|b|rc)\d{1,3})?(?:\.(?:post|dev)\d{1,10}){0,2}"
+VERSION += r"(?:\+[A-Za-z0-9.]{0,30}[A-Za-z0-9])?"
 PYTHON = r"[23]\.\d{1,2}(?:\.\d{1,2})?(?!\d)"
 _COLOURS = re.compile(
     r"(?:\x1b|\^\[|␛|\\x1b|\\u001b|\ufffd)\[[0-9;?]{0,30}[A-Za-z]"

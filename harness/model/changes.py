@@ -31,7 +31,8 @@ def change_of(old_run: Run, before: CellResult, new_run: Run, after: CellResult)
     if before.verdict == after.verdict or not (before.says_something and after.says_something):
         return None
     old, new = (run.cases[after.case].files if after.case in run.cases else {} for run in (old_run, new_run))
-    pairs = [("python", before.python, after.python)] if before.python and after.python else []
+    pairs: list[tuple[str, str | None, str | None]] = []
+    pairs += [("python", before.python, after.python)] if before.python and after.python else []
     pairs += [("checkout", before.commit, after.commit)] if before.commit and after.commit else []
     pairs += [("runner", before.runner, after.runner), ("machine", old_run.machine, new_run.machine)]
     pairs += [(f"files.{name}", old.get(name), new.get(name)) for name in sorted(old | new)]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.model.result import CaseSummary, CellResult, Run
@@ -100,8 +101,8 @@ def _varying(cells: Sequence[CellResult]) -> list[str]:
     return [axis for axis in axes if len({cell.axes.get(axis) for cell in cells}) > 1]
 
 
-def _across(cells: Sequence[CellResult]) -> str | None:
-    """The axis to pivot on: one that fills its grid, and leaves something for the rows."""
+def _across(cells: Sequence[CellResult], common: Collection[str]) -> str | None:
+    """The axis to pivot on: one that fills its grid, and either leaves something for the rows or is `common` to blocks."""
     varying = _varying(cells)
     sizes = {axis: len({cell.axes.get(axis) for cell in cells}) for axis in varying}
 
@@ -109,12 +110,13 @@ def _across(cells: Sequence[CellResult]) -> str | None:
         rows = {tuple(cell.axes.get(other) for other in varying if other != axis) for cell in cells}
         return len(cells) > 0.6 * len(rows) * sizes[axis]
 
-    fitting = [axis for axis in varying if sizes[axis] <= MOST_COLUMNS and is_dense(axis)] if len(varying) > 1 else []
+    useful = [axis for axis in varying if len(varying) > 1 or axis in common]
+    fitting = [axis for axis in useful if sizes[axis] <= MOST_COLUMNS and is_dense(axis)]
     return min(fitting, key=lambda axis: (sizes[axis], axis != "platform"), default=None)
 
 
-def _table(cells: Sequence[CellResult], reference: dict[str, str]) -> Table:
-    across, varying = _across(cells), _varying(cells)
+def _table(cells: Sequence[CellResult], reference: dict[str, str], common: Collection[str]) -> Table:
+    across, varying = _across(cells, common), _varying(cells)
     values = list(dict.fromkeys(cell.axes.get(across or "") for cell in cells))
     grid: dict[object, dict[str | None, CellResult]] = {}
     for cell in cells:
@@ -146,7 +148,13 @@ def view_case(name: str, summary: CaseSummary, cells: Sequence[CellResult]) -> C
         blocks.setdefault((cell.role, cell.block), []).append(cell)
     first = next(iter(blocks.values()))
     reference = first[0].axes
-    tables = [_table(block, reference) for block in blocks.values()]
+    spreads = Counter(
+        (axis, frozenset(cell.axes.get(axis) for cell in block))
+        for block in blocks.values()
+        for axis in _varying(block)
+    )
+    common = {axis for (axis, _), blocks_with_it in spreads.items() if blocks_with_it > 1}
+    tables = [_table(block, reference, common) for block in blocks.values()]
     joined = [
         Table(role, columns, tuple(row for table in same for row in table.rows))
         for (role, columns), same in itertools.groupby(tables, lambda table: (table.role, table.columns))

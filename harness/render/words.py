@@ -35,6 +35,8 @@ def setting(axis: str, value: str | None) -> str:
         return f"{short_name(axis)} unset" if axis.startswith(ENV) else f"no {short_name(axis)}".replace("cuda", "GPU")
     if axis.startswith(ENV):
         return f"{short_name(axis)}={value}"
+    if value == "*":
+        return f"any {short_name(axis)}"
     if axis in ("platform", "script"):
         return value
     name = {"python": "Python", "cuda": "CUDA", "as_of": "as of"}.get(axis, short_name(axis))
@@ -62,7 +64,8 @@ def verdict_text(cell: CellResult, *, differs: bool = False) -> str:
     """`*` points to what differs from the report, and `!` marks a surprise."""
     outcomes = [attempt.outcome for attempt in cell.attempts if attempt.outcome != "error"]
     text = cell.verdict + (f" {outcomes.count('fail')}/{len(outcomes)}" if cell.verdict == "flaky" else "")
-    marks = [{"wine": "Wine", "docker": "Docker"}.get(cell.runner), cell.carried_from and "carried over"]
+    runner = {"wine": "Wine", "docker": "Docker"}.get(cell.runner) if cell.verdict != "skipped" else None
+    marks = [runner, cell.carried_from and "carried over"]
     text += "*" * (differs and cell.verdict == "pass") + (f" ({', '.join(filter(None, marks))})" if any(marks) else "")
     return f"! {text}" if cell.surprise else text
 

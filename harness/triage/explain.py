@@ -63,12 +63,9 @@ def passing_cells(trials: Trials, failing: Trial) -> Iterator[Trial]:
     cells = [cell for cell in expand(own.case, WORLD) if cell.axes != own.axes and cell.script == own.script]
     cells.sort(key=lambda cell: (cell.role is not None, len(set(cell.axes.items()) ^ set(own.axes.items()))))
     for cell in cells:
-        if (
-            own.case.expected(with_fields(failing.result, axes=cell.axes, installed={}, python=None, as_of=None))
-            != "fail"
-        ):
-            if (trial := trials.show(trials.attempt(cell))).verdict == "pass":
-                yield trial
+        unresolved = with_fields(failing.result, axes=cell.axes, installed={}, python=None, as_of=None)
+        if own.case.expected(unresolved) != "fail" and (trial := trials.show(trials.attempt(cell))).verdict == "pass":
+            yield trial
 
 
 class _Explain:
@@ -172,7 +169,7 @@ class _Explain:
         return True
 
     def _explore(self, lines: Sequence[_Line]) -> None:
-        """In rounds, so that a bound on the runs is spread over all axes. A cure is narrowed down before the next round."""
+        """In rounds, so that a bound on the runs is spread over all axes. A cure is narrowed down first."""
         while tasks := _tasks(lines):
             narrowing = [task for task in tasks if task[1].nearest_cure is not None]
             if not all(self._trials.each(narrowing or tasks, self._step)):
@@ -245,12 +242,12 @@ def _tasks(lines: Sequence[_Line]) -> list[tuple[_Line, Probing, int]]:
 
 
 def _pin(factors: Sequence[Factor]) -> str | None:
-    """The cure with the fewest moves, and an upgrade before a downgrade."""
+    """The cure with the fewest moves, a patch release before a larger step, and an upgrade before a downgrade."""
 
-    def cost(factor: Factor) -> tuple[int, bool]:
-        return len(factor.together_with), Version(factor.passing or "0") < (
-            as_version(factor.failing or "") or Version("0")
-        )
+    def cost(factor: Factor) -> tuple[int, int, bool]:
+        old, new = as_version(factor.failing or "") or Version("0"), Version(factor.passing or "0")
+        shared = next((at for at, (a, b) in enumerate(zip(old.release, new.release, strict=False)) if a != b), 9)
+        return len(factor.together_with), -shared, new < old
 
     def is_pin(axis: str, value: str | None) -> bool:
         return axis.startswith(PACKAGES) and bool(as_version(value or ""))

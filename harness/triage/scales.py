@@ -62,12 +62,12 @@ def _releases(engine: Engine, base: Cell, axis: str, first: str, last: str) -> S
     # A yanked release or a pre-release counts only where it is named.
     named = {as_version(text) for text in (first, last, axes.packages_of(base.axes).get(name, ""))}
     versions = sorted(
-        {*stable(files, pre=engine.options.pre), *(named & {Version(file.version) for file in files})} - {None}
+        {*stable(files, pre=engine.options.pre), *(v for f in files if (v := Version(f.version)) in named)}
     )
     days: dict[str, str] = {}
     for file in sorted((file for file in files if file.day), key=lambda file: file.day or ""):
         days.setdefault(file.version, file.day or "")
-    return Scale(axis, [str(version) for version in within(versions, first, last)], days=days)  # type: ignore[arg-type,unused-ignore]
+    return Scale(axis, [str(version) for version in within(versions, first, last)], days=days)
 
 
 def _days(engine: Engine, base: Cell, first: str, last: str) -> Scale:

@@ -1,4 +1,4 @@
-"""`repro shrink`: the smallest script and list of packages that still show the symptom, and still pass where they did."""
+"""`repro shrink`: the least script and packages that still show the symptom, and still pass where they did."""
 
 from __future__ import annotations
 
@@ -95,7 +95,7 @@ class _Shrink:
             worthy = [kept for kept, text in texts.items() if text and all(line in text for line in self._through[:1])]
             found = next((kept for kept in worthy if texts[kept] == self.best), None)
             if found is None:
-                found = self._trials.first(lambda kept: self._accepts(texts[kept]))(worthy)  # type: ignore[index,unused-ignore]
+                found = self._trials.first(lambda kept: self._accepts(texts[kept]))(worthy)
             self._adopt(None if found is None else texts[found])
             return found
 

@@ -1,4 +1,4 @@
-"""Trying cells for a search: each distinct attempt once, remembered across searches, and repeated if the bug is flaky."""
+"""Trying cells for a search: each distinct attempt once, remembered across searches, and repeated for a flaky bug."""
 
 from __future__ import annotations
 
@@ -101,7 +101,7 @@ class Trials:
     def attempt(
         self, cell: Cell, how: How | Resolution | None = None, *, least: int = 1, remember: bool = True
     ) -> Trial:
-        """One failure is enough. A pass takes as many clean attempts as the measured rate asks, and at least `least`."""
+        """One failure is enough. A pass takes as many clean attempts as the rate asks, and at least `least`."""
         cell, resolution = replace(cell, case=self.with_symptom(cell.case)), None
         try:
             self.engine.admit(cell)
@@ -146,7 +146,8 @@ class Trials:
         if self.rate.is_flaky:
             self.rate = rate = measure(RATE_ATTEMPTS)
             self.note(
-                f"the bug is flaky: {rate.failures} of {rate.attempts} attempts fail, so a pass takes {rate.repeats} clean ones"
+                f"the bug is flaky: {rate.failures} of {rate.attempts} attempts fail, "
+                f"so a pass takes {rate.repeats} clean ones"
             )
         self.engine.tell(Doing(cell, ""))
         return replace(failing, cell=cell)

@@ -174,7 +174,7 @@ def read_case(path: Path, name: str, *, check_paths: bool = True) -> Case:
     document = Document(path)
     shape = validate(document, CaseShape)
     contents, executables = _read_folder(path.parent)
-    contents[CASE_FILE] = contents.pop(path.name, None) or path.read_bytes()
+    contents[CASE_FILE] = contents.pop(path.name, b"") or path.read_bytes()
     in_checkout = any(block and any(block.checkout) for block in (shape.base, *shape.matrix))
     needs_script = not (shape.command or shape.draft or in_checkout)
 

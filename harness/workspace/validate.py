@@ -45,7 +45,7 @@ def _place(data: object, location: Place) -> Place:
     place = []
     for step in location:
         if (isinstance(data, dict) and step in data) or (isinstance(data, list) and isinstance(step, int)):
-            data = data[step]
+            data = data[step]  # type: ignore[index]
         else:
             continue
         place.append(step)

@@ -1,0 +1,165 @@
+"""Each guard is shown both ways: the same script gets through with --no-sandbox, and is stopped without it."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.needs import RUNNERS, axes_of, need, need_sandbox
+from support.project import COMMAND, REPOSITORY
+
+GUARDS = """
+import json, os, socket, sys
+import lib
+
+def succeeds(action):
+    try:
+        return bool(action() or True)
+    except (OSError, KeyError, AttributeError):
+        return False
+
+def unix():
+    socket.socket(socket.AF_UNIX).connect(os.environ["SOCKET"])
+
+def loopback():
+    server = socket.socket()
+    server.bind(("127.0.0.1", 0))
+    server.listen()
+    socket.create_connection(server.getsockname())
+
+outside = ("Z:" if os.name == "nt" else "") + os.environ["OUTSIDE"]
+checks = {
+    "reach the host's network": lambda: socket.create_connection(("127.0.0.1", int(os.environ["PORT"])), 5),
+    "read the user's files": lambda: open(outside + "/secret").read(),
+    "write to the disk": lambda: open(outside + "/note", "r+"),
+    "write to the environment": lambda: open(lib.__file__, "r+"),
+    "write to the interpreter": lambda: open(os.__file__, "r+"),
+    "see other attempts": lambda: os.listdir(os.path.join(sys.prefix, "..", "..", "sessions")),
+    "see shared memory": lambda: open(("Z:" if os.name == "nt" else "") + os.environ["SHARED"]),
+    "use a socket": unix,
+    "see a token": lambda: os.environ["A_TOKEN"],
+    "use loopback": loopback,
+    "write at home": lambda: open(os.path.expanduser("~/note"), "w"),
+    "write here": lambda: open("note", "w"),
+}
+print(json.dumps(sorted(name for name, action in checks.items() if succeeds(action))))
+"""
+ALWAYS = ["use loopback", "write at home", "write here"]
+
+
+@pytest.fixture
+def guarded(repro, index):
+    need_sandbox()
+    index.add("lib", "1.0")
+    repro.env["A_TOKEN"] = "hunter2"
+    with (
+        tempfile.TemporaryDirectory() as outside,
+        tempfile.NamedTemporaryFile(dir="/dev/shm") as shared,
+        socket.create_server(("127.0.0.1", 0)) as server,
+        socket.socket(socket.AF_UNIX) as agent,
+    ):
+        for name in ("secret", "note"):
+            Path(outside, name).write_text("private")
+        agent.bind(f"{outside}/agent")
+        agent.listen()
+        env = {"OUTSIDE": outside, "PORT": server.getsockname()[1], "SOCKET": f"{outside}/agent", "SHARED": shared.name}
+
+        def allowed(runner, *flags, **keys):
+            repro.case(GUARDS, base={**axes_of(runner), "packages": {"lib": "1.0"}, "env": env}, **keys)
+            cell = repro.run(*flags).cell
+            assert (cell["verdict"], cell["sandboxed"]) == ("pass", not flags), repro.log(cell)
+            return json.loads(repro.log(cell))
+
+        yield allowed
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_the_sandbox_stops_everything_else(guarded, runner):
+    assert guarded(runner) == ALWAYS
+
+
+def test_without_the_sandbox_each_guard_is_open(guarded):
+    assert len(guarded("local", "--no-sandbox")) == 11  # all but the token: the variables are clean anyway
+
+
+def test_network_true_opens_the_network_alone(guarded):
+    assert guarded("local", network=True) == ["reach the host's network", *ALWAYS]
+
+
+def test_a_cases_variables_do_not_reach_the_sandbox_program(repro, tmp_path):
+    need_sandbox()
+    repro.case(base={"env": {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": str(tmp_path / "loader")}})
+    assert repro.run().cell["attempts"]
+    assert not list(tmp_path.glob("loader*"))
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-sandbox"]])
+def test_a_source_build_is_sandboxed_too(repro, index, tmp_path, flags):
+    need_sandbox()
+    note = tmp_path / "note"
+    index.add_source("old", "1.0", during_build=f"try: open({str(note)!r}, 'w')\nexcept OSError: pass")
+    repro.case("import old", base={"packages": {"old": "1.0"}})
+    assert repro.run(*flags).verdicts == ["pass"]
+    assert note.exists() == bool(flags)
+
+
+def test_where_no_sandbox_can_start(repro, tmp_path):
+    broken = repro.write(tmp_path / "bin" / "bwrap", "#!/bin/sh\necho 'no namespaces' >&2; exit 1\n")
+    broken.chmod(0o755)
+    repro.env["PATH"] = f"{broken.parent}{os.pathsep}{repro.env['PATH']}"
+    repro.case(name="own", matrix=[{"env": {"N": ["1", "2"]}}])
+    repro.case(name="strange", trusted=False)
+    done = repro.run()
+    assert [(cell["verdict"], cell["sandboxed"]) for cell in done.cells] == [("pass", False)] * 2 + [("skipped", None)]
+    assert done.err.count("no sandbox") == 1 and "--no-sandbox" in done.cells[2]["reason"]
+    assert repro.run("strange", "--no-sandbox").verdicts == ["pass"]
+
+
+def test_a_script_that_forks_without_end(repro):
+    need_sandbox()
+    repro.case("import os, time\nwhile True:\n    if not os.fork(): time.sleep(600)")
+    cell = repro.run().cell
+    assert cell["verdict"] == "error" and "1000 processes" in cell["reason"]
+
+
+def test_an_ordinary_user_gets_the_same_sandbox(repro, index):
+    """Run by root, it changes to nobody, in a mount namespace that lets nobody reach this interpreter."""
+    need_sandbox()
+    index.add("lib", "1.0")
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder)
+        (root / "case.yaml").write_text("title: t\nbase: {packages: {lib: 1.0}}\nsymptom: {exception: OSError}")
+        (root / "repro.py").write_text("import lib, os\nassert os.getuid()\nopen(lib.__file__, 'a')")
+        (work := root.with_name(root.name + "-work")).mkdir(0o777)
+        prefix = []
+        if not os.getuid():
+            need(None if shutil.which("setpriv") and shutil.which("unshare") else "setpriv or unshare is missing")
+            root.chmod(0o755)
+            work.chmod(0o777)
+            prefix = as_nobody([REPOSITORY, Path(sys.prefix), Path(sys.base_prefix)], work)
+        env = repro.env | {"REPRO_CACHE": str(work / "store"), "HOME": str(work)}
+        try:
+            done = subprocess.run(
+                [*prefix, *COMMAND, "run", folder, "--json"], cwd=work, env=env, capture_output=True, timeout=400
+            )
+        finally:
+            shutil.rmtree(work)
+    assert done.stdout, done.stderr
+    (cell,) = json.loads(done.stdout)["cells"]
+    assert (cell["verdict"], cell["sandboxed"]) == ("fail", True), cell["reason"]
+
+
+def as_nobody(needed, work):
+    closed = {parent for path in needed for parent in path.parents if not parent.stat().st_mode & 0o001}
+    hidden = [path for path in needed if closed & set(path.parents)]
+    steps = [f"mkdir {work}/m{n} && mount --bind '{path}' {work}/m{n}" for n, path in enumerate(hidden)]
+    steps += [f"mount -t tmpfs -o mode=755 none '{folder}'" for folder in closed]
+    steps += [f"mkdir -p '{path}' && mount --move {work}/m{n} '{path}'" for n, path in enumerate(hidden)]
+    script = " && ".join([*steps, 'exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"'])
+    return ["unshare", "--mount", "sh", "-c", script, "sh"]
