@@ -61,5 +61,5 @@ def lint(session: nox.Session) -> None:
 
 @nox.session(venv_backend="none")
 def bench(session: nox.Session) -> None:
-    """Measure the harness against its peers: nox -s bench -- [matrix] [overheads] [history]"""
-    tool("benchmarks", *session.posargs)
+    """Measure the harness against its peers: nox -s bench -- [matrix] [overheads] [history] [intake]"""
+    call([environment("bench", ".[bench]"), "-m", "benchmarks", *session.posargs])

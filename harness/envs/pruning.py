@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from harness.model.sizes import parse_size
 from harness.system.files import remove_tree
 
 DEFAULT_LIMIT = "40GB"
+RESERVE = 8 * 2**30
 
 
 @dataclass(frozen=True)
@@ -60,5 +62,8 @@ def prune(store: Store, uv: Uv, *, size: int, unused_days: float | None = None) 
 
 
 def keep_within_limit(store: Store, uv: Uv) -> None:
-    if size_of(store.entries()) > limit():
-        prune(store, uv, size=limit())
+    """A disk that is nearly full lowers the limit, so that the next framework still has room."""
+    size, disk = size_of(store.entries()), shutil.disk_usage(store.root)
+    most = min(limit(), max(1, size + disk.free - min(RESERVE, disk.total // 10)))
+    if size > most:
+        prune(store, uv, size=most)

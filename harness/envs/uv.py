@@ -96,4 +96,5 @@ class Uv:
     def forget(self, names: Sequence[str]) -> None:
         """Drops packages from uv's cache. Environments keep their own links to the files."""
         if names:
-            self.run("cache", "clean", *names, env={"UV_LOCK_TIMEOUT": "20"})
+            for words in (("clean", *names), ("prune",)):  # cleaning by name can leave unpacked wheels behind
+                self.run("cache", *words, env={"UV_LOCK_TIMEOUT": "20"})

@@ -102,7 +102,7 @@ def _varying(cells: Sequence[CellResult]) -> list[str]:
 
 
 def _across(cells: Sequence[CellResult], common: Collection[str]) -> str | None:
-    """The axis to pivot on: one that fills its grid, and either leaves something for the rows or is `common` to blocks."""
+    """The axis to pivot on: one that fills its grid, and leaves something for the rows or is `common` to blocks."""
     varying = _varying(cells)
     sizes = {axis: len({cell.axes.get(axis) for cell in cells}) for axis in varying}
 

@@ -93,9 +93,13 @@ class _Shrink:
         def first(candidates: Sequence[tuple[int, ...]]) -> tuple[int, ...] | None:
             texts = {kept: render(set(items) - set(kept)) for kept in candidates}
             worthy = [kept for kept, text in texts.items() if text and all(line in text for line in self._through[:1])]
+
+            def holds(kept: tuple[int, ...]) -> bool:
+                return self._accepts(texts[kept])
+
             found = next((kept for kept in worthy if texts[kept] == self.best), None)
             if found is None:
-                found = self._trials.first(lambda kept: self._accepts(texts[kept]))(worthy)
+                found = self._trials.first(holds)(worthy)
             self._adopt(None if found is None else texts[found])
             return found
 

@@ -1,5 +1,6 @@
-"""CUDA builds, against loopback indexes laid out like the makers'. No GPU is needed: nvidia-smi is a stand-in script."""
+"""CUDA builds, against loopback indexes laid out like the makers'. A script stands in for nvidia-smi."""
 
+import itertools
 import os
 import subprocess
 
@@ -108,13 +109,14 @@ def test_an_unfit_gpu_is_skipped_before_any_download(repro, index, gpu, card, re
 
 def test_each_cell_has_its_own_gpu_and_cannot_pass_on_the_cpu(repro, gpu):
     gpu()
-    script = "import os, time\nprint(time.time(), os.environ['CUDA_VISIBLE_DEVICES'] or 'none'); time.sleep(0.5); print(time.time())"
+    script = "import os, time\nprint(time.time(), os.environ['CUDA_VISIBLE_DEVICES'] or 'none')\n"
+    script += "time.sleep(0.5); print(time.time())"
     repro.case(script, matrix=[{"cuda": "11.8", "env": {"N": ["1", "2", "3"]}}, {}])
     *cuda, plain = repro.run("-j", "4").cells
     assert plain["verdict"] == "pass" and "none" in repro.log(plain)
     assert all(cell["verdict"] == "error" and "without using its GPU" in cell["reason"] for cell in cuda)
     uses = sorted((card, float(start), float(end)) for start, card, end in (repro.log(cell).split() for cell in cuda))
-    assert all(a[0] != b[0] or a[2] <= b[1] for a, b in zip(uses, uses[1:], strict=False))
+    assert all(a[0] != b[0] or a[2] <= b[1] for a, b in itertools.pairwise(uses))
     assert [cell["gpu"]["uuid"] for cell in cuda] == [repro.log(cell).split()[1] for cell in cuda]
 
 

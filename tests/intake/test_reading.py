@@ -1,0 +1,177 @@
+import io
+import json
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import harness
+from harness.intake.importing import import_case
+from harness.intake.unflatten import unflatten
+from harness.workspace.root import Workspace
+
+REPORTS = sorted((Path(__file__).parent / "reports").glob("*.md"))
+
+
+def imported(data):
+    return import_case("-", io.BytesIO(data if isinstance(data, bytes) else data.encode()), offline=True)
+
+
+def facts(data):
+    return {key: value for key, value in imported(data).document().items() if key != "lines"}
+
+
+@pytest.mark.parametrize("path", REPORTS, ids=lambda path: path.stem)
+def test_reports(path, tmp_path):
+    truth, result = json.loads(path.with_suffix(".json").read_text()), imported(path.read_bytes())
+    found = result.document()
+    assert {key: found[key] for key in ("python", "platform", "cuda", "has_script")} == {
+        key: truth[key] for key in ("python", "platform", "cuda", "has_script")
+    }
+    assert found["packages"].items() >= truth["packages"].items()
+    assert not found["packages"].keys() & {"blas", "jpeg", "yaml", "openssl", "zlib", "version", "cython", "python-abi"}
+    symptom = dict(found["symptom"])
+    assert re.search(symptom.pop("message", ""), "/a/b.so: " + truth["symptom"].pop("message_contains", ""))
+    assert symptom == {key: value % 2**32 if key == "exit_code" else value for key, value in truth["symptom"].items()}
+    case = harness.load(Workspace(tmp_path).add_case("new", result.files))
+    assert not case.trusted and case.draft != truth["has_script"] and "example.invalid" not in result.files["case.yaml"]
+
+
+SAVES = {
+    "utf-16": lambda text: text.encode("utf-16"),
+    "gbk": lambda text: text.encode("gb18030"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "quoted": lambda text: "".join(f"> {line}\n" for line in text.split("\n")).encode(),
+    "no-break spaces": lambda text: text.replace(": ", ":\xa0").encode(),
+}
+
+
+@pytest.mark.parametrize("save", SAVES)
+@pytest.mark.parametrize("name", ["paddle-summary-env-zh", "pandas-show-versions-repl", "traceback-paths-only-zh"])
+def test_reports_as_people_save_them(name, save):
+    text = REPORTS[0].with_stem(name).read_text("utf-8")
+    assert facts(SAVES[save](text)) == facts(text)
+
+
+@pytest.mark.parametrize("name", ["conda-list", "sklearn-show-versions", "torch-collect-env", "ipython-ansi-pip-list"])
+def test_a_flattened_report_keeps_its_facts(name):
+    text = REPORTS[0].with_stem(name).read_text("utf-8")
+    whole, flat = facts(text), facts(" ".join(text.split()))
+    assert [flat[key] for key in ("python", "platform", "cuda", "packages")] == [
+        whole[key] for key in ("python", "platform", "cuda", "packages")
+    ]
+    assert flat["symptom"].get("exception") == whole["symptom"].get("exception")
+
+
+@pytest.mark.parametrize(
+    ("text", "symptom"),
+    [
+        ("Process finished with exit code -1073741819 (0xC0000005)", {"exit_code": 0xC0000005}),
+        ("kernel died, ExitCode: 3221226505", {"exit_code": 0xC0000409}),
+        ("exit code 134 (interrupted by signal 6: SIGABRT)", {"signal": "SIGABRT"}),
+        ("Illegal instruction (core dumped)", {"signal": "SIGILL"}),
+        ("numpy 1.2.1 程序卡住不动", {"hang": True}),
+        (
+            'EOFError: Ran out of input\nFile "a.py", line 1, in f\nTypeError: no',
+            {"exception": "TypeError", "message": "no"},
+        ),
+        (
+            '  File "a.py", line 1, in f\n    f()\nshop.models.DoesNotExist: gone',
+            {"exception": "DoesNotExist", "message": "gone"},
+        ),
+    ],
+)
+def test_symptoms(text, symptom):
+    assert facts(text)["symptom"] == symptom
+
+
+def test_the_failing_script_is_chosen_and_debuggers_are_left_out():
+    text = """
+The sample from the manual:
+
+import numpy as np
+np.ones(3)
+
+With my change it fails:
+
+import numpy as np
+for size in (-1,):
+    import pdb; pdb.set_trace()
+    np.ones(size)
+Output:
+ValueError: negative dimensions are not allowed
+
+Please run this:
+
+import numpy
+print(numpy.__version__)
+"""
+    assert imported(text).files["repro.py"] == "import numpy as np\nfor size in (-1,):\n    np.ones(size)\n"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import numpy\nprint(numpy.__version__)",
+        "import numpy\nmodel.fit(x)",
+        "import numpy\ndef test(): 1 / 0",
+        "import a class B: pass x = B() f(x) # c g(x)",
+    ],
+)
+def test_what_cannot_show_the_bug_is_a_draft(code):
+    assert "draft: true" in imported(f"ValueError: bad\n\n{code}\n").files["case.yaml"]
+
+
+def test_line_breaks_are_restored_only_where_they_are_certain():
+    flat = "import a as b from c import d, e x = b.f(1, 'u v') y = not x if d else e for i in x: print(i)"
+    assert unflatten(flat) == [
+        "import a as b",
+        "from c import d, e",
+        "x = b.f(1, 'u v')",
+        "y = not x if d else e",
+        "for i in x: print(i)",
+    ]
+    assert [unflatten(text) for text in (flat + " print(y)", "import a # note a.f()", "import a then it dies")] == [
+        None
+    ] * 3
+
+
+def test_a_notebook():
+    error = {
+        "output_type": "error",
+        "ename": "KeyError",
+        "evalue": "'k'",
+        "traceback": ["\x1b[0;31mKeyError\x1b[0m: 'k'"],
+    }
+    cells = [
+        {"cell_type": "markdown", "source": ["# Lookup fails"]},
+        {"cell_type": "code", "source": ["%matplotlib inline\n", "import six"], "outputs": []},
+        {"cell_type": "code", "source": "{}['k']", "outputs": [error]},
+        {
+            "cell_type": "code",
+            "source": "!pip freeze",
+            "outputs": [{"output_type": "stream", "text": ["six==1.15.0\n"]}],
+        },
+    ]
+    found = imported(json.dumps({"nbformat": 4, "cells": cells, "metadata": {"language_info": {"version": "3.9.1"}}}))
+    assert found.files["repro.py"] == "import six\n{}['k']\n"
+    assert (found.base.python, found.base.packages, found.document()["symptom"]["exception"]) == (
+        "3.9",
+        {"six": "1.15.0"},
+        "KeyError",
+    )
+
+
+PIECES = [line for path in REPORTS for line in path.read_text("utf-8", "replace").split("\n")]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=12), max_size=25), st.sampled_from(["\n", " "]))
+def test_any_text_gives_a_valid_case_or_a_clear_refusal(tmp_path_factory, lines, glue):
+    try:
+        files = imported(glue.join(lines)).files
+    except harness.BadInput as error:
+        assert "repro new" in str(error) or "not a text file" in str(error)
+    else:
+        assert not harness.load(Workspace(tmp_path_factory.mktemp("any")).add_case("new", files)).trusted
