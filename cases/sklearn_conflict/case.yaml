@@ -1,6 +1,12 @@
 title: Importing scikit-learn crashes Paddle's DataLoader after the last batch
 source: https://github.com/PaddlePaddle/Paddle/issues/34781
 tags: [paddle, windows]
+notes: |
+  The process dies as the loader's iterator ends, and only if scikit-learn was imported. Yet scikit-learn's version
+  makes no difference. `repro explain` finds the package that decides: **SciPy**, which scikit-learn imports. With SciPy
+  1.7.1 the process dies, and with 1.7.2 it does not. Paddle 2.5.0 cures it too. Why is not known.
+
+  The report also speaks of growing memory. The table shows the peak with the import and without it.
 timeout: 180
 symptom:
   exit_code: 0xC0000005
@@ -20,10 +26,15 @@ matrix:
     platform: [windows, linux]
     as_of: release
     packages: {paddlepaddle-gpu: null, paddlepaddle: 2.6.2, numpy: null}
+  - name: a later SciPy
+    role: workaround
+    packages: {scipy: 1.7.2}
   - name: without the import
     role: control
     env: {IMPORT_SKLEARN: "no"}
 expect:
   - verdict: pass
-  - where: {platform: windows, packages: {paddlepaddle-gpu: "<2.4"}, env: {IMPORT_SKLEARN: "yes"}}
+  - where: {platform: windows, packages: {paddlepaddle-gpu: "<2.5", scipy: ">=1.4.1,<1.7.2"}, env: {IMPORT_SKLEARN: "yes"}}
     verdict: fail
+  - where: {platform: linux, image: null, packages: {paddlepaddle-gpu: 2.1.2}}  # it needs a glibc before 2.34
+    verdict: error

@@ -33,3 +33,5 @@ expect:
     verdict: pass
   - where: {env: {FRAMEWORK: torch}}
     verdict: pass
+  - where: {platform: linux, image: null, packages: {paddlepaddle-gpu: 2.1.2}}  # it needs a glibc before 2.34
+    verdict: error

@@ -77,14 +77,14 @@ def _links_in(html: bytes, base: str) -> list[dict[str, Any]]:
     return found
 
 
-def _read_page(url: str) -> list[dict[str, Any]]:
+def _read_page(url: str, absent: Sequence[int]) -> list[dict[str, Any]]:
     if path := web.local_path(url):
         page = path / "index.html" if path.is_dir() else path
         if page.is_file():
             return _links_in(page.read_bytes(), page.as_uri())
         return [{"filename": file.name, "url": file.as_uri()} for file in path.glob("*")]
     response = web.get(url, {"Accept": _ACCEPT})
-    if response.status_code in (404, 410):
+    if response.status_code in absent:
         return []
     try:
         if response.status_code != 200:
@@ -140,6 +140,8 @@ class Index:
     def _fetch(self, index: str, name: str, key: str) -> list[File]:
         address = self.default if index == DEFAULT_INDEX else index.rstrip("/")
         is_flat = address in self.settings.links or address.endswith(".html")
+        # PyTorch's index, among others, answers 403 for a package that it does not have.
+        absent = (404, 410) if index == DEFAULT_INDEX or "@" in address else (403, 404, 410)
         files = [
             File(
                 entry["filename"],
@@ -151,7 +153,7 @@ class Index:
                 entry.get("requires-python"),
                 bool(entry.get("yanked")),
             )
-            for entry in _read_page(address if is_flat else f"{address}/{name}/")
+            for entry in _read_page(address if is_flat else f"{address}/{name}/", absent)
             if (version := version_in(entry.get("filename", ""), name))
         ]
         self._store.remember("pages", key, files)

@@ -213,6 +213,8 @@ class Solve:
         """Looks further for packages that uv could not see."""
         absent = re.findall(r"([\w.-]+) was not found in the (?:package registry|provided)", error.detail)
         for name in (str(canonicalize_name(word)) for word in absent):
+            # uv takes a refusal to answer for an absence. Asking again raises it as the fault that it is.
+            self._supplies.index.files(name, self._request.indexes, fresh=True)
             makers = {file.index for files in self._request.offered.values() for file in files}
             found = [file for maker in makers for file in self._supplies.index.page(maker, name)]
             if name not in self._offered and (found := found or self._supplies.index.linked(name)):

@@ -47,9 +47,10 @@ class Document:
         except ValueError as error:
             raise BadInput(f"{self.path}: {error}") from None
         # YAML forbids tabs as indentation, and takes a no-break or full-width space for part of a key.
-        text = re.sub(
-            r"(?m)^[ \t\xa0\u3000]+", lambda run: " " * len(run[0].replace("\u3000", "  ").expandtabs()), text
-        )
+        # Where only tabs indent, a tab is as wide as the "- " of a list; among spaces it reaches the next tab stop.
+        width = 8 if re.search(r"(?m)^ +[^\s#]", text) else 2
+        indentation = r"(?m)^[ \t\xa0\u3000]+(?:-\t)?"
+        text = re.sub(indentation, lambda run: run[0].translate({0xA0: " ", 0x3000: "  "}).expandtabs(width), text)
         return re.sub(r"(?m)(?<=[:-])[\t\xa0]|(?<![ \t])[ \t]+$", lambda run: " " * len(run[0]), text)
 
     def _compose(self, text: str) -> yaml.Node | None:
