@@ -131,10 +131,10 @@ def measure(folder: Path, rounds: int) -> Iterator[Figure]:
             "seen": lambda: bench.ours(without=("envs", "memory/locks", "memory/notes")),
             "again": bench.ours,
             "changed": lambda: bench.ours("--changed"),
-            "plain nox": bench.plain_nox,
         },
         rounds,
     )
+    took["plain nox"] = bench.plain_nox()  # once: it takes minutes, and is no near thing
     peer = min(("nox with uv", "tox-uv"), key=took.__getitem__)
     cold, plain, seen = took[peer] / took["cold"], took["plain nox"] / took["cold"], took[peer] / took["seen"]
     again, changed = took["again"] / took["floor"], took["floor"] / took["changed"]

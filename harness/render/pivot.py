@@ -6,6 +6,7 @@ import itertools
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from harness.model.result import CaseSummary, CellResult, Run
 from harness.render import words
@@ -47,15 +48,15 @@ class Table:
     def heading(self) -> str:
         return {"control": "Controls (never a reproduction)", "workaround": "Workarounds"}.get(self.role or "", "")
 
-    @property
+    @cached_property
     def has_blocks(self) -> bool:
         return any(row.block for row in self.rows)
 
-    @property
+    @cached_property
     def has_labels(self) -> bool:
         return any(row.label for row in self.rows)
 
-    @property
+    @cached_property
     def has_peaks(self) -> bool:
         """Memory is worth a column only for a framework's sizes."""
         cells = (cell for row in self.rows for cell in row.present)

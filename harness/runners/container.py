@@ -85,7 +85,7 @@ class Container:
         """The warden's process on this machine; 0 where the Engine runs in a virtual machine."""
         with suppress(*GONE, psutil.Error):
             pid = int(self._api.inspect_container(self._id)["State"]["Pid"])
-            if pid and any(word.endswith("warden.py") for word in psutil.Process(pid).cmdline()):
+            if pid and any(word.endswith("warden.pyc") for word in psutil.Process(pid).cmdline()):
                 return pid
         return 0
 

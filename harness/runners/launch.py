@@ -101,4 +101,12 @@ def warden(
     (job.folder / "probe" / f"{name}.job").write_bytes(
         marshal.dumps({"command": line, "env": dict(env), **orders | terms}, 2)
     )
-    return [python, "-I", "-S", "-B", view.spell(job.inside / "warden.py"), view.place("probe"), name]
+    return [
+        python,
+        "-I",
+        "-S",
+        "-B",
+        view.spell(job.inside / ("windows_warden.py" if is_windows else "warden.pyc")),
+        view.place("probe"),
+        name,
+    ]

@@ -47,7 +47,7 @@ class _Watch:
 def _watch(job: Job, running: Running) -> _Watch:
     """The clock starts with the script, and stands still while it waits for a core, up to 3 times its timeout."""
     watch, case = _Watch(), job.cell.case
-    marker, launched, began, pause = job.folder / "probe" / "script.began", time.monotonic(), None, 0.05
+    marker, launched, began, pause = job.folder / "probe" / "script.began", time.monotonic(), None, 0.08
     grace = 0.5 if job.env.is_windows else 0.0
     while not running.wait(pause):
         stopping.check()

@@ -16,13 +16,16 @@ from harness.model.case import Cell
 from harness.model.lock import digest
 from harness.model.result import Gpu
 from harness.model.sizes import describe_size
+from harness.model.verdict import one_line
 from harness.model.wants import parse_git
 from harness.runners.base import Job, Say
-from harness.system.files import make_room, write_tree
+from harness.system.files import make_room, read_inside, write_tree
 from harness.system.once import Once
 from harness.system.tools import run_tool
 
 _INSIDE = Path(__file__).parents[1] / "inside"
+_SOURCES = ("warden.py", "windows_warden.py", "probe/sitecustomize.py")
+_COMPILE = "from py_compile import compile; compile('warden.py', 'warden.pyc'); compile('probe/sitecustomize.py')"
 
 
 class Stage:
@@ -49,22 +52,20 @@ class Stage:
         return found
 
     def _inside(self, env: Environment) -> Path:
-        """The warden, and the probe with its bytecode."""
+        """The warden and the probe, with their bytecode."""
 
         def make() -> Path:
-            sources = {
-                name: (_INSIDE / Path(name).name).read_bytes() for name in ("warden.py", "probe/sitecustomize.py")
-            }
+            sources = {name: (_INSIDE / Path(name).name).read_bytes() for name in _SOURCES}
             python = self._supplies.interpreters.for_host(env.lock.interpreter, env.lock.target)
 
             def build(folder: Path) -> None:
                 write_tree(folder, sources)
-                run_tool([python.program, "-I", "-S", "-B", "-m", "py_compile", folder / "probe/sitecustomize.py"])
+                if not (done := run_tool([python.program, "-I", "-S", "-B", "-c", _COMPILE], cwd=folder)).ok:
+                    raise Unbuildable(f"the interpreter does not run: {one_line(done.errors)}", transient=True)
 
             def sound(folder: Path) -> bool:
-                return all(
-                    (folder / name).is_file() and (folder / name).read_bytes() == sources[name] for name in sources
-                )
+                intact = all(read_inside(folder, name) == data for name, data in sources.items())
+                return intact and (folder / "warden.pyc").exists()
 
             return self._supplies.store.get("probes", digest(sources, env.lock.interpreter.minor), build, sound)
 
