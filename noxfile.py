@@ -59,6 +59,14 @@ def lint(session: nox.Session) -> None:
     call([str(Path(environment("dev", ".[dev]")).with_name("lint-imports"))])
 
 
+@nox.session(venv_backend="uv", python="3.10")
+def oldest(session: nox.Session) -> None:
+    """Run tests with the lowest version of each dependency. Needs uv."""
+    session.install("--resolution", "lowest-direct", "-e", ".[dask]")
+    session.install("hypothesis", "jsonschema", "nox", "playwright", "pytest", "pytest-xdist")
+    session.run("pytest", *(session.posargs or ["-n", "auto"]))
+
+
 @nox.session(venv_backend="none")
 def bench(session: nox.Session) -> None:
     """Measure the harness against its peers: nox -s bench -- [matrix] [overheads] [history] [intake]"""

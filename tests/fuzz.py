@@ -1,0 +1,57 @@
+"""Fuzzes one parser with atheris: python tests/fuzz.py intake|axes|selectors|versions [-max_total_time=60]"""
+
+import sys
+from contextlib import suppress
+
+import atheris
+
+with atheris.instrument_imports(include=["harness"]):
+    import yaml
+
+    from harness.envs.index import version_in
+    from harness.errors import BadInput
+    from harness.intake.drafting import case_files
+    from harness.intake.matching import offline_base
+    from harness.intake.reading import read
+    from harness.intake.report import Report
+    from harness.model.selector import Selector, clean_test
+    from harness.model.status import parse_exit_code, parse_signal
+    from harness.model.wants import parse_want
+    from harness.workspace.arguments import parse_axes, split_words
+    from harness.workspace.schema import CaseShape
+
+AXES = ("python", "as_of", "cuda", "packages.x", "checkout", "script", "image", "platform")
+
+
+def intake(text):
+    reading = read(Report(text))
+    CaseShape.model_validate(yaml.load(case_files(reading, offline_base(reading))["case.yaml"], yaml.BaseLoader))
+
+
+def axes(text):
+    for prefix in ("", *(f"{axis}=" for axis in AXES)):
+        with suppress(BadInput):
+            parse_axes(split_words([prefix + text]).axes, {"x"})
+
+
+def selectors(text):
+    values = {"python": "3.8.20", "as_of": "2020-01-01", "cuda": "11.8", "packages.x": "1.0"}
+    for axis in AXES:
+        try:
+            test = clean_test(axis, text)
+        except ValueError:
+            continue
+        Selector({axis: (test,)}).matches(values, "x", values)
+
+
+def versions(text):
+    version_in(text, "x")
+    for parse in (parse_want, parse_exit_code, parse_signal):
+        with suppress(ValueError):
+            parse(text)
+
+
+if __name__ == "__main__":
+    target = {"intake": intake, "axes": axes, "selectors": selectors, "versions": versions}[sys.argv.pop(1)]
+    atheris.Setup(sys.argv, lambda data: target(data.decode("utf-8", "replace")))
+    atheris.Fuzz()
