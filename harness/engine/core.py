@@ -83,6 +83,7 @@ class Engine:
         self._requests = Requests(self.supplies, lambda: self.cuda, options.pre)
         self._environments = Environments(self.supplies)
         self._shelves: Once[Shelf] = Once()
+        self._modules: dict[str, frozenset[str]] = {}
         self._said: Once[None] = Once()
         self._local = Local(sandbox=options.sandbox)
         self._wine = Wine(self.supplies, sandbox=options.sandbox)
@@ -199,11 +200,14 @@ class Engine:
         with self.gpu(cell) as gpu, self.slots.take(cell.case.name):
             for number in range(count := self.repeats(cell)):
                 self.tell(Doing(cell, "running" + (f" {number + 1} of {count}" if count > 1 else "")))
-                ready.bytecode.link()
+                # What the case imported in other environments is compiled first, or the attempt would do it too.
+                ready.bytecode.learn(self._modules.get(cell.case.name, ()))
                 with self.stage.job(cell, ready.env, commit, gpu) as job:
                     seen.append(observe(runner, job))
                 self.slots.expect(cell.case.name, seen[-1].attempt.peak_memory_mb)
-                ready.bytecode.learn(seen[-1].modules | seen[-1].preloaded)
+                modules = seen[-1].modules | seen[-1].preloaded
+                self._modules[cell.case.name] = modules.union(self._modules.get(cell.case.name, ()))
+                ready.bytecode.learn(modules)
         result = self._result(cell, resolution, ready, seen)
         result = replace(result, commit=commit, gpu=gpu and replace(gpu, cuda_runtime=seen[-1].cuda_runtime))
         return Finished(result, resolution.lock, tuple(one.log for one in seen))

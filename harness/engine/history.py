@@ -36,12 +36,16 @@ class Earlier:
 
 
 def recall(runs: Runs, ids: Collection[str], depth: int, wanted: Callable[[Run], bool] = bool) -> dict[str, Earlier]:
-    """The newest result that says something of each cell, from at most `depth` of the `wanted` runs."""
+    """The newest result that says something of each cell, from at most `depth` of the `wanted` runs.
+
+    A result that its night could not confirm says nothing.
+    """
     found: dict[str, Earlier] = {}
     for stored, run in itertools.islice((pair for pair in runs.newest_first() if wanted(pair[1])), depth):
         head = replace(run, cells=())
+        flukes = {change.id for change in run.changes if change.confirmed is False}
         for result in run.cells:
-            if result.says_something and (cell := result.id) in ids and cell not in found:
+            if result.says_something and (cell := result.id) in ids and cell not in found and cell not in flukes:
                 found[cell] = Earlier(stored, head, result)
         if len(found) == len(ids):
             break

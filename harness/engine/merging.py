@@ -79,6 +79,9 @@ def merge(into: Runs, parts: Sequence[StoredRun], tell: Listener) -> Run:
             )
         else:
             cells.append(stored.add(finished.result, finished.lock, finished.logs))
-    merged = replace(merged, cells=tuple(cells))
+    unfinished = [run.id for run in runs if not run.finished and not run.shard]
+    for name in unfinished:
+        tell(Note(f"the run {name} is unfinished, so the merged one is too"))
+    merged = replace(merged, cells=tuple(cells), finished=not unfinished)
     stored.end(merged)
     return merged

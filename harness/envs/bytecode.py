@@ -6,7 +6,6 @@ each environment that has the same files. So no attempt writes what another exec
 
 from __future__ import annotations
 
-import json
 import os
 import threading
 from collections.abc import Iterable
@@ -16,11 +15,12 @@ from pathlib import Path
 from harness.envs.environment import Environment
 from harness.envs.supplies import Supplies
 from harness.model.lock import digest
-from harness.system.files import link_or_copy, walk_files
+from harness.system.files import link_or_copy, read_inside, walk_files, write_atomically
 from harness.system.once import Once
 from harness.system.tools import run_tool
 
 _COMPILER = Path(__file__).parents[1] / "inside" / "compile_files.py"
+_LOT = 250
 _STANDARD = "(standard library)"
 
 
@@ -57,7 +57,9 @@ class Bytecode:
         self._supplies = supplies
         self._env = env
         self._minor = env.lock.interpreter.minor
-        self._seen: set[str] = set()
+        self._marker = env.path / "__pycache__" / "modules"  # those that this environment has its bytecode for
+        self._seen = set(read_inside(env.path, "__pycache__/modules").decode("utf-8", "replace").split())
+        self._pending: list[str] = []
         self._linked: dict[str, set[str]] = {}
         self._guard = threading.Lock()
         # Bytecode holds its source's time, so only environments whose files have the same times can share it.
@@ -100,26 +102,43 @@ class Bytecode:
                     return _STANDARD, path
         return None
 
+    def _claim(self) -> list[tuple[Shelf, str, str]]:
+        """Some sources that nobody has compiled or is compiling. Small lots let threads share the work."""
+        todo: list[tuple[Shelf, str, str]] = []
+        with self._guard:
+            while self._pending and len(todo) < _LOT:
+                if not (found := self._source(self._pending.pop())):
+                    continue
+                owner, path = found
+                shelf, name, root = self._shelf(owner), _cached(path, self._minor), self._root(owner)
+                with shelf.lock:
+                    claimed = name in shelf.files or name in shelf.claimed
+                    if not claimed and not _is_current(os.path.join(root, name), os.path.join(root, path)):
+                        shelf.claimed.add(name)
+                        todo.append((shelf, name, os.path.join(root, path)))
+        return todo
+
     def learn(self, modules: Iterable[str]) -> None:
-        """Compiles the modules that an attempt imported, where nobody has yet."""
+        """Compiles these modules where nobody has yet, and brings in all that is compiled."""
         with self._guard:
             new = set(modules) - self._seen
             self._seen |= new
-        todo: list[tuple[Shelf, str, str]] = []
-        for owner, path in filter(None, map(self._source, new)):
-            shelf, name, root = self._shelf(owner), _cached(path, self._minor), self._root(owner)
-            with shelf.lock:
-                claimed = name in shelf.files or name in shelf.claimed
-                if not claimed and not _is_current(os.path.join(root, name), os.path.join(root, path)):
-                    shelf.claimed.add(name)
-                    todo.append((shelf, name, os.path.join(root, path)))
-        if not todo:
-            return
-        python = self._supplies.interpreters.for_host(self._env.lock.interpreter, self._env.lock.target)
-        pairs = json.dumps([(source, os.path.join(shelf.path, name)) for shelf, name, source in todo])
-        run_tool([python.program, "-I", "-S", "-B", _COMPILER], given=pairs.encode())
-        for shelf in {shelf for shelf, _, _ in todo}:
-            with shelf.lock, suppress(OSError):
-                shelf.files = shelf.files | {n for s, n, _ in todo if s is shelf and os.path.exists(shelf.path / n)}
+            self._pending += new
+            if self._seen and not self._pending:
+                return
+        grown = set()
+        while todo := self._claim():
+            python = self._supplies.interpreters.for_host(self._env.lock.interpreter, self._env.lock.target)
+            pairs = "\0".join(part for shelf, name, source in todo for part in (source, os.path.join(shelf.path, name)))
+            run_tool([python.program, "-I", "-S", "-B", _COMPILER], given=os.fsencode(pairs))
+            for shelf in {shelf for shelf, _, _ in todo}:
+                with shelf.lock:
+                    shelf.files = shelf.files | {n for s, n, _ in todo if s is shelf and os.path.exists(shelf.path / n)}
+                grown.add(shelf)
+        for shelf in grown:
+            with suppress(OSError):
                 self._supplies.store.measure(shelf.path)
         self.link()
+        if not any(shelf.claimed - shelf.files for shelf in map(self._shelf, self._keys)):
+            with self._guard, suppress(OSError):
+                write_atomically(self._marker, "\n".join(self._seen).encode("utf-8", "replace"))

@@ -67,10 +67,12 @@ class Environment:
 
     def records(self, name: str) -> Iterator[tuple[str, int | None]]:
         """A package's files and their sizes."""
-        with (self.infos[name] / "RECORD").open(encoding="utf-8", errors="replace", newline="") as file:
-            for row in csv.reader(file):
-                if len(row) == 3:
-                    yield row[0].replace("\\", "/"), int(row[2]) if row[2].isdigit() else None
+        text = (self.infos[name] / "RECORD").read_text("utf-8", "replace").replace("\\", "/")
+        return (
+            (row[0], int(row[2]) if row[2].isdigit() else None)
+            for row in csv.reader(text.splitlines())
+            if len(row) == 3
+        )
 
     @cached_property
     def modules(self) -> dict[str, tuple[str, str]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harness.envs.environment import STAMP, Environment
@@ -29,8 +29,12 @@ def _altered(env: Environment) -> list[str]:
             if path.endswith(".py") and not path.startswith((".", "bin/")):
                 sizes.setdefault(path, set()).add(size)
                 owners[path] = name
-    found = {path: os.path.getsize(env.site / path) for path in sizes if os.path.exists(env.site / path)}
-    return sorted({owners[path] for path, size in found.items() if not sizes[path] & {size, None}})
+    site, altered = f"{env.site}{os.sep}", set()
+    for path, recorded in sizes.items():
+        with suppress(OSError):
+            if not recorded & {os.path.getsize(site + path), None}:
+                altered.add(owners[path])
+    return sorted(altered)
 
 
 class Environments:

@@ -24,6 +24,8 @@ def _word(before: str, after: str) -> str:
         return "stopped working"
     if before in ("error", "unbuildable"):
         return "runs again"
+    if before == "flaky":
+        return "no longer flaky"
     return "fixed" if after == "pass" else "broke"
 
 

@@ -60,7 +60,7 @@ def _watch(job: Job, running: Running) -> _Watch:
                 continue
             began = now - pause
         sample = running.sample()
-        pause = max(0.05 if case.memory else 0.1, min(1.0, 20 * (time.monotonic() - now)) * (not case.memory))
+        pause = max(0.05 if case.memory else 0.1, min(0.5, 100 * (time.monotonic() - now)) * (not case.memory))
         watch.peak = max(watch.peak, sample.memory)
         watch.memory.append((round(now - began, 2), sample.memory // MB))
         if len(watch.memory) > MOST_POINTS:

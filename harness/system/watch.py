@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,17 +29,33 @@ def _waited(pid: int) -> float:
         return 0.0
 
 
+def _descendants(pid: int) -> list[int]:
+    """Where Linux lists each thread's children, this is far cheaper than reading every process's parent."""
+    if not os.path.exists(f"/proc/{pid}/task/{pid}/children"):
+        return [process.pid for process in psutil.Process(pid).children(recursive=True)]
+    found = [pid]
+    for parent in found:
+        with suppress(OSError):
+            for thread in os.listdir(f"/proc/{parent}/task"):
+                with suppress(OSError), open(f"/proc/{parent}/task/{thread}/children", "rb") as file:
+                    found += map(int, file.read().split())
+        if len(found) > 100_000:
+            break
+    return list(dict.fromkeys(found[1:]))
+
+
 def sample_tree(pid: int, most: int) -> Sample:
     """Resident memory below `pid`, without the sandbox's, Wine's and our own processes. Shared pages count once."""
     try:
-        tree = psutil.Process(pid).children(recursive=True)
+        tree = _descendants(pid)
     except psutil.Error:
         return Sample()
     if len(tree) > most:
         return Sample(processes=len(tree))
     resident: dict[psutil.Process, int] = {}
-    for process in tree:
+    for member in tree:
         with suppress(psutil.Error):
+            process = psutil.Process(member)
             if not _SCAFFOLDING.search(" ".join(process.cmdline()[:12])):
                 resident[process] = process.memory_info().rss
     shares = 0

@@ -92,5 +92,5 @@ def blame(trials: Trials, before: Trial, after: Trial, suspect: str | None = Non
         return Blame(smallest)
     without = {change: mixed(tuple(other for other in smallest if other != change)) for change in smallest}
     culprits = [change for change in smallest if without[change].verdict == before.verdict]
-    culprits = culprits or [change for change in smallest if change.axis == suspect] or list(smallest)
+    culprits = culprits or list(smallest)  # none can move alone, so none can be cleared
     return Blame(tuple(culprits), tuple(change for change in smallest if change not in culprits))

@@ -141,6 +141,8 @@ class _Explain:
         else:
             cell = replace(cell, axes={k: v for k, v in (cell.axes | {axis: value}).items() if v is not None})
 
+        cell = replace(cell, python_may_rise=cell.python_may_rise and axis != "python")
+
         def how(request: Request) -> Resolution:
             if axis == "cuda":  # that axis stands for the framework's build
                 held.update({k: v for k, v in request.wants.items() if as_version(v)})
@@ -201,15 +203,12 @@ class _Explain:
             with suppress(OutOfRuns):
                 factors = self._joint_factors(good)
         guilty = {factor.axis for factor in factors}
-        cleared = [line for line in lines if line.axis not in guilty and any(t.evidence for t in line.trials.values())]
         untried: dict[str, tuple[str, ...]] = {}
         for line, side, place in _tasks(lines):
             untried[line.axis] = (*untried.get(line.axis, ()), side.values[place] or "null")
-        silent = [
-            line
-            for line in lines
-            if line.axis not in guilty and line not in cleared and (line.trials or not line.sides)
-        ]
+        settled = [line for line in lines if line.axis not in guilty and line.axis not in untried]
+        cleared = [line for line in settled if any(trial.evidence for trial in line.trials.values())]
+        silent = [line for line in settled if line not in cleared]
         return Explanation(
             factors=tuple(factors),
             cleared=tuple(line.axis for line in cleared),

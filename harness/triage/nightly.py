@@ -18,6 +18,7 @@ from harness.model.changes import change_of
 from harness.model.expand import expand
 from harness.model.lock import Resolution
 from harness.model.result import CellResult, Change, Run
+from harness.model.wants import parse_git
 from harness.triage.blame import blame
 from harness.triage.trials import Trial, Trials, trying
 from harness.workspace.root import Workspace
@@ -61,8 +62,9 @@ def _examine(trials: Trials, cell: Cell, change: Change, earlier: Earlier, tonig
         return change
 
     def at(commit: str | None) -> Cell:
-        url = cell.axes.get("checkout", "").rpartition("@")[0] or cell.axes.get("checkout")
-        return replace(cell, axes=cell.axes | {"checkout": f"{url}@{commit}"}) if commit else cell
+        if not commit:
+            return cell
+        return replace(cell, axes=cell.axes | {"checkout": f"git+{parse_git(cell.axes['checkout']).text}@{commit}"})
 
     before = trials.attempt(at(earlier.result.commit), old, remember=False)
     if before.verdict == change.after:

@@ -116,6 +116,8 @@ class Trials:
                     or (not clean and number >= min(needed - 1, 2))
                 ):
                     break
+            if result.verdict == "pass" and clean < self.rate.repeats:
+                result = with_fields(result, verdict="error", reason=f"only {clean} clean attempts among errors")
         except FAULTS as error:
             result = self.engine.failed(cell, error, resolution).result
         finally:

@@ -103,8 +103,17 @@ def test_an_exact_pinner_moves_along_and_a_forbidden_pair_is_not_forced(repro, i
     )
     found = repro("bisect", "bug", "--json").json
     assert edges(found) == [("broke", "1.1", "1.2", [])] and found["untested"] == ["1.4"]
-    assert culprits(found) == [[("packages.lib", "1.1", "1.2")]]
-    assert found["edges"][0]["companions"] == [{"axis": "packages.vision", "before": "0.1", "after": "0.2"}]
+    assert culprits(found) == [[("packages.lib", "1.1", "1.2"), ("packages.vision", "0.1", "0.2")]]
+
+
+def test_what_only_had_to_move_is_no_culprit(repro, index):
+    for number, code in enumerate(["", "raise KeyError"]):
+        index.add("lib", f"1.{number}", code, day=f"202{number}-02-01", requires=[f"dep>={number}"])
+        index.add("dep", f"{number}.0", day=f"202{number}-01-01")
+    repro.case("import lib", base={"packages": {"lib": "1.1"}}, symptom=SYMPTOM)
+    found = repro("bisect", "bug", "--json").json
+    assert culprits(found) == [[("packages.lib", "1.0", "1.1")]]
+    assert found["edges"][0]["companions"] == [{"axis": "packages.dep", "before": "0.0", "after": "1.0"}]
 
 
 def test_a_flaky_bug(repro, index, tmp_path):

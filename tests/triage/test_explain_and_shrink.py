@@ -39,7 +39,7 @@ def test_explain_minimises_to_a_passing_cell_when_no_single_change_cures(repro, 
 def test_explain_says_what_its_bound_left_untried(repro, stack):
     repro.case("import app; raise KeyError", base={"packages": {"app": "1.3"}}, symptom=SYMPTOM)
     found = repro("explain", "bug", "--json", "--max-runs", "2").json
-    assert found["runs"] == 2 and found["untried"] and len(found["cleared"]) == 1
+    assert found["runs"] == 2 and set(found["untried"]) == {"packages.app", "packages.deep"} and not found["cleared"]
 
 
 def test_explain_needs_a_failing_cell(repro):

@@ -42,6 +42,7 @@ def test_a_change_that_does_not_repeat_is_not_confirmed(repro, index, night, tmp
     index.add("dep", "2.0", once, day="2022-01-01")
     done = night("--no-sandbox")
     assert (done.code, [change["confirmed"] for change in done.json["changes"]]) == (0, [False])
+    assert night("--no-sandbox").json["changes"] == []  # the fluke is not the next night's baseline
 
 
 def test_an_outage_is_no_change_and_hides_none(index, night):
