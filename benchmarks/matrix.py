@@ -63,7 +63,8 @@ class _Bench:
         write(folder / "noxfile.py", NOXFILE)
         names = {f"py{p.replace('.', '')}-sk{s.replace('.', '')}": s for p in PYTHONS for s in SKLEARNS}
         commands = [["python", script] for script in SCRIPTS]
-        tox = f"env_list = {json.dumps(list(names))}\n[env_run_base]\nskip_install = true\ncommands = {json.dumps(commands)}\n"
+        tox = f"env_list = {json.dumps(list(names))}\n"
+        tox += f"[env_run_base]\nskip_install = true\ncommands = {json.dumps(commands)}\n"
         tox += "".join(
             f"[env.{n}]\ndeps = {json.dumps([f'scikit-learn=={s}', *REQUIREMENTS])}\n" for n, s in names.items()
         )
@@ -115,7 +116,7 @@ class _Bench:
 def measure(folder: Path, rounds: int) -> Iterator[Figure]:
     bench = _Bench(folder)
     bench.nox_uv()
-    fetch = ["-m", "pip", "download", "-q", "-d", folder / "downloads", *REQUIREMENTS]
+    fetch: list[str | Path] = ["-m", "pip", "download", "-q", "-d", folder / "downloads", *REQUIREMENTS]
     for python, sklearn in ((python, sklearn) for python in PYTHONS for sklearn in SKLEARNS):
         run(
             ["python", *fetch, "--only-binary=:all:", "--python-version", python, f"scikit-learn=={sklearn}"],

@@ -101,7 +101,7 @@ def _starts(folder: Path, env: dict[str, str], rounds: int) -> Iterator[Figure]:
     run(nox, folder, env)
     took = medians(
         {name: lambda words=words: run(words, folder, env).seconds for name, words in commands.items()}, rounds * 2 + 1
-    )  # type: ignore[misc]
+    )
     growth, extra = took["huge"] / took["large"], took["nox"] - took["run"]
     yield Figure("`repro --help`", f"{took['help']:.2f} s", "0.3 s", took["help"] <= 0.3)
     yield Figure("`repro plan` of 10,000 cells", f"{took['large']:.2f} s", "1 s", took["large"] <= 1)

@@ -21,7 +21,7 @@ STYLES = {
     "unbuildable": "yellow",
     "skipped": "dim",
 }
-_WIDE = 60
+_WIDE = 40
 
 
 def style_of(cell: CellResult | None) -> str:

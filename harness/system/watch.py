@@ -62,7 +62,7 @@ def sample_tree(pid: int, most: int) -> Sample:
     for process, size in resident.items() if len(resident) > 1 else ():
         try:
             shares += getattr(process.memory_full_info(), "pss", size)
-        except psutil.AccessDenied:
+        except (psutil.AccessDenied, OSError):
             shares += size
         except psutil.Error:
             continue

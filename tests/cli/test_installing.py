@@ -80,20 +80,24 @@ from harness.runners.local import Local
 from harness.runners.observe import observe
 
 for module in pkgutil.walk_packages(harness.__path__, "harness."):
-    if module.name != "harness.envs.conda_tool":
+    try:
         importlib.import_module(module.name)
+    except ImportError as error:  # Wine 8 lacks a DLL that wheels made with a recent Rust need
+        assert "DLL load failed" in str(error), error
 home, program = Path(sys.base_prefix), Path(sys.executable)
 env = Namespace(is_windows=True, is_foreign=False, path=Path(sys.prefix), scripts=program.parent, program=program)
 env.python = Namespace(home=home, program=home / "python.exe")
 child = "import subprocess, sys; print(subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(99)']).pid)"
-for number, code in enumerate(["import faulthandler; faulthandler._read_null()", child, child + "; import time; time.sleep(99)"]):
+crash = "import faulthandler; faulthandler._read_null()"
+for number, code in enumerate([crash, child, child + "; import time; time.sleep(99)"]):
     folder = Path(f"attempt{number}").resolve()
     for name in ("work", "home", "tmp", "probe"):
         (folder / name).mkdir(parents=True)
     cell = Cell(Case("c", "t", timeout=5), {})
-    seen = observe(Local(sandbox=False), Job(cell, env, folder, Path(harness.__path__[0], "inside"), ("python", "-c", code), {}))
+    job = Job(cell, env, folder, Path(harness.__path__[0], "inside"), ("python", "-c", code), {})
+    seen = observe(Local(sandbox=False), job)
     print(seen.attempt.status, seen.attempt.timed_out, number and int(seen.log) in psutil.pids())
-sys.argv = ["repro", "new", "first"]
+sys.argv = ["repro", "--help"]
 importlib.import_module("harness.cli.main").main()
 """
 

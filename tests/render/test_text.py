@@ -128,7 +128,8 @@ def test_an_exported_dockerfile_reproduces(repro, exported, tmp_path, has_image)
     docker, base, tag = need_program("docker"), f"repro-test:{uuid.uuid4().hex}", f"repro-test:{uuid.uuid4().hex}"
     context = tmp_path / "context"
     repro.write(context / "ca.crt", Path(os.environ.get("SSL_CERT_FILE") or requests.certs.where()).read_bytes())
-    recipe = f"FROM {IMAGE}\nCOPY ca.crt /\nENV SSL_CERT_FILE=/ca.crt PIP_CERT=/ca.crt CURL_CA_BUNDLE=/ca.crt MAMBA_SSL_VERIFY=/ca.crt\n"
+    recipe = f"FROM {IMAGE}\nCOPY ca.crt /\nENV SSL_CERT_FILE=/ca.crt PIP_CERT=/ca.crt"
+    recipe += " CURL_CA_BUNDLE=/ca.crt MAMBA_SSL_VERIFY=/ca.crt\n"
     if not has_image:
         call("cp", "-a", exported("script")[1].parents[1], context / "python", check=True)
         recipe += "COPY python /opt/py\nENV PATH=/opt/py/bin:$PATH\nRUN python -m ensurepip\n"

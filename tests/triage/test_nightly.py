@@ -38,7 +38,8 @@ def test_an_edited_script_is_blamed_and_no_package(repro, index, night):
 
 
 def test_a_change_that_does_not_repeat_is_not_confirmed(repro, index, night, tmp_path):
-    once = f"import os\nif not os.path.exists({str(tmp_path / 'seen')!r}):\n    os.mkdir({str(tmp_path / 'seen')!r}); raise KeyError"
+    once = f"import os\nif not os.path.exists({str(tmp_path / 'seen')!r}):\n"
+    once += f"    os.mkdir({str(tmp_path / 'seen')!r}); raise KeyError"
     index.add("dep", "2.0", once, day="2022-01-01")
     done = night("--no-sandbox")
     assert (done.code, [change["confirmed"] for change in done.json["changes"]]) == (0, [False])
