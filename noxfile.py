@@ -46,8 +46,8 @@ register_sessions(harness)
 
 @nox.session(venv_backend="none")
 def tests(session: nox.Session) -> None:
-    """Run the tests. Words after -- go to pytest."""
-    tool("pytest", *(session.posargs or ["-n", "auto", "--maxprocesses", "4"]))
+    """Run the tests, but for the slow ones. Words after -- go to pytest: `-- -m slow` runs those."""
+    tool("pytest", "-n", "auto", "--maxprocesses", "4", "-m", "not slow", *session.posargs)
 
 
 @nox.session(venv_backend="none")

@@ -46,6 +46,7 @@ def source(repro, tmp_path):
 
 
 @pytest.mark.parametrize(("version", "how"), [("3.10", "wheel"), ("3.14", "git")])
+@pytest.mark.slow
 def test_an_installed_copy_in_an_empty_folder(repro, source, tmp_path, version, how):
     python, env = interpreter(repro, None, version), tmp_path / "env"
     repro.use_real_index()
@@ -102,6 +103,7 @@ importlib.import_module("harness.cli.main").main()
 """
 
 
+@pytest.mark.slow
 def test_the_windows_paths_under_wine(repro, source):
     need_wine()
     repro.use_real_index()
@@ -120,6 +122,7 @@ def commands_in(page):
     return [shlex.split(line, comments=True) for block in blocks for line in block.splitlines()]
 
 
+@pytest.mark.slow
 def test_the_ten_minute_path(repro):
     need_sandbox()
     repro.use_real_index()
@@ -130,6 +133,7 @@ def test_the_ten_minute_path(repro):
     assert "1 fail, 1 pass" in done[1].out and shown in done[2].out and "pip install" in done[3].out
 
 
+@pytest.mark.slow
 def test_the_readmes_commands(repro):
     """Its two nox commands are what .ci/run runs."""
     repro.use_real_index()

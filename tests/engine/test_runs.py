@@ -85,6 +85,7 @@ def test_resume_runs_only_the_rest(repro, number):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a killed harness's tools run to their end")
+@pytest.mark.slow
 def test_a_hundred_kills_at_seeded_moments(repro, index):
     """Each round has new locks, so that a kill can meet resolving, installing, running or writing."""
     repro.use_own_store()

@@ -122,6 +122,7 @@ def test_exported_requirements_reproduce_under_pip(repro, exported, tmp_path):
 
 
 @pytest.mark.parametrize("has_image", [True, False])
+@pytest.mark.slow
 def test_an_exported_dockerfile_reproduces(repro, exported, tmp_path, has_image):
     """The base is Debian 11 with this machine's certificates and, in place of Python's own image, an interpreter."""
     need_docker()

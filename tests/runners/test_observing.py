@@ -159,6 +159,7 @@ def test_wheels_are_chosen_for_the_images_glibc(repro, index):
     assert [repro.log(cell) for cell in repro.run().cells] == ["17\n", "17\n"]
 
 
+@pytest.mark.slow
 def test_system_packages_cure_a_diagnosed_lack(repro):
     script = "import ctypes; ctypes.CDLL('libpopt.so.0')"
     repro.case(script, "a", base=axes_of("docker"), symptom={"exception": "KeyError"})

@@ -166,6 +166,7 @@ def test_on_other_runners(repro, index, runner):
         ("joblib-py38-codetype", "python=3.7..3.10", ("3.7", "3.8"), "python", ["3.10"]),
     ],
 )
+@pytest.mark.slow
 def test_real_regressions(repro, case, span, expected, blamed, untested):
     repro.use_real_index()
     found = json.loads(repro("bisect", REPOSITORY / "cases" / case, span, "--json").out)
