@@ -35,7 +35,7 @@ def is_a(raised: Raised, name: str) -> bool:
     module, _, last = name.rpartition(".")
     for known in raised.classes or (raised.type,):
         known_module, _, known_last = known.rpartition(".")
-        if known_last == last and (not module or _package(known_module) == _package(module)):
+        if known_last.lower() == last.lower() and (not module or _package(known_module) == _package(module)):
             return True
     return False
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Sequence
 
 import libcst as cst
 
 from harness.model.source import names_in, parse, unbound
 
+_DECLARES = re.compile(r"(?:#.*\s+)*(?:import|from|def|class) ")
 _UNWRAPPED = (cst.If, cst.With, cst.For, cst.While, cst.Try, cst.FunctionDef)
 
 
@@ -75,10 +77,14 @@ class Source:
                 return text
             dropped |= users
 
-    def needed_by(self, lines: Sequence[str]) -> set[int]:
-        """A guess at what these lines need: the statements that hold them, and those that bind what these read."""
+    def needed_by(self, lines: Sequence[str], *, with_effects: bool = False) -> set[int]:
+        """A guess at what these lines need: the statements that hold them, and those that bind what these read.
+
+        `with_effects` adds what may change those values without binding them, such as `model.fit(x)`.
+        """
         codes = [self._module.code_for_node(node) for node in self._statements]
         inside = [{id(child) for child in _descendants(node)} for node in self._statements]
+        statements = set(map(id, self._statements))
         kept = {number for number, code in enumerate(codes) if any(line in code for line in lines)}
         while True:
             read = {name for number in kept for name in self._heads[number][1]}
@@ -87,6 +93,13 @@ class Source:
                 n for n in more if n not in kept and isinstance(self._statements[n], (cst.FunctionDef, cst.ClassDef))
             ]:
                 more |= {n for n, node in enumerate(self._statements) if id(node) in inside[number]}
+            if with_effects:
+                values = {name for n in kept if not _DECLARES.match(codes[n].lstrip()) for name in self._heads[n][0]}
+                more |= {
+                    n
+                    for n, (bound, used) in enumerate(self._heads)
+                    if not bound and not inside[n] & statements and used & values
+                }
             held = {id(self._statements[number]) for number in kept | more}
             more |= {number for number, children in enumerate(inside) if children & held}
             if more <= kept:

@@ -108,8 +108,9 @@ class _Shrink:
 
     def _cut_script(self) -> None:
         source = Source(self.best)
-        guess = source.cut(set(source.numbers) - source.needed_by(self._through)) if self._through else None
-        self._adopt(next((text for text in (guess, source.cut()) if self._accepts(text)), None))
+        slices = [source.needed_by(self._through, with_effects=wide) for wide in (False, True) if self._through]
+        guesses = [*(source.cut(set(source.numbers) - kept) for kept in slices), source.cut()]
+        self._adopt(next((text for text in guesses if self._accepts(text)), None))
         before = None
         while self.best != before:
             before, source = self.best, Source(self.best)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -54,6 +55,11 @@ Pattern = Annotated[Text, AfterValidator(check_pattern)]
 Size = Annotated[int, _from_text(parse_size), WithJsonSchema({"type": "string"})]
 ExitCode = Annotated[int, _from_text(parse_exit_code), WithJsonSchema({"type": ["string", "integer"]})]
 PackageName = Annotated[str, AfterValidator(lambda name: package_name(package_axis(name)))]
+ClassName = Annotated[
+    str,
+    AfterValidator(lambda name: unicodedata.normalize("NFKC", name).strip(" .:")),
+    _shaped(r"[\w.]+", "a class's name. Put the exception's text under `message`"),
+]
 Address = Annotated[str, _shaped(r"(https?|file)://\S+", "an address that starts with https://, http:// or file://")]
 
 
@@ -103,9 +109,7 @@ class BlockShape(AxesShape):
 
 
 class SymptomShape(Shape):
-    exception: Annotated[str, _shaped(r"[\w.]+", "a class's name. Put the exception's text under `message`")] | None = (
-        None
-    )
+    exception: ClassName | None = None
     """The class, or a base class, of the uncaught exception or of one in its chain."""
     message: Pattern | None = None
     """A regular expression, searched in that exception's text."""

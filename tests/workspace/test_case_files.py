@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 import harness
+from harness.model.result import Attempt, Raised
 from harness.workspace.schema import json_schema
 from support.project import REPOSITORY
 
@@ -77,6 +78,12 @@ def test_files_as_people_save_them(write, saved):
     clean = planned(write(CLEAN))
     assert planned(write(saved)) == clean
     assert harness.load("bug", root=write(saved)).title == "导入之后崩溃"
+
+
+@pytest.mark.parametrize("name", ["keyerror", "KeyError.", "ＫｅｙＥｒｒｏｒ"])
+def test_an_exceptions_name_as_people_type_it(write, name):
+    (symptom,) = harness.load("bug", root=write(f"title: t\nsymptom: {{exception: {name}}}")).symptoms
+    assert symptom.matches(Attempt(exit_code=1, exception=Raised("KeyError", "")), ())
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "gbk", "utf-8-sig"])
