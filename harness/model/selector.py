@@ -30,6 +30,7 @@ def _day_tests(text: str) -> list[tuple[str, str]]:
 
 def clean_test(axis: str, text: str) -> str:
     """Like `clean_value`, but a selector may also compare versions and days."""
+    text = text if axis.startswith(ENV) else text.strip()
     if text == "*":
         return text
     if text.startswith(OPERATORS) and axis == "as_of":

@@ -19,7 +19,7 @@ def test_from_a_report_to_fail_with_no_edit(repro):
     need_sandbox()
     repro.use_real_index()
     done = repro("import", REPORTS / "ipython-ansi-pip-list.md", "--name", "new", "--run", "--json")
-    assert done.verdicts == ["fail", "fail"] and "line 39   numpy 1.24.3" in done.err
+    assert done.verdicts == ["fail", "fail"] and "line 40   pandas 2.0.1" in done.err
     reported, latest = done.cells
     assert (reported["installed"]["numpy"], latest["axes"]["packages.pandas"]) == ("1.24.3", "latest")
     assert "ipython" not in reported["installed"]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from harness.model import axes
 from harness.model.redaction import redact
 from harness.model.result import Attempt, Raised
-from harness.model.selector import Selector
+from harness.model.selector import Selector, clean_test
 from harness.model.status import parse_exit_code, parse_signal
 from harness.model.symptom import Symptom, generalise, learn, search
 from harness.model.verdict import is_surprise, judge, verdict_of
@@ -141,6 +141,12 @@ def test_selectors_compare_what_was_resolved_or_what_was_typed():
     )
     assert not (matches("python", "3.80") or matches("packages.c", "<9") or matches("packages.b", None))
     assert not matches("packages.a", ">=2", with_resolved=False)
+
+
+def test_a_selector_with_spaces_around_it_is_checked_as_without():
+    assert clean_test("python", " >=3.8 ") == ">=3.8"
+    with pytest.raises(ValueError, match="not a version specifier"):
+        clean_test("python", " <a/b")
 
 
 def test_redaction():
