@@ -39,10 +39,10 @@ def _tied_to_harness() -> list[str]:
 
 
 def kill_tree(pid: int) -> None:
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, OSError):
         root = psutil.Process(pid)
         for process in (root, *root.children(recursive=True)):
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, OSError):
                 process.kill()
 
 

@@ -48,13 +48,13 @@ def sample_tree(pid: int, most: int) -> Sample:
     """Resident memory below `pid`, without the sandbox's, Wine's and our own processes. Shared pages count once."""
     try:
         tree = _descendants(pid)
-    except psutil.Error:
+    except (psutil.Error, OSError):  # Windows raises plain ones for a process that is just ending
         return Sample()
     if len(tree) > most:
         return Sample(processes=len(tree))
     resident: dict[psutil.Process, int] = {}
     for member in tree:
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             process = psutil.Process(member)
             if not _SCAFFOLDING.search(" ".join(process.cmdline()[:12])):
                 resident[process] = process.memory_info().rss
