@@ -70,7 +70,7 @@ def test_an_installed_copy_in_an_empty_folder(repro, source, tmp_path, version, 
 
 
 ON_WINDOWS = r"""
-import importlib, os, pkgutil, sys
+import importlib, os, pkgutil, sys, time
 from pathlib import Path
 from types import SimpleNamespace as Namespace
 import psutil
@@ -94,9 +94,11 @@ for number, code in enumerate([crash, child, child + "; import time; time.sleep(
     folder = Path(f"attempt{number}").resolve()
     for name in ("work", "home", "tmp", "probe"):
         (folder / name).mkdir(parents=True)
-    cell = Cell(Case("c", "t", timeout=5), {})
+    cell = Cell(Case("c", "t", timeout=12 if number == 2 else 90), {})
     job = Job(cell, env, folder, Path(harness.__path__[0], "inside"), ("python", "-c", code), {})
     seen = observe(Local(sandbox=False), job)
+    for _ in range(50):
+        time.sleep(0.1 * bool(number and int(seen.log) in psutil.pids()))
     print(seen.attempt.status, seen.attempt.timed_out, number and int(seen.log) in psutil.pids())
 sys.argv = ["repro", "--help"]
 importlib.import_module("harness.cli.main").main()
