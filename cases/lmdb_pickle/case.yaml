@@ -25,12 +25,12 @@ matrix:
   - name: current torch
     platform: linux
     python: 3.14
-    packages: {torch: 2.9.1}
+    packages: {torch: 2.16.0}
     env: {START_METHOD: [fork, spawn]}
   - name: current torch, default start method
     platform: linux
     python: 3.14
-    packages: {torch: 2.9.1}
+    packages: {torch: 2.16.0}
   - name: no workers
     role: control
     env: {WORKERS: "0"}

@@ -49,6 +49,7 @@ class Document:
         # YAML forbids tabs as indentation, and takes a no-break or full-width space for part of a key.
         # Where only tabs indent, a tab is as wide as the "- " of a list; among spaces it reaches the next tab stop.
         width = 8 if re.search(r"(?m)^ +[^\s#]", text) else 2
+        self._mixes_tabs = width == 8 and bool(re.search(r"(?m)^ *\t", text))
         indentation = r"(?m)^[ \t\xa0\u3000]+(?:-\t)?"
         text = re.sub(indentation, lambda run: run[0].translate({0xA0: " ", 0x3000: "  "}).expandtabs(width), text)
         return re.sub(r"(?m)(?<=[:-])[\t\xa0]|(?<![ \t])[ \t]+$", lambda run: " " * len(run[0]), text)
@@ -60,6 +61,7 @@ class Document:
             mark = error.problem_mark or error.context_mark
             problem = ", ".join(part for part in (error.context, error.problem) if part)
             cure = "Check the indentation, and quote any value that holds ': ' or starts with *, >, !, @ or %."
+            cure = "The file indents with both tabs and spaces. Use spaces only." if self._mixes_tabs else cure
             raise BadInput(f"{self.path}:{mark.line + 1 if mark else 1}: not YAML: {problem}. {cure}") from None
         except yaml.reader.ReaderError as error:
             line = text.count("\n", 0, error.position) + 1

@@ -108,6 +108,7 @@ def test_scripts_as_people_save_them(write, encoding):
         ("title: t\ntrusted: false\nbase: {packages: {x: /etc}}", ["case.yaml:3", "untrusted"]),
         ("title: t\nsystem_packages: ['a; id']", ["case.yaml:2", "system package"]),
         ("source: x", ["case.yaml:1", "'title' is missing"]),
+        ("title: t\nbase:\n\tpython: 3.8\n  cuda: cpu", ["case.yaml:4", "tabs and spaces"]),
         ("title: [", ["case.yaml:1", "not YAML"]),
         ("title: t\nnotes: " + "x" * 2**20, ["limit of 1 MB"]),
         ("title: t\nnotes: " + "[" * 50 + "]" * 50, ["20 levels"]),
