@@ -120,19 +120,15 @@ def info(as_json: bool) -> None:
 def prune(everything: bool, max_size: str | None, days: float, as_json: bool) -> None:
     """Remove what was least recently used. What a harness is using stays."""
     from harness.envs import pruning
-    from harness.envs.store import Store
-    from harness.envs.supplies import Supplies
+    from harness.envs.supplies import open_supplies
     from harness.model.sizes import describe_size, parse_size
 
     try:
         size = 0 if everything else parse_size(max_size) if max_size else pruning.limit()
     except ValueError as error:
         raise BadInput(f"--max-size: {error}") from None
-    store = Store()
-    try:
-        pruned = pruning.prune(store, Supplies(store).uv, size=size, unused_days=days)
-    finally:
-        store.close()
+    with open_supplies() as supplies:
+        pruned = pruning.prune(supplies.store, supplies.uv, size=size, unused_days=days)
     said = f"removed {pruned.removed} entries, {describe_size(pruned.freed)}" + f"; {pruned.in_use} are in use" * bool(
         pruned.in_use
     )

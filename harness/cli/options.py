@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 if TYPE_CHECKING:
+    from harness.engine.core import Options
     from harness.workspace.root import Workspace
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _keep_root(context: click.Context, _: click.Parameter, value: Path | None) -> None:
@@ -71,6 +74,21 @@ repeat_option = click.option("--repeat", type=click.IntRange(1, 10_000), metavar
 shard_option = click.option(
     "--shard", metavar="I/N", callback=_shard, help="Only this part of the cells, counted from 1."
 )
+
+
+def combined(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def apply(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def engine_options(given: Mapping[str, Any]) -> Options:
+    from harness.engine.core import Options
+
+    return Options(given["jobs"], not given["no_sandbox"], given["repeat"], given.get("pre", False), workspace().root)
 
 
 def print_json(value: object) -> None:

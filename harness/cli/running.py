@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from harness.model.result import Run
     from harness.workspace.runs import StoredRun
 
-F = TypeVar("F", bound=Callable[..., Any])
 _SHARED = (
     options.tag_option,
     click.option("--only", multiple=True, metavar="AXIS=V", help="Only cells with this value, as typed."),
@@ -46,25 +45,10 @@ _REPLAY = (
 )
 
 
-def _with(*decorators: Callable[[F], F]) -> Callable[[F], F]:
-    def apply(function: F) -> F:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return apply
-
-
 def _terms(given: dict[str, Any], *, nightly: bool = False) -> Terms:
     from harness.engine.session import Terms
 
     return Terms(given["strict"], given["resume"], given["changed"], nightly, given["shard"], given["budget"])
-
-
-def _options(given: dict[str, Any]) -> Options:
-    from harness.engine.core import Options
-
-    return Options(given["jobs"], not given["no_sandbox"], given["repeat"], given["pre"], workspace().root)
 
 
 def _replayed(words: Sequence[str], given: dict[str, Any]) -> tuple[list[Cell], Terms]:
@@ -126,16 +110,18 @@ def run_cells(cells: list[Cell], chosen: Options, terms: Terms, scheduler: str |
 
 
 @click.command()
-@_with(options.words_argument, *_REPLAY, *_SHARED)
+@options.combined(options.words_argument, *_REPLAY, *_SHARED)
 def run(words: Sequence[str], **given: Any) -> int:
     """Run cells, show their table, and store the run."""
     cells, terms = _cells(words, given)
-    return show_run(*run_cells(cells, _options(given), terms or _terms(given), given["scheduler"]), given["as_json"])
+    return show_run(
+        *run_cells(cells, options.engine_options(given), terms or _terms(given), given["scheduler"]), given["as_json"]
+    )
 
 
 @click.command()
 @click.option("--nightly", "at_night", is_flag=True, help="List the cells of `repro nightly`.")
-@_with(options.words_argument, *_REPLAY, *_SHARED)
+@options.combined(options.words_argument, *_REPLAY, *_SHARED)
 def plan(words: Sequence[str], at_night: bool, **given: Any) -> None:
     """List the cells that `run` would run. Installs and runs nothing."""
     from harness.engine.planning import shard
@@ -167,7 +153,7 @@ def _nightly_cells(words: Sequence[str], given: dict[str, Any]) -> list[Cell]:
 @click.option(
     "--keep", type=click.IntRange(1), metavar="N", help="Then prune: keep N runs, and the last of each month."
 )
-@_with(*_SHARED)
+@options.combined(*_SHARED)
 def nightly(words: Sequence[str], keep: int | None, **given: Any) -> int:
     """Run every case, blame what changed since the last night, and write the reports."""
     from harness.cli.progress import engine_with_progress
@@ -176,7 +162,7 @@ def nightly(words: Sequence[str], keep: int | None, **given: Any) -> int:
     from harness.triage.nightly import examine
 
     cells = _nightly_cells(words, given)
-    with engine_with_progress(_options(given)) as engine:
+    with engine_with_progress(options.engine_options(given)) as engine:
         stored, night = _execute(engine, cells, _terms(given, nightly=True), given["scheduler"])
         if night.finished:
             night = examine(engine, workspace().runs, stored, night, cells)
@@ -205,7 +191,7 @@ def _to_stdout(data: bytes) -> None:
 
 @click.command(cls=_WithCommand)
 @click.argument("words", nargs=-1, required=True, metavar="CASE [AXIS=V]... [-- COMMAND]")
-@_with(options.sandbox_option, options.root_option)
+@options.combined(options.sandbox_option, options.root_option)
 def shell(words: Sequence[str], no_sandbox: bool) -> int:
     """Open a shell, or run a debugger or a command, inside one cell."""
     from harness.cli.progress import Progress

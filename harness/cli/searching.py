@@ -16,14 +16,15 @@ from harness.errors import BadInput
 if TYPE_CHECKING:
     from harness.triage.trials import Trials
 
+_SHARED = (options.jobs_option, options.repeat_option, options.sandbox_option, options.json_option, options.root_option)
+
 
 @contextmanager
 def _trials(given: dict[str, Any]) -> Iterator[Trials]:
     from harness.cli.progress import engine_with_progress
-    from harness.engine.core import Options
     from harness.triage.trials import trying
 
-    chosen = Options(given["jobs"], not given["no_sandbox"], given["repeat"], given.get("pre", False), workspace().root)
+    chosen = options.engine_options(given)
     with engine_with_progress(chosen) as engine, trying(engine, workspace().runs, given.get("max_runs")) as trials:
         yield trials
 
@@ -32,11 +33,7 @@ def _trials(given: dict[str, Any]) -> Iterator[Trials]:
 @click.argument("words", nargs=-1, required=True, metavar="CASE [AXIS=A..B] [AXIS=V]...")
 @click.option("--all", "everything", is_flag=True, help="Test every value, for a bug that came twice.")
 @options.pre_option
-@options.jobs_option
-@options.repeat_option
-@options.sandbox_option
-@options.json_option
-@options.root_option
+@options.combined(*_SHARED)
 def bisect(words: Sequence[str], everything: bool, as_json: bool, **given: Any) -> int:
     """Find where the verdict changes, and which package is to blame.
 
@@ -64,11 +61,7 @@ def bisect(words: Sequence[str], everything: bool, as_json: bool, **given: Any) 
 @click.option(
     "--max-runs", type=click.IntRange(1), default=100, show_default=True, metavar="N", help="Run at most N cells."
 )
-@options.jobs_option
-@options.repeat_option
-@options.sandbox_option
-@options.json_option
-@options.root_option
+@options.combined(*_SHARED)
 def explain(words: Sequence[str], good: Sequence[str], as_json: bool, **given: Any) -> int:
     """Find what a failure depends on, and what it does not."""
     from harness.engine.planning import case_and_axes
@@ -95,11 +88,7 @@ def explain(words: Sequence[str], good: Sequence[str], as_json: bool, **given: A
 @click.option(
     "--budget", default="10m", show_default=True, metavar="TIME", callback=options.seconds, help="Stop after this time."
 )
-@options.jobs_option
-@options.repeat_option
-@options.sandbox_option
-@options.json_option
-@options.root_option
+@options.combined(*_SHARED)
 def shrink(words: Sequence[str], output: Path, budget: float, as_json: bool, **given: Any) -> int:
     """Cut a failing script, and its packages, down to what the symptom needs."""
     from harness.engine.planning import case_and_axes

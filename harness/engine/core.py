@@ -21,7 +21,7 @@ from harness.envs.resolve import Resolver
 from harness.envs.store import Store
 from harness.envs.supplies import Supplies
 from harness.errors import Skipped, Unbuildable
-from harness.model.axes import packages_of
+from harness.model.axes import ENV, packages_of
 from harness.model.case import Cell
 from harness.model.cuda import CudaTable
 from harness.model.lock import Lock, Resolution, Target, digest
@@ -164,7 +164,7 @@ class Engine:
     def key(self, cell: Cell, lock: Lock) -> str:
         """The result key: an earlier result may be reused if, and only if, it has the same one."""
         runner = self.runner(cell)
-        axes = {axis: value for axis, value in cell.axes.items() if axis in ("script", "cuda") or axis[:4] == "env."}
+        axes = {axis: value for axis, value in cell.axes.items() if axis in ("script", "cuda") or axis.startswith(ENV)}
         gpu = [(gpu.name, gpu.driver) for gpu in self._gpus] if axes.get("cuda", "cpu") != "cpu" else None
         where = (machine.kind(), runner.kind(cell), runner.sandboxed, gpu)
         return digest(lock.id, cell.case.digest, axes, self.stage.commit(cell), where, self.repeats(cell))

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
 
 from packaging.version import Version
 
 from harness.errors import BadInput, suggest
+from harness.model.axes import package_names
 from harness.model.case import Block, Case, Cell, Matrix
 from harness.model.expand import Choices, World, expand
 from harness.model.selector import Selector, clean_test
@@ -17,32 +16,20 @@ from harness.workspace.arguments import parse_axes, split_words
 from harness.workspace.cases import check_local, check_script
 from harness.workspace.root import Workspace
 
-if TYPE_CHECKING:
-    from harness.envs.supplies import Supplies
 
-
-@contextmanager
-def _supplies() -> Iterator[Supplies]:
-    """Only a range needs the index, so a plain plan does not pay for loading it."""
-    from harness.envs.store import Store
-    from harness.envs.supplies import Supplies
-
-    store = Store()
-    try:
-        yield Supplies(store)
-    finally:
-        store.close()
-
-
+# Only a range needs the index, so these two load it themselves, and a plain plan does not pay for that.
 def _releases(case: Case, name: str) -> list[Version]:
     from harness.envs.index import stable
+    from harness.envs.supplies import open_supplies
 
-    with _supplies() as supplies:
+    with open_supplies() as supplies:
         return stable(supplies.index.files(name, case.indexes, fresh=True))
 
 
 def _newest_python() -> str:
-    with _supplies() as supplies:
+    from harness.envs.supplies import open_supplies
+
+    with open_supplies() as supplies:
         return supplies.interpreters.minors(machine.host())[-1]
 
 
@@ -80,12 +67,7 @@ def keep_only(cells: Iterable[Cell], only: Sequence[str]) -> list[Cell]:
     words = split_words(only)
     if words.cases or words.matrix:
         raise BadInput(f"--only takes AXIS=VALUE, not '{(words.cases or ['matrix='])[0]}'.")
-    named = {
-        axis.removeprefix("packages.").partition("[")[0]
-        for cell in cells
-        for axis in cell.axes
-        if axis[:9] == "packages."
-    }
+    named = set(package_names(axis for cell in cells for axis in cell.axes))
     selector = Selector(parse_axes(words.axes, named | {n for cell in cells for n in cell.case.packages}, clean_test))
     if not (kept := [cell for cell in cells if selector.matches(cell.axes, cell.case.subject)]):
         raise BadInput(f"no cell matches --only {' '.join(only)}. `repro plan` lists the cells.")
@@ -97,7 +79,7 @@ def plan(workspace: Workspace, words: Sequence[str], tags: Sequence[str] = (), o
     cases = choose_cases(workspace, asked.cases, tags)
     matrix = workspace.matrix(asked.matrix) if asked.matrix else None
     blocks = matrix.blocks if matrix else ()
-    named = {axis[9:].partition("[")[0] for block in blocks for axis in block.axes if axis[:9] == "packages."}
+    named = set(package_names(axis for block in blocks for axis in block.axes))
     overrides = parse_axes(asked.axes, named.union(*(case.packages for case in cases)))
     cells: list[Cell] = []
     for case in cases:

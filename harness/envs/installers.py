@@ -13,6 +13,7 @@ from harness.envs.releases import Fit, of_version
 from harness.envs.supplies import Supplies
 from harness.envs.uv import failure
 from harness.errors import Unbuildable
+from harness.model.axes import minor_of
 from harness.model.case import Case
 from harness.model.lock import DEFAULT_INDEX, LockedFile
 from harness.model.verdict import one_line
@@ -88,7 +89,7 @@ def _newest_pip(supplies: Supplies, python: str, case: Case) -> Path:
     if not versions:
         import virtualenv.seed.wheels.embed as embedded
 
-        if bundled := embedded.get_embed_wheel("pip", ".".join(python.split(".")[:2])):
+        if bundled := embedded.get_embed_wheel("pip", minor_of(python)):
             return Path(bundled.path)
         raise Unbuildable("installer: pip needs a pip wheel, and the index has none")
     file = of_version(files, str(versions[-1]))[0]

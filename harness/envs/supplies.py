@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from harness.envs import tags
 from harness.envs.builder import Builder, Terms
@@ -49,3 +50,13 @@ class Supplies:
         if tags.rank(name, interpreter.version, target) is None:
             raise Unbuildable(f"{name} does not fit Python {interpreter.minor} on {target.platform}")
         return wheel
+
+
+@contextmanager
+def open_supplies() -> Iterator[Supplies]:
+    """For work that needs no engine. The store's session ends with the block."""
+    store = Store()
+    try:
+        yield Supplies(store)
+    finally:
+        store.close()

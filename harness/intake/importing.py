@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
 
-from harness.envs.store import Store
-from harness.envs.supplies import Supplies
+from harness.envs.supplies import open_supplies
 from harness.errors import BadInput, Unbuildable
 from harness.intake.drafting import case_files, differences, symptom_of
 from harness.intake.matching import Base, Matcher, offline_base
@@ -68,12 +67,11 @@ def import_case(source: str, stdin: IO[bytes], *, offline: bool = False) -> Impo
     reading = read(read_report(source, stdin))
     if not reading.is_usable:
         raise BadInput(f"{source}: found no script, symptom or package version. Start from `repro new NAME` instead.")
-    base, store = offline_base(reading), Store()
+    base = offline_base(reading)
     try:
         if not offline:
-            Matcher(Supplies(store), reading, base).run()
+            with open_supplies() as supplies:
+                Matcher(supplies, reading, base).run()
     except Unbuildable as error:
         base.missing.append(f"a check of the versions against the index: {error}")
-    finally:
-        store.close()
     return Imported(reading, base)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import PurePosixPath
 
 from packaging.utils import canonicalize_name
@@ -55,6 +55,11 @@ def package_name(axis: str) -> str:
 
 def short_name(axis: str) -> str:
     return axis.removeprefix(PACKAGES).removeprefix(ENV)
+
+
+def package_names(axes: Iterable[str]) -> list[str]:
+    """The packages among some axes, in order."""
+    return [package_name(axis) for axis in axes if axis.startswith(PACKAGES)]
 
 
 def packages_of(axes: Axes) -> dict[str, str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from harness.model.axes import ENV, PACKAGES, Axes, packages_of
+from harness.model.axes import ENV, PACKAGES, Axes, package_names
 from harness.model.lock import digest
 from harness.model.redaction import redact
 from harness.model.result import CaseSummary, CellResult, Role, Verdict
@@ -95,7 +95,7 @@ class Case:
     def packages(self) -> set[str]:
         """Every package that the case names."""
         axes = [*self.base, *(axis for block in self.matrix.blocks for axis in block.axes)]
-        named = {*packages_of(dict.fromkeys(axes, "")), *self.constraints}
+        named = {*package_names(axes), *self.constraints}
         return named | ({self.subject} if self.subject else set())
 
     def expected(self, result: CellResult) -> Verdict | None:

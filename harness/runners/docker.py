@@ -12,7 +12,7 @@ from typing import Any
 
 from harness.envs.supplies import Supplies
 from harness.errors import Skipped, Unbuildable
-from harness.model.axes import is_path
+from harness.model.axes import is_path, minor_of
 from harness.model.case import Cell
 from harness.model.lock import Target
 from harness.model.sizes import MB
@@ -98,7 +98,7 @@ class Docker:
             name = cell.axes.get("image") or default_image()
             why = "it has no glibc" if "no such file" in why.lower() and "mount" not in why else " ".join(why.split())
             raise Skipped(f"Python cannot start in the image {name} ({why}); use one with glibc 2.17 or later")
-        glibc = ".".join(said.decode().strip().split(".")[:2])
+        glibc = minor_of(said.decode().strip())
         store.remember("glibc", key, glibc)
         return glibc
 

@@ -14,8 +14,19 @@ from harness.runners.base import Ending, Job, Say, Sink
 from harness.runners.process import Child, gpu_devices, has_terminal
 from harness.system import bubblewrap, machine
 
-_WINDOWS_NEEDS = ("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "USERNAME", "NUMBER_OF_PROCESSORS")
-_WINDOWS_NEEDS_TOO = ("PROCESSOR_ARCHITECTURE", "PROGRAMFILES", "PROGRAMDATA", "OS")
+_WINDOWS_NEEDS = (
+    "SYSTEMROOT",
+    "SYSTEMDRIVE",
+    "WINDIR",
+    "COMSPEC",
+    "PATHEXT",
+    "USERNAME",
+    "NUMBER_OF_PROCESSORS",
+    "PROCESSOR_ARCHITECTURE",
+    "PROGRAMFILES",
+    "PROGRAMDATA",
+    "OS",
+)
 _LONGEST_TMP = 60  # a Unix socket's whole path has 107 bytes
 
 
@@ -80,7 +91,7 @@ class Local:
 
     def _start_on_windows(self, job: Job, output: Sink) -> Child:
         view, home = launch.View(job.folder, job.folder / "tmp"), job.env.python.home
-        system = {name: os.environ[name] for name in (*_WINDOWS_NEEDS, *_WINDOWS_NEEDS_TOO) if name in os.environ}
+        system = {name: os.environ[name] for name in _WINDOWS_NEEDS if name in os.environ}
         root = system.get("SYSTEMROOT", r"C:\Windows")
         env = system | launch.variables(job, view, rf"{root}\system32;{root}", isolated=False)
         env |= dict.fromkeys(("APPDATA", "LOCALAPPDATA"), view.place("home"))

@@ -209,7 +209,7 @@ def read_case(path: Path, name: str, *, check_paths: bool = True) -> Case:
         base=base,
         matrix=matrix,
         expect=tuple(expect),
-        subject=shape.subject or next(iter(axes.packages_of(dict.fromkeys([*base, *varied], ""))), None),
+        subject=shape.subject or next(iter(axes.package_names([*base, *varied])), None),
         constraints=_constraints(document, shape),
         files=tuple(_downloads(document, shape, contents)),
         **plain,
