@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import subprocess
 import time
@@ -12,8 +13,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import REPRO, Figure, environment, medians, run, write
-from harness.system.files import walk_files
 from harness.system.machine import cores
+from harness.system.trees import walk_files
 
 PYTHONS = ("3.10", "3.11", "3.12")
 SKLEARNS = ("1.3.2", "1.4.2", "1.5.2", "1.6.1")
@@ -74,7 +75,9 @@ class _Bench:
         homes = list(self.store.glob("pythons/*/bin"))
         for home in homes:
             subprocess.run(
-                [home / "python3", "-m", "compileall", "-qq", "-j0", home.parent / "lib"], env=self.env, check=False
+                [home / "python3", "-W", "ignore", "-m", "compileall", "-qq", "-j0", home.parent / "lib"],
+                env=self.env,
+                check=False,
             )
         self.env["PATH"] += "".join(f":{home}" for home in homes)
         self.env["PATH"] = ":".join(part for part in self.env["PATH"].split(":") if "shims" not in part)
@@ -82,6 +85,7 @@ class _Bench:
     def clear(self, *names: str) -> None:
         for name in names:
             shutil.rmtree(self.folder / name, ignore_errors=True)
+        os.sync()  # so that no contestant pays for writing out what the one before it left
 
     def ours(self, *flags: str, without: Sequence[str] = ()) -> float:
         self.clear(*(f"store/{name}" for name in without), *(["reports"] if without else []))
@@ -94,9 +98,10 @@ class _Bench:
         return _in_parallel([partial(run, [*words, name], self.folder, self.env) for name in sessions])
 
     def plain_nox(self) -> float:
-        self.clear(".plain")
         env = self.env | {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(self.folder / "downloads")}
-        return run(["nox", "--error-on-missing-interpreters", "--envdir", ".plain"], self.folder, env).seconds
+        seconds = run(["nox", "--error-on-missing-interpreters", "--envdir", ".plain"], self.folder, env).seconds
+        self.clear(".plain")
+        return seconds
 
     def tox_uv(self) -> float:
         self.clear(".tox")
@@ -106,6 +111,7 @@ class _Bench:
 
     def floor(self) -> float:
         """In the environments that nox has just left warm."""
+        self.clear()
         programs = list(self.folder.glob(".nox/*/bin/python"))
         assert len(programs) == len(PYTHONS) * len(SKLEARNS)
         return _in_parallel(
@@ -132,10 +138,10 @@ def measure(folder: Path, rounds: int) -> Iterator[Figure]:
             "seen": lambda: bench.ours(without=("envs", "memory/locks", "memory/notes")),
             "again": bench.ours,
             "changed": lambda: bench.ours("--changed"),
+            "plain nox": bench.plain_nox,
         },
         rounds,
     )
-    took["plain nox"] = bench.plain_nox()  # once: it takes minutes, and is no near thing
     peer = min(("nox with uv", "tox-uv"), key=took.__getitem__)
     cold, plain, seen = took[peer] / took["cold"], took["plain nox"] / took["cold"], took[peer] / took["seen"]
     again, changed = took["again"] / took["floor"], took["floor"] / took["changed"]

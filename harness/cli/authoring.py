@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from harness.cli import options
-from harness.cli.options import near, print_json, print_lines, workspace, write_output
+from harness.cli.options import print_json, print_lines, workspace, write_output
 from harness.errors import BadInput
+from harness.system.files import near
 
 if TYPE_CHECKING:
     from harness.model.lock import LockedFile
@@ -157,7 +158,7 @@ def export(words: Sequence[str], kind: str, output: Path | None, no_sandbox: boo
     if as_json:
         print_json({"format": kind, "text": text})
     elif output:
-        print_lines([near(output)], err=True)
+        print_lines([str(near(output))], err=True)
 
 
 COMMANDS = (new, import_report, check, schema, export)

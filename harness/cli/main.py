@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import logging
 import os
@@ -61,6 +62,7 @@ def _run() -> int:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # a command loads many objects at its start, and frees few
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", encoding=stream.encoding if stream.isatty() else "utf-8")
@@ -68,4 +70,6 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if os.name == "posix" else [])):
         if number in (signal.SIGINT, signal.SIGTERM) or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
-    sys.exit(_run())
+    code = _run()
+    gc.freeze()  # spares a last collection
+    sys.exit(code)

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from harness.system.files import write_atomically
+
 if TYPE_CHECKING:
     from harness.engine.core import Options
     from harness.workspace.root import Workspace
@@ -103,13 +105,7 @@ def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
     click.echo(plain("\n".join(lines)), err=err)
 
 
-def near(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-
-
 def write_output(text: str, path: Path | None) -> None:
-    from harness.system.files import write_atomically
-
     if path is None or str(path) == "-":
         click.echo(text.encode(), nl=False)
     elif path.exists() and not path.is_file():

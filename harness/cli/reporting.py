@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 import click
 
 from harness.cli import options
-from harness.cli.options import near, print_json, print_lines, workspace, write_output
+from harness.cli.options import print_json, print_lines, workspace, write_output
 from harness.errors import BadInput
+from harness.system.files import near
 
 if TYPE_CHECKING:
     from harness.model.result import CellResult, Run
@@ -90,7 +91,7 @@ def report(name: str | None, kind: str | None, output: Path | None, limit: int |
     from harness.render.site import write_site
 
     front = write_site(workspace(), stored, run, output or workspace().root / "reports" / "site")
-    print_json({"site": str(front)}) if as_json else print_lines([near(front)])
+    print_json({"site": str(front)}) if as_json else print_lines([str(near(front))])
 
 
 @click.command()

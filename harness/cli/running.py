@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harness.cli import options
-from harness.cli.options import near, print_json, print_lines, workspace
+from harness.cli.options import print_json, print_lines, workspace
 from harness.errors import BadInput
+from harness.system.files import near
 
 if TYPE_CHECKING:
     from harness.engine.core import Engine, Options

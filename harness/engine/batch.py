@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 from harness.engine.core import FAULTS, Engine, Finished, Ready
@@ -21,19 +21,19 @@ OUT_OF_TIME = "the time budget ran out; this cell goes first next time"
 
 @dataclass(frozen=True)
 class Work:
-    """`cells` are in the order to start them. `reuse` gets a cell and its result key, and says if it is done already.
+    """`cells` are in the order to start them. No cell starts after `deadline` (monotonic seconds).
 
-    `held` and `commits` give the locks and checkouts of a replay. No cell starts after `deadline` (monotonic seconds).
-    `keys` lists, by cell, the result keys that `reuse` may accept.
+    `keys` lists, by cell, the result keys of earlier results. `reuse` takes one over, and says whether it could.
+    `held` and `commits` give the locks and checkouts of a replay.
     """
 
     cells: Sequence[Cell]
     deliver: Callable[[Cell, Finished], None]
-    reuse: Callable[[Cell, str], bool] | None = None
-    held: Mapping[str, Resolution] = field(default_factory=dict)
-    commits: Mapping[str, str] = field(default_factory=dict)
-    deadline: float | None = None
-    keys: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    reuse: Callable[[Cell, str], bool]
+    keys: Mapping[str, Sequence[str]]
+    held: Mapping[str, Resolution]
+    commits: Mapping[str, str]
+    deadline: float | None
 
     def check_time(self) -> None:
         if self.deadline is not None and time.monotonic() > self.deadline:
@@ -64,12 +64,11 @@ class _Batch:
         """Cells of one case that share an environment."""
         engine, work, resolution = self._engine, self._work, None
         try:
-            if not work.reuse:
+            if not any(cell.id in work.keys for cell in cells):
                 work.check_time()
             engine.admit(cells[0])
             resolution = work.held.get(cells[0].id) or engine.resolve(cells[0])
-            if work.reuse:
-                cells = [cell for cell in cells if not work.reuse(cell, engine.key(cell, resolution.lock))]
+            cells = [cell for cell in cells if not self._reused(cell, resolution)]
             if cells:
                 work.check_time()
                 with engine.environment(cells[0], resolution.lock) as ready:
@@ -82,6 +81,9 @@ class _Batch:
                 raise
             for cell in cells:
                 work.deliver(cell, engine.failed(cell, error, resolution))
+
+    def _reused(self, cell: Cell, resolution: Resolution) -> bool:
+        return cell.id in self._work.keys and self._work.reuse(cell, self._engine.key(cell, resolution.lock))
 
     def _run(self, cell: Cell, resolution: Resolution, ready: Ready) -> None:
         try:

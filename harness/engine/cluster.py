@@ -109,7 +109,7 @@ class _Dispatch:
                 continue
             if not isinstance(answer, str):
                 self._work.deliver(cell, answer)
-            elif not (self._work.reuse and self._work.reuse(cell, answer)):
+            elif not self._work.reuse(cell, answer):
                 self._send(cell, address, ())
 
     def _send(self, cell: Cell, address: str, known: tuple[str, ...]) -> None:

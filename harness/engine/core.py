@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness.engine.events import Doing, Listener, Note, ignore
+from harness.engine.imports import Imports
 from harness.engine.requests import Requests
 from harness.engine.slots import Slots
 from harness.envs.bytecode import Bytecode, Shelf
@@ -83,7 +84,7 @@ class Engine:
         self._requests = Requests(self.supplies, lambda: self.cuda, options.pre)
         self._environments = Environments(self.supplies)
         self._shelves: Once[Shelf] = Once()
-        self._modules: dict[str, frozenset[str]] = {}
+        self._imports = Imports()
         self._said: Once[None] = Once()
         self._local = Local(sandbox=options.sandbox)
         self._wine = Wine(self.supplies, sandbox=options.sandbox)
@@ -179,7 +180,9 @@ class Engine:
             notes = self.store.recall("notes", lock.id, tuple[str, ...])
             if notes is None:
                 self.store.remember("notes", lock.id, notes := tuple(env.contradictions()))
-            yield Ready(env, Bytecode(self.supplies, self._shelves, env), notes)
+            bytecode = Bytecode(self.supplies, self._shelves, env)
+            bytecode.learn(self._imports.expected(cell.case, bytecode))
+            yield Ready(env, bytecode, notes)
 
     def gpu(self, cell: Cell) -> AbstractContextManager[Gpu | None]:
         cuda = cell.axes.get("cuda", "cpu")
@@ -201,12 +204,11 @@ class Engine:
             for number in range(count := self.repeats(cell)):
                 self.tell(Doing(cell, "running" + (f" {number + 1} of {count}" if count > 1 else "")))
                 # What the case imported in other environments is compiled first, or the attempt would do it too.
-                ready.bytecode.learn(self._modules.get(cell.case.name, ()))
+                ready.bytecode.learn(self._imports.expected(cell.case, ready.bytecode))
                 with self.stage.job(cell, ready.env, commit, gpu) as job:
                     seen.append(observe(runner, job))
                 self.slots.expect(cell.case.name, seen[-1].attempt.peak_memory_mb)
-                modules = seen[-1].modules | seen[-1].preloaded
-                self._modules[cell.case.name] = modules.union(self._modules.get(cell.case.name, ()))
+                self._imports.add(cell.case, modules := seen[-1].modules | seen[-1].preloaded)
                 ready.bytecode.learn(modules)
         result = self._result(cell, resolution, ready, seen)
         result = replace(result, commit=commit, gpu=gpu and replace(gpu, cuda_runtime=seen[-1].cuda_runtime))

@@ -115,7 +115,8 @@ class Session:
     def _keys(self) -> dict[str, list[str]]:
         keys: dict[str, list[str]] = {}
         for result in (*self._results.values(), *(one.result for one in self._earlier.values() if self._terms.changed)):
-            keys.setdefault(result.id, []).extend([result.key] if result.key else [])
+            if result.key:
+                keys.setdefault(result.id, []).append(result.key)
         return keys
 
     def run(self, execute: Executor = run_here) -> tuple[StoredRun, Run]:
@@ -124,7 +125,7 @@ class Session:
         deadline = None if terms.budget is None else time.monotonic() + terms.budget
         depth = SEARCHED_RUNS if terms.changed or deadline else RECENT_RUNS
         self._earlier = history.recall(self._runs, {cell.id for cell in self._cells}, depth)
-        assert self._engine.store.session  # an unusable store stops the run before anything is written
+        self._engine.store.open()  # an unusable store stops the run before anything is written
         self._stored, run = self._open()
         summaries = {name: case.summary for name, case in cases.items()}
         run = replace(
@@ -134,8 +135,7 @@ class Session:
         try:
             self._stored.begin(run, cases.values())
             self._engine.tell(Planned(tuple(self._cells)))
-            reuse = self._reuse if terms.changed or self._results else None
-            work = Work(self._in_order(), self._deliver, reuse, terms.held, terms.commits, deadline, self._keys())
+            work = Work(self._in_order(), self._deliver, self._reuse, self._keys(), terms.held, terms.commits, deadline)
             execute(self._engine, work)
             finished = True
         except (KeyboardInterrupt, Interrupted):

@@ -16,7 +16,6 @@ _SHELL = ("sh", "-c", "command -v bash >/dev/null && exec bash --norc; exec sh")
 def open_shell(engine: Engine, cell: Cell, command: Sequence[str], output: Sink, on_ready: Callable[[], None]) -> int:
     """Hands the user's stdin to the command, and gives its exit code."""
     with engine.environment(cell, engine.resolve(cell).lock) as ready, engine.gpu(cell) as gpu:
-        ready.bytecode.link()
         words = command or (("cmd",) if ready.env.is_windows else _SHELL)
         with engine.stage.job(cell, ready.env, engine.stage.commit(cell), gpu, words) as job:
             on_ready()

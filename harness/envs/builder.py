@@ -18,8 +18,9 @@ from harness.envs.uv import Uv, failure
 from harness.errors import Skipped, Unbuildable
 from harness.model.verdict import one_line
 from harness.system import bubblewrap
-from harness.system.files import read_inside, remove_tree
+from harness.system.files import read_inside
 from harness.system.tools import run_tool
+from harness.system.trees import remove_tree
 
 _HOOK = Path(__file__).parents[1] / "inside" / "build_hook.py"
 _LEGACY = {"requires": ["setuptools", "wheel"], "build-backend": "setuptools.build_meta:__legacy__"}
@@ -27,7 +28,7 @@ _INHERITED = ("PATH", "CC", "CXX", "SYSTEMROOT", "PATHEXT", "COMSPEC", "PROGRAMF
 
 
 @dataclass(frozen=True)
-class Terms:
+class BuildTerms:
     """How a case's sources are built. `day` dates the build tools if today's fail."""
 
     python: Python
@@ -52,7 +53,7 @@ class Builder:
         self._uv = uv
         self._sandbox = sandbox
 
-    def build(self, what: str, source: Path, terms: Terms, into: Path) -> None:
+    def build(self, what: str, source: Path, terms: BuildTerms, into: Path) -> None:
         if self._sandbox and not terms.trusted and (problem := bubblewrap.problem()):
             raise Skipped(f"building {what} runs untrusted code, and {problem}. Pass --no-sandbox to allow it")
         try:
@@ -65,7 +66,7 @@ class Builder:
             except Unbuildable as second:
                 raise second if second.transient else error from None
 
-    def _build(self, what: str, source: Path, terms: Terms, into: Path, day: str | None) -> None:
+    def _build(self, what: str, source: Path, terms: BuildTerms, into: Path, day: str | None) -> None:
         try:
             system = _LEGACY | tomli.loads(read_inside(source, "pyproject.toml").decode()).get("build-system", {})
         except ValueError as error:
@@ -85,19 +86,18 @@ class Builder:
                 raise Unbuildable(f"the build of {what} made no wheel")
             (into / wheel.name).write_bytes(data)
 
-    def _make_tools(self, requirements: Sequence[object], tools: Path, terms: Terms, day: str | None) -> None:
+    def _make_tools(self, requirements: Sequence[object], tools: Path, terms: BuildTerms, day: str | None) -> None:
         """Always from empty: uv starts the environment's Python, which would run what a package left there."""
         remove_tree(tools)
-        if not (made := self._uv.run("venv", "-q", "-p", terms.python.program, tools)).ok:
-            raise failure(made)
+        self._uv.make_venv(terms.python.program, tools)
         if requirements:
             config = self._uv.configure(tools.parent, terms.indexes)
             dated = ["--exclude-newer", f"{day}T23:59:59Z"] if day else []
             words = ["pip", "install", "-p", str(tools), "--only-binary", ":all:", "--link-mode", "copy", *dated]
-            if not (done := self._uv.run(*words, *config, "--", *_plain(requirements))).ok:
+            if not (done := self._uv.run(*words, *config.kept, "--", *_plain(requirements))).ok:
                 raise failure(done)
 
-    def _call(self, what: str, words: list[str], folder: Path, tools: Path, terms: Terms) -> None:
+    def _call(self, what: str, words: list[str], folder: Path, tools: Path, terms: BuildTerms) -> None:
         scripts = tools / ("Scripts" if os.name == "nt" else "bin")
         env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         env |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(folder))

@@ -8,25 +8,32 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from harness.envs.environment import Environment
+from harness.envs.foresight import foresee
 from harness.envs.supplies import Supplies
 from harness.model.lock import digest
-from harness.system.files import link_or_copy, read_inside, walk_files, write_atomically
+from harness.system.files import read_inside, write_atomically
 from harness.system.once import Once
 from harness.system.tools import run_tool
+from harness.system.trees import link_files, sizes_and_times
 
 _COMPILER = Path(__file__).parents[1] / "inside" / "compile_files.py"
-_LOT = 250
+_MARKER = "__pycache__/modules"
 _STANDARD = "(standard library)"
 
 
 def _cached(source: str, minor: str) -> str:
-    folder, _, name = source.rpartition("/")
-    return os.path.join(*folder.split("/"), "__pycache__", f"{name[:-3]}.cpython-{minor.replace('.', '')}.pyc")
+    """Where the bytecode of a source lies. Both paths are relative, and written with `/`."""
+    folder, slash, name = source.rpartition("/")
+    return f"{folder}{slash}__pycache__/{name[:-3]}.cpython-{minor.replace('.', '')}.pyc"
+
+
+def _module_of(cached: str) -> str:
+    return cached.replace("__pycache__/", "").partition(".")[0].removesuffix("/__init__").replace("/", ".")
 
 
 def _is_current(bytecode: str, source: str) -> bool:
@@ -40,14 +47,17 @@ def _is_current(bytecode: str, source: str) -> bool:
 
 
 class Shelf:
-    """The shared bytecode of one wheel. An empty file marks a source that is never cached."""
+    """The shared bytecode of one wheel. On disk, an empty file marks a source that is never cached.
+
+    `settled` holds the modules that need no more work, and `files` the bytecode to link.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.lock = threading.Lock()
-        self.claimed: set[str] = set()
-        start = len(str(path)) + 1
-        self.files = {entry.path[start:] for entry in walk_files(path) if entry.name.endswith(".pyc")}
+        sizes = {name: size for name, (size, _) in sizes_and_times(path).items() if name.endswith(".pyc")}
+        self.files = frozenset(name for name, size in sizes.items() if size)
+        self.settled = frozenset(map(_module_of, sizes))
 
 
 class Bytecode:
@@ -55,12 +65,11 @@ class Bytecode:
 
     def __init__(self, supplies: Supplies, shelves: Once[Shelf], env: Environment) -> None:
         self._supplies = supplies
+        self._shelves = shelves
         self._env = env
         self._minor = env.lock.interpreter.minor
-        self._marker = env.path / "__pycache__" / "modules"  # those that this environment has its bytecode for
-        self._seen = set(read_inside(env.path, "__pycache__/modules").decode("utf-8", "replace").split())
-        self._pending: list[str] = []
-        self._linked: dict[str, set[str]] = {}
+        self._learnt = frozenset(read_inside(env.path, _MARKER).decode("utf-8", "replace").split())
+        self._linked: dict[str, frozenset[str]] = {}
         self._guard = threading.Lock()
         # Bytecode holds its source's time, so only environments whose files have the same times can share it.
         stamps = {file.name: (file.sha256, env.infos[file.name] / "METADATA") for file in env.lock.files}
@@ -69,7 +78,10 @@ class Bytecode:
         self._keys = {
             name: digest(what, self._minor, int(path.stat().st_mtime)) for name, (what, path) in stamps.items()
         }
-        self._shelves = shelves
+
+    @property
+    def is_new(self) -> bool:
+        return not self._learnt
 
     def _shelf(self, owner: str) -> Shelf:
         key = self._keys[owner]
@@ -78,67 +90,70 @@ class Bytecode:
     def _root(self, owner: str) -> Path:
         return self._env.python.library if owner == _STANDARD else self._env.site
 
-    def link(self) -> None:
+    def _source(self, owner: str, module: str) -> str | None:
+        """The module's file below its root, if it is written in Python."""
+        if owner != _STANDARD:
+            path = self._env.modules[module][1]
+            return path if path.endswith(".py") else None
+        if not all(part.isidentifier() for part in module.split(".")):  # an attempt can report any text
+            return None
+        paths = (module.replace(".", "/") + ending for ending in (".py", "/__init__.py"))
+        return next((path for path in paths if os.path.isfile(f"{self._root(owner)}/{path}")), None)
+
+    def foresee(self, scripts: Iterable[str]) -> set[str]:
+        """What these scripts will import from the packages, as far as it is not compiled yet."""
+
+        def read(module: str) -> tuple[str, bool] | None:
+            owner, path = self._env.modules.get(module, ("", ""))
+            if owner not in self._keys or not path.endswith(".py") or module in self._shelf(owner).settled:
+                return None
+            with suppress(OSError), open(f"{self._env.site}/{path}", encoding="latin-1") as file:
+                return file.read(), path.endswith("/__init__.py")
+            return None
+
+        return foresee(scripts, read)
+
+    def _compile(self, owner: str, modules: Collection[str]) -> None:
+        """The caller holds the shelf's lock."""
+        shelf, root = self._shelf(owner), self._root(owner)
+        sources = (self._source(owner, module) for module in modules if module not in shelf.settled)
+        todo = {_cached(path, self._minor): f"{root}/{path}" for path in sources if path}
+        todo = {name: source for name, source in todo.items() if not _is_current(f"{root}/{name}", source)}
+        if todo:
+            python = self._supplies.interpreters.for_host(self._env.lock.interpreter, self._env.lock.target)
+            pairs = "\0".join(f"{source}\0{shelf.path}/{name}" for name, source in todo.items())
+            run_tool([python.program, "-I", "-S", "-B", _COMPILER], given=os.fsencode(pairs))
+            with suppress(OSError):  # missing bytecode costs time, and nothing else
+                shelf.files |= {name for name in todo if os.path.getsize(f"{shelf.path}/{name}")}
+                self._supplies.store.measure(shelf.path)
+        shelf.settled = shelf.settled.union(modules)
+
+    def _link(self) -> None:
         """Brings in what has been compiled for these wheels so far."""
         with self._guard:
             for owner in self._keys:
-                shelf, done, root = self._shelf(owner), self._linked.setdefault(owner, set()), self._root(owner)
-                for name in shelf.files - done if len(shelf.files) != len(done) else ():
-                    source, target = os.path.join(shelf.path, name), os.path.join(root, name)
-                    done.add(name)
-                    with suppress(OSError):  # missing bytecode costs time, and nothing else
-                        if owner == _STANDARD and os.path.exists(target) and not os.path.samefile(source, target):
-                            os.unlink(target)
-                        if not os.path.exists(target) and os.path.getsize(source):
-                            os.makedirs(os.path.dirname(target), exist_ok=True)
-                            link_or_copy(source, target)
-
-    def _source(self, module: str) -> tuple[str, str] | None:
-        if found := self._env.modules.get(module):
-            return found if found[1].endswith(".py") else None
-        if _STANDARD in self._keys and all(part.isidentifier() for part in module.split(".")):
-            for path in (module.replace(".", "/") + ending for ending in (".py", "/__init__.py")):
-                if os.path.isfile(self._env.python.library / path):
-                    return _STANDARD, path
-        return None
-
-    def _claim(self) -> list[tuple[Shelf, str, str]]:
-        """Some sources that nobody has compiled or is compiling. Small lots let threads share the work."""
-        todo: list[tuple[Shelf, str, str]] = []
-        with self._guard:
-            while self._pending and len(todo) < _LOT:
-                if not (found := self._source(self._pending.pop())):
-                    continue
-                owner, path = found
-                shelf, name, root = self._shelf(owner), _cached(path, self._minor), self._root(owner)
-                with shelf.lock:
-                    claimed = name in shelf.files or name in shelf.claimed
-                    if not claimed and not _is_current(os.path.join(root, name), os.path.join(root, path)):
-                        shelf.claimed.add(name)
-                        todo.append((shelf, name, os.path.join(root, path)))
-        return todo
+                shelf, done = self._shelf(owner), self._linked.get(owner, frozenset())
+                self._linked[owner] = files = shelf.files
+                with suppress(OSError):
+                    # conda-forge's own bytecode can be stale, and then ours takes its place.
+                    link_files(shelf.path, files - done, self._root(owner), replace=owner == _STANDARD)
 
     def learn(self, modules: Iterable[str]) -> None:
         """Compiles these modules where nobody has yet, and brings in all that is compiled."""
-        with self._guard:
-            new = set(modules) - self._seen
-            self._seen |= new
-            self._pending += new
-            if self._seen and not self._pending:
-                return
-        grown = set()
-        while todo := self._claim():
-            python = self._supplies.interpreters.for_host(self._env.lock.interpreter, self._env.lock.target)
-            pairs = "\0".join(part for shelf, name, source in todo for part in (source, os.path.join(shelf.path, name)))
-            run_tool([python.program, "-I", "-S", "-B", _COMPILER], given=os.fsencode(pairs))
-            for shelf in {shelf for shelf, _, _ in todo}:
-                with shelf.lock:
-                    shelf.files = shelf.files | {n for s, n, _ in todo if s is shelf and os.path.exists(shelf.path / n)}
-                grown.add(shelf)
-        for shelf in grown:
-            with suppress(OSError):
-                self._supplies.store.measure(shelf.path)
-        self.link()
-        if not any(shelf.claimed - shelf.files for shelf in map(self._shelf, self._keys)):
-            with self._guard, suppress(OSError):
-                write_atomically(self._marker, "\n".join(self._seen).encode("utf-8", "replace"))
+        new = set(modules) - self._learnt
+        if not new and not self.is_new:
+            return
+        by_owner: dict[str, set[str]] = {}
+        for module in new:
+            by_owner.setdefault(self._env.modules.get(module, (_STANDARD,))[0], set()).add(module)
+        waiting = [owner for owner in self._keys if by_owner.get(owner, set()) - self._shelf(owner).settled]
+        while waiting:
+            # A free shelf first, so that threads which need the same wheels share the work.
+            owner = min(waiting, key=lambda owner: self._shelf(owner).lock.locked())
+            waiting.remove(owner)
+            with self._shelf(owner).lock:
+                self._compile(owner, by_owner[owner])
+        self._link()
+        with self._guard, suppress(OSError):
+            self._learnt |= new | {"builtins"}
+            write_atomically(self._env.path / _MARKER, "\n".join(self._learnt).encode("utf-8", "replace"))

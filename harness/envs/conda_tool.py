@@ -1,5 +1,6 @@
 """conda-forge through py-rattler. It runs as a program of its own, so that it can be ended and its memory is freed.
 
+A lock names files of one channel, so no channel that it points to is followed.
 Reads one JSON request on stdin and prints one JSON answer.
 """
 
@@ -19,6 +20,11 @@ from rattler.exceptions import SolverError
 CHANNEL = os.environ.get("REPRO_CONDA_CHANNEL") or "conda-forge"
 
 
+def _client() -> rattler.Client:
+    """Unlike the one that rattler takes when it is given none, this one retries, signs in, and gives up on a stall."""
+    return rattler.Client.default_client(timeout=600)
+
+
 def _is_plain_cpython(record: rattler.RepoDataRecord) -> bool:
     plain = re.fullmatch(r"3\.\d+\.\d+", str(record.version))
     return bool(plain) and not re.search(r"pypy|graal|debug|cp\d+t", str(record.build))
@@ -36,8 +42,8 @@ def _virtual(subdir: str) -> list[rattler.GenericVirtualPackage]:
 
 async def _solve(request: dict[str, Any]) -> dict[str, Any]:
     subdir, wanted = rattler.Subdir(request["subdir"]), request["version"]
-    gateway = rattler.Gateway(cache_dir=Path(request["cache"]))
-    found = await gateway.query([CHANNEL], [subdir], ["python"], recursive=False)
+    gateway = rattler.Gateway(cache_dir=Path(request["cache"]), client=_client())
+    found = await gateway.query([CHANNEL], [subdir], ["python"], recursive=False, channel_relations="disabled")
     pythons = [record for records in found for record in records if _is_plain_cpython(record)]
     pythons.sort(key=lambda record: (record.version, record.build_number), reverse=True)
     answer: dict[str, Any] = {"versions": list(dict.fromkeys(str(record.version) for record in pythons)), "files": []}
@@ -45,7 +51,12 @@ async def _solve(request: dict[str, Any]) -> dict[str, Any]:
         spec = f"python =={python.version} {python.build}"
         try:
             records = await rattler.solve(
-                [CHANNEL], [spec], gateway, [subdir, "noarch"], virtual_packages=_virtual(request["subdir"])
+                [CHANNEL],
+                [spec],
+                gateway,
+                [subdir, "noarch"],
+                virtual_packages=_virtual(request["subdir"]),
+                channel_relations="disabled",
             )
         except SolverError:
             continue
@@ -83,7 +94,9 @@ async def _install(request: dict[str, Any]) -> dict[str, Any]:
         for file in request["files"]
     ]
     platform = rattler.Subdir(request["subdir"])
-    await rattler.install(records, request["prefix"], Path(request["cache"]), platform=platform, show_progress=False)
+    await rattler.install(
+        records, request["prefix"], Path(request["cache"]), platform=platform, show_progress=False, client=_client()
+    )
     return {}
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import csv
 import email.parser
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath
 
@@ -15,10 +15,12 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from harness.envs.interpreters import Python
-from harness.model.lock import Lock
+from harness.envs.listing import Listing, read_listing
+from harness.model.lock import Lock, LockedFile
 from harness.model.wants import as_version
 from harness.system import machine
-from harness.system.files import walk_files
+from harness.system.once import Once
+from harness.system.trees import sizes_and_times
 
 _MARKERS = {
     "linux": {"sys_platform": "linux", "os_name": "posix", "platform_system": "Linux"},
@@ -26,6 +28,7 @@ _MARKERS = {
     "macos": {"sys_platform": "darwin", "os_name": "posix", "platform_system": "Darwin"},
 }
 STAMP = "repro.stamp"
+Survey = dict[str, tuple[int, int]]  # each file's size and time, by its path
 
 
 def as_windows(path: PurePath) -> str:
@@ -35,9 +38,12 @@ def as_windows(path: PurePath) -> str:
 
 @dataclass(frozen=True)
 class Environment:
+    """Environments that are given the same `known` read each wheel's listing once between them."""
+
     lock: Lock
     path: Path
     python: Python
+    known: Once[Listing] = field(default_factory=Once)
 
     @property
     def is_windows(self) -> bool:
@@ -56,7 +62,7 @@ class Environment:
     def program(self) -> Path:
         return self.scripts / ("python.exe" if self.is_windows else "python")
 
-    @property
+    @cached_property
     def site(self) -> Path:
         return self.path / ("Lib" if self.is_windows else f"lib/python{self.lock.interpreter.minor}") / "site-packages"
 
@@ -65,23 +71,16 @@ class Environment:
         """Each package's `.dist-info` folder."""
         return {canonicalize_name(path.name.partition("-")[0]): path for path in self.site.glob("*.dist-info")}
 
-    def records(self, name: str) -> Iterator[tuple[str, int | None]]:
-        """A package's files and their sizes."""
-        text = (self.infos[name] / "RECORD").read_text("utf-8", "replace").replace("\\", "/")
-        return (
-            (row[0], int(row[2]) if row[2].isdigit() else None)
-            for row in csv.reader(text.splitlines())
-            if len(row) == 3
-        )
+    def listing(self, file: LockedFile) -> Listing:
+        key = file, self.lock.installer, self.lock.target, file.is_indexed_wheel or self.lock.interpreter.minor
+        return self.known.get(key, lambda: read_listing(file.name, self.infos[file.name] / "RECORD"))
 
     @cached_property
     def modules(self) -> dict[str, tuple[str, str]]:
         """For each module, the package that owns it and its file."""
-        found = {}
-        for name in self.infos:
-            for path, _ in self.records(name):
-                if path.endswith((".py", ".so", ".pyd")) and not path.startswith("."):
-                    found[path.partition(".")[0].removesuffix("/__init__").replace("/", ".")] = name, path
+        found: dict[str, tuple[str, str]] = {}
+        for file in self.lock.files:
+            found |= self.listing(file).modules
         return found
 
     def owners(self, modules: Iterable[str]) -> tuple[str, ...]:
@@ -89,7 +88,8 @@ class Environment:
 
     def metadata(self, name: str) -> email.message.Message:
         text = (self.infos[name] / "METADATA").read_text("utf-8", "replace")
-        return email.parser.HeaderParser().parsestr(text.partition("\n\n")[0])
+        head = re.sub(r"(?m)^License:.*\n(?:[ \t].*\n)*", "", text.partition("\n\n")[0])  # it can hold 1,000 lines
+        return email.parser.HeaderParser().parsestr(head)
 
     def requirements(self, name: str) -> Iterator[Requirement]:
         """What a package declares for this interpreter and platform, without extras."""
@@ -97,6 +97,8 @@ class Environment:
         facts = {"python_version": python.minor, "python_full_version": python.version, "extra": ""}
         facts |= {"platform_machine": self.lock.target.cpu} | _MARKERS[self.lock.target.platform]
         for text in self.metadata(name).get_all("Requires-Dist") or ():
+            if re.search(r"\bextra *==", text) and " or " not in text:  # most are, and parsing is slow
+                continue
             try:
                 requirement = Requirement(text)
                 if not requirement.marker or requirement.marker.evaluate(facts):
@@ -120,11 +122,15 @@ class Environment:
             text = text.replace(as_windows(folder) + "\\", "").replace(f"{folder}{os.sep}", "")
         return text
 
-    def fingerprint(self) -> str:
-        """Changes when a file is added, removed or written to. Bytecode is left out: it is added later."""
-        lines = []
-        for entry in walk_files(self.path, ("__pycache__",)):
-            if entry.name not in (STAMP, ".lock"):
-                facts = entry.stat(follow_symlinks=False)
-                lines.append(f"{entry.path} {facts.st_size} {facts.st_mtime_ns}")
-        return hashlib.sha256(os.fsencode("\n".join(sorted(lines)))).hexdigest()
+    def survey(self) -> Survey:
+        """Bytecode is left out: it is added later."""
+        found = sizes_and_times(self.path, ("__pycache__",))
+        for name in (STAMP, ".lock"):
+            found.pop(name, None)
+        return found
+
+    def fingerprint(self, survey: Survey) -> bytes:
+        """Changes when a file is added, removed or written to, or when the store is moved."""
+        place = str(self.path)
+        lines = sorted([f"{place}/{name} {size} {time}" for name, (size, time) in survey.items()])
+        return hashlib.sha256(os.fsencode("\n".join(lines))).hexdigest().encode()

@@ -11,9 +11,9 @@ from harness.errors import Unbuildable
 from harness.model.lock import digest
 from harness.model.redaction import redact
 from harness.model.verdict import one_line
-from harness.system.files import remove_tree
 from harness.system.once import Once
 from harness.system.tools import Output, run_tool
+from harness.system.trees import remove_tree
 
 
 def git(*words: str | Path, cwd: Path) -> Output:

@@ -12,7 +12,6 @@ import msgspec
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from harness.envs.settings import Settings
 from harness.envs.store import Store
 from harness.errors import Unbuildable
 from harness.model.lock import DEFAULT_INDEX, digest
@@ -20,9 +19,10 @@ from harness.model.redaction import redact
 from harness.model.wants import as_version
 from harness.system import web
 from harness.system.once import Once
+from harness.system.settings import FIRST_INDEX, Settings
 
 FRESH_SECONDS = 600
-_ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
+_ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
 _ARCHIVE = re.compile(r"(.+)\.(?:tar\.gz|tgz|zip|tar\.bz2|tar\.xz)")
 
 
@@ -91,12 +91,14 @@ def _read_page(url: str, absent: Sequence[int]) -> list[dict[str, Any]]:
             raise ValueError(f"HTTP {response.status_code}")
         if "json" not in response.headers.get("Content-Type", ""):
             return _links_in(response.content, response.url)
-        files = msgspec.json.decode(response.content)["files"]
+        page = msgspec.json.decode(response.content)
+        if not (version := str(page.get("meta", {}).get("api-version", "1.0"))).startswith("1."):
+            raise ValueError(f"it speaks version {version} of the index API, not 1")
         return [
             file if "://" in file["url"] else file | {"url": urllib.parse.urljoin(response.url, file["url"])}
-            for file in files
+            for file in page["files"]
         ]
-    except (ValueError, KeyError, TypeError, msgspec.MsgspecError) as error:
+    except (ValueError, KeyError, AttributeError, TypeError, msgspec.MsgspecError) as error:
         cure = "Check the index's address and credentials."
         raise Unbuildable(redact(f"{url} gave no list of files ({error}). {cure}"), transient=True) from None
 
@@ -109,20 +111,29 @@ class Index:
         self.settings = settings
         self._fetched: Once[list[File]] = Once()
         self._recalled: Once[list[File]] = Once()
+        self._lacking: set[tuple[str, ...]] = set()
 
     @cached_property
     def default(self) -> str:
-        if self.settings.default:
-            return self.settings.default
-        from pypi_simple import PYPI_SIMPLE_ENDPOINT
+        if known := self.settings.default or self._store.recall("pages", "default", str, 86400):
+            return known
+        from pypi_simple import PYPI_SIMPLE_ENDPOINT  # a slow import, which the memory above spares most runs
 
-        return PYPI_SIMPLE_ENDPOINT.rstrip("/")
+        self._store.remember("pages", "default", address := PYPI_SIMPLE_ENDPOINT.rstrip("/"))
+        return address
 
     def files(self, name: str, indexes: Sequence[str] = (), *, fresh: bool = False) -> list[File]:
         """A package's files in these indexes, the user's and the default one; else in the user's flat lists."""
         labels = [] if self.settings.no_index else [*indexes, *self.settings.extra, DEFAULT_INDEX]
-        found = [file for index in labels for file in self.page(index, name, fresh=fresh)]
-        return found or self.linked(name)
+        pages = filter(None, (self.page(index, name, fresh=fresh) for index in labels))
+        found = next(pages, []) if self.settings.strategy == FIRST_INDEX else [file for page in pages for file in page]
+        if not (found := found or self.linked(name)):
+            self._lacking.add((name, *indexes))
+        return found
+
+    def lacks(self, name: str, indexes: Sequence[str]) -> bool:
+        """Whether `files` has looked for this package and found none. It asks nobody."""
+        return (name, *indexes) in self._lacking
 
     def linked(self, name: str) -> list[File]:
         return [file for link in self.settings.links for file in self.page(link, name, fresh=True)]
@@ -148,7 +159,7 @@ class Index:
                 version,
                 redact(entry["url"].partition("?")[0]) + "".join(entry["url"].partition("?")[1:]),
                 redact(index).rstrip("/"),
-                (entry.get("hashes") or {}).get("sha256"),
+                str((entry.get("hashes") or {}).get("sha256") or "").lower() or None,
                 str(entry.get("upload-time") or "")[:10] or None,
                 entry.get("requires-python"),
                 bool(entry.get("yanked")),

@@ -11,15 +11,15 @@ from harness.envs.environment import Environment, as_windows
 from harness.envs.index import stable
 from harness.envs.releases import Fit, of_version
 from harness.envs.supplies import Supplies
-from harness.envs.uv import failure
 from harness.errors import Unbuildable
 from harness.model.axes import minor_of
 from harness.model.case import Case
 from harness.model.lock import DEFAULT_INDEX, LockedFile
 from harness.model.verdict import one_line
 from harness.system import machine
-from harness.system.files import link_or_copy, remove_tree, sha256_of
+from harness.system.files import sha256_of
 from harness.system.tools import Output, run_tool
+from harness.system.trees import link_or_copy, remove_tree
 
 
 def _built(supplies: Supplies, env: Environment, case: Case, file: LockedFile) -> Path:
@@ -56,8 +56,8 @@ def with_uv(supplies: Supplies, env: Environment, case: Case) -> None:
     if env.is_foreign:
         _lay_out_foreign(env)
         where = ["-p", supplies.interpreters.for_host(lock.interpreter, lock.target).program, "--target", env.site]
-    elif not (made := uv.run("venv", "-q", "-p", env.python.program, env.path)).ok:
-        raise failure(made)
+    else:
+        uv.make_venv(env.python.program, env.path)
     known = {index.rpartition("@")[2].rpartition("://")[2].rstrip("/") for index in case.indexes}
     known |= {index.rpartition("@")[2].rpartition("://")[2] for index in supplies.index.settings.extra}
     lines, offered = [], []
@@ -71,10 +71,9 @@ def with_uv(supplies: Supplies, env: Environment, case: Case) -> None:
             lines.append(f"{file.name} @ {wheel.as_uri()} --hash=sha256:{sha256_of(wheel)}")
     with supplies.store.scratch() as folder:
         (folder / "lock.txt").write_text("\n".join(lines), "utf-8")
-        words = ["pip", "install", "-r", folder / "lock.txt", "--no-deps", "--require-hashes", "--no-build", *where]
-        words += ["--python-platform", tags.uv_platform(lock.target), *uv.configure(folder, case.indexes, offered)]
-        if not uv.run(*words, "--offline").ok and not (done := uv.run(*words)).ok:
-            raise failure(done)
+        words = ["-r", folder / "lock.txt", "--no-deps", "--require-hashes", "--no-build", *where]
+        words += ["--python-platform", tags.uv_platform(lock.target)]
+        uv.install(words, uv.configure(folder, case.indexes, offered))
     if env.is_foreign:
         _move_scripts(env)
 

@@ -18,6 +18,7 @@ from harness.model.lock import CondaFile, Interpreter, Target, digest
 from harness.model.verdict import one_line
 from harness.system import machine
 from harness.system.once import Once
+from harness.system.settings import Access
 from harness.system.tools import run_tool
 
 WEEK = 7 * 86400
@@ -53,15 +54,16 @@ def _about(path: str) -> list[str]:
 
 
 class Interpreters:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, access: Access) -> None:
         self._store = store
+        self._access = access
         self._solved: Once[_Solved] = Once()
         self._own: Once[list[str]] = Once()
         self._installed: Once[Python] = Once()
 
     def _conda(self, request: dict[str, object]) -> str:
         tool = [sys.executable, "-m", "harness.envs.conda_tool"]
-        env = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+        env = os.environ | {**self._access.variables, "PYTHONPATH": str(Path(__file__).parents[2])}
         done = run_tool(tool, given=msgspec.json.encode(request), env=env, cwd=self._store.session, timeout=1800)
         if not done.ok:
             last = one_line(

@@ -12,7 +12,7 @@ from harness.envs.store import Entry, Store
 from harness.envs.uv import Uv
 from harness.errors import BadInput
 from harness.model.sizes import parse_size
-from harness.system.files import remove_tree
+from harness.system.trees import remove_tree
 
 DEFAULT_LIMIT = "40GB"
 RESERVE = 8 * 2**30

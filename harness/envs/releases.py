@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from harness.envs import tags
 from harness.envs.index import File, stable
+from harness.model.axes import minor_of
 from harness.model.lock import Target
 
 
@@ -27,8 +28,9 @@ def of_version(files: Iterable[File], version: str) -> list[File]:
     """The files that `==version` takes: that very version if there is one, else its local builds."""
     files, wanted = list(files), Version(version)
     known = {text: Version(text) for text in {file.version for file in files}}
-    exact = [file for file in files if known[file.version] == wanted]
-    return exact or [file for file in files if not wanted.local and Version(known[file.version].public) == wanted]
+    taken = {text for text, one in known.items() if one == wanted}
+    taken = taken or {text for text, one in known.items() if not wanted.local and Version(one.public) == wanted}
+    return [file for file in files if file.version in taken]
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Fit:
     def why_not(self, name: str, version: str, files: Sequence[File]) -> str:
         if not files:
             return f"no index has a package named {name}. Check its spelling, or list its index under 'indexes'"
-        where = f"Python {'.'.join(self.python.split('.')[:2])} on {self.target.platform}"
+        where = f"Python {minor_of(self.python)} on {self.target.platform}"
         release = of_version(files, version)
         problem = f"has no file for {where}" if release else "does not exist"
         wheels = [file for file in files if file.filename.endswith(".whl")]

@@ -14,17 +14,14 @@ from harness.envs.request import Request
 from harness.envs.solve import Solve
 from harness.envs.supplies import Supplies
 from harness.errors import Conflict, Unbuildable
+from harness.model.axes import add_days
 from harness.model.lock import DEFAULT_INDEX, Resolution, digest
 from harness.model.redaction import redact
 from harness.model.wants import parse_want
 from harness.system import machine
 from harness.system.once import Once
 
-_RULES = 1  # raised when the same request would now give another lock
-
-
-def add_days(day: str, days: int) -> str:
-    return (dt.date.fromisoformat(day) + dt.timedelta(days)).isoformat()
+_RULES = 2  # raised when the same request would now give another lock
 
 
 class Resolver:

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import tomli
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
@@ -17,9 +16,9 @@ from harness.envs.index import File, version_in
 from harness.envs.releases import of_version
 from harness.envs.request import Request
 from harness.envs.supplies import Supplies
-from harness.envs.uv import failure
 from harness.envs.wheels import Wheel
 from harness.errors import Conflict, Unbuildable
+from harness.model.axes import add_days
 from harness.model.lock import DEFAULT_INDEX, Lock, LockedFile, Resolution, digest
 from harness.model.wants import parse_want
 from harness.system import machine, web
@@ -52,11 +51,14 @@ class Solve:
         self._pins = [name for name, value in request.wants.items() if parse_want(value).kind == "pin"]
         self._local = {file.name: (file, self._built(file)) for file in request.local}
         self._constraints = {k: v for k, v in request.constraints.items() if k not in (*self._pins, *self._local)}
-        self._tools = [name for name in TOOLS if request.add_tools and name not in (*request.wants, *self._local)]
+        taken = (*request.wants, *self._local, *(name for name in TOOLS if supplies.index.lacks(name, request.indexes)))
+        self._tools = [name for name in TOOLS if request.add_tools and name not in taken]
         exact = [name for name, value in self._constraints.items() if parse_want(value).kind == "pin"]
         self._undated = {*self._pins, *exact, *request.undated}
         self._offered = dict(request.offered)
+        self._timeless = False
         self._forced: set[str] = set()
+        self._demanded: dict[str, set[str]] = {}
         self._wheels_only: set[str] = set()
         self._sources: dict[tuple[str, str], Wheel] = {}
         self._notes: list[str] = []
@@ -89,8 +91,7 @@ class Solve:
         python = self._supplies.interpreters.for_host(self._request.interpreter, self._request.target)
 
         def build(folder: Path) -> None:
-            if not (made := self._supplies.uv.run("venv", "-q", "-p", python.program, folder)).ok:
-                raise failure(made)
+            self._supplies.uv.make_venv(python.program, folder)
             site = next(folder.glob("**/site-packages"))
             (site / "refuse.pth").write_text(f"import os; os.path.exists('{_MARK}') or os._exit(9)\n")
 
@@ -105,40 +106,39 @@ class Solve:
         for name, (_, wheel) in self._local.items():
             lines[name] = f"{name}{request.extras.get(name, '')} @ {wheel.path.as_uri()}"
         limits = {name: _line(name, "", value) for name, value in self._constraints.items()}
+        # An override takes the place of the whole requirement, so the extras that were demanded are said again.
+        overrides = [(lines | limits)[name] for name in sorted(self._forced)]
+        overrides += [
+            _line(name, f"[{extras}]", (request.wants | self._constraints)[name])
+            for name in sorted(self._forced - self._local.keys())
+            for extras in sorted(self._demanded.get(name, ()))
+        ]
         inputs = {
             "wanted.in": [*lines.values(), *self._tools],
             "constraints.in": limits.values(),
-            "overrides.in": [(lines | limits)[name] for name in sorted(self._forced)],
+            "overrides.in": overrides,
         }
         metadata = [
             {"name": w.name, "version": version, "requires-dist": list(w.requires), "provides-extra": list(w.extras)}
             for (_, version), w in self._sources.items()
         ]
-        words: list[str | Path] = ["pip", "compile", "wanted.in", "-c", "constraints.in", "--overrides", "overrides.in"]
-        words += ["--format", "pylock.toml", "--no-header", "--generate-hashes", "--no-sources", "--no-build-isolation"]
+        words: list[str | Path] = ["wanted.in", "-c", "constraints.in", "--overrides", "overrides.in"]
+        words += ["--generate-hashes", "--no-sources", "--no-build-isolation"]
         words += ["-p", self._refusing_builds(), "--python-version", request.interpreter.version]
-        words += [
-            "--python-platform",
-            tags.uv_platform(request.target),
-            *(["--prerelease=allow"] if request.pre else []),
-        ]
+        words += ["--python-platform", tags.uv_platform(request.target)]
+        words += ["--prerelease=allow"] if request.pre else []
         words += [f"--only-binary={name}" for name in sorted(self._wheels_only)]
         if self._day:
             words += [f"--exclude-newer={self._day}T23:59:59Z"]
             words += [f"--exclude-newer-package={name}=false" for name in sorted(self._undated)]
-        else:
-            words += [f"--refresh-package={name}" for name in request.wants]
         with self._supplies.store.scratch() as folder:
             (folder / _MARK).touch()
             for filename, content in inputs.items():
                 (folder / filename).write_text("".join(f"{line}\n" for line in content), "utf-8")
             offered = [file for files in self._offered.values() for file in files]
-            words += self._supplies.uv.configure(folder, request.indexes, offered, {"dependency-metadata": metadata})
-            done = self._supplies.uv.run(*words, cwd=folder)
-        if not done.ok:
-            raise failure(done)
-        packages: list[dict[str, Any]] = tomli.loads(done.text).get("packages", [])
-        return packages
+            config = self._supplies.uv.configure(folder, request.indexes, offered, dependency_metadata=metadata)
+            is_past = (self._day or "9") < add_days(machine.today(), -1) and not (request.undated or self._timeless)
+            return self._supplies.uv.compile(words, config, [*lines, *self._tools], is_past=is_past)
 
     def _locked(self, package: dict[str, Any]) -> LockedFile | None:
         """None if the package cannot stay at this version, and the request must be solved again."""
@@ -235,6 +235,7 @@ class Solve:
                 )
             if undated:
                 self._undated.add(name)
+                self._timeless = True
                 self._notes.append(f"{name} is not dated: its index gives no upload times")
                 return True
         return False
@@ -242,6 +243,8 @@ class Solve:
     def _give_way(self, error: Conflict) -> bool:
         """Constraints give way to pins, and declared requirements to both."""
         request = self._request
+        for name, extras in re.findall(r"depends? on ([a-z0-9-]+)\[([\w,.-]+)\]", error.detail):
+            self._demanded.setdefault(name, set()).add(extras)
         for name in mentioned(error, self._constraints):
             want = parse_want(self._constraints[name])
             exists = want.kind == "pin" and request.fit.usable(name, of_version(self._files(name), want.text))

@@ -23,7 +23,8 @@ from filelock import FileLock, Timeout
 
 from harness.errors import HarnessError
 from harness.system import stopping
-from harness.system.files import remove_tree, tree_size, write_atomically
+from harness.system.files import write_atomically
+from harness.system.trees import remove_tree, tree_size
 
 T = TypeVar("T")
 KINDS = ("envs", "pythons", "probes", "bytecode", "wheels", "git", "checkouts", "files", "wine")
@@ -56,6 +57,10 @@ class Store:
 
     @property
     def session(self) -> Path:
+        return self.open()
+
+    def open(self) -> Path:
+        """This harness's own folder in the store, made on first use."""
         with self._guard:
             if self._session is None:
                 self._session = self._open_session()

@@ -6,24 +6,33 @@ import html
 import os
 import platform
 import re
+import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+import tomli
 import tomli_w
 
-from harness.envs.index import File, Index
+from harness.envs.index import FRESH_SECONDS, File, Index
 from harness.envs.store import Store
 from harness.errors import Conflict, Unbuildable
 from harness.model.verdict import one_line
+from harness.system.settings import FIRST_INDEX, Access
 from harness.system.tools import Output, run_tool
 
-_KEPT = re.compile(r"UV_(HTTP_.*|NATIVE_TLS|SYSTEM_CERTS|KEYRING_PROVIDER|CONCURRENT_.*|OFFLINE|LINK_MODE)")
+_KEPT = re.compile(r"UV_(HTTP_.*|CONCURRENT_.*|CREDENTIALS_DIR|OFFLINE|LINK_MODE)")
+_DROPPED = ("UV_", "PYTHON", "VIRTUAL_ENV", "CONDA_", "FORCE_COLOR", "RUST_LOG")
 _PASSING = re.compile(
     r"Request failed|error sending request|Failed to (fetch|download|extract|write|read|create|copy|persist|acquire)"
     r"|HTTP status|timed out|[Hh]ash mismatch|os error (5|13|24|28|30|122)\b|\b40[13] (Unauthorized|Forbidden)"
     r"|network (was|is) disabled|[Nn]etwork connectivity|error decoding response"
 )
+_SOLVER_LOG = {"RUST_LOG": "uv_resolver::resolver=debug,uv_client::registry_client=debug"}
+Words = Sequence[str | Path]
+Packages = list[dict[str, Any]]
 
 
 @cache
@@ -44,19 +53,35 @@ def failure(output: Output) -> Unbuildable:
     return kind(one_line(cause, 400), detail=output.errors)
 
 
+@dataclass(frozen=True)
+class Config:
+    """Two ways to tell uv of the same indexes: `kept` reuses their answers for ten minutes, and `fresh` asks again.
+
+    Many mirrors send no Cache-Control, so `kept` sets one. uv then ignores --refresh, which is why there are two files.
+    """
+
+    folder: Path
+    indexes: tuple[str, ...]
+
+    @property
+    def kept(self) -> Words:
+        return "--config-file", self.folder / "kept.toml"
+
+    @property
+    def fresh(self) -> Words:
+        return "--config-file", self.folder / "fresh.toml", "--refresh"
+
+
 class Uv:
-    def __init__(self, store: Store, index: Index) -> None:
+    def __init__(self, store: Store, index: Index, access: Access) -> None:
         self._store = store
         self._index = index
-        self._env = {
-            name: value
-            for name, value in os.environ.items()
-            if _KEPT.fullmatch(name) or not name.startswith(("UV_", "PYTHON", "VIRTUAL_ENV", "CONDA_", "FORCE_COLOR"))
-        }
-        self._env |= {"UV_CACHE_DIR": str(store.root / "uv"), "UV_PYTHON_DOWNLOADS": "never"}
+        self._insecure_hosts = list(access.insecure_hosts)
+        self._refreshed: dict[tuple[str, ...], set[str]] = {}
+        self._firsts: dict[object, threading.Lock] = {}
+        self._env = {k: v for k, v in os.environ.items() if _KEPT.fullmatch(k) or not k.startswith(_DROPPED)}
+        self._env |= {**access.variables, "UV_CACHE_DIR": str(store.root / "uv"), "UV_PYTHON_DOWNLOADS": "never"}
         self._env |= {"UV_NO_WRAP": "1", "NO_COLOR": "1", "UV_NO_PROGRESS": "1"}
-        if os.environ.get("PIP_CERT"):
-            self._env.setdefault("SSL_CERT_FILE", os.environ["PIP_CERT"])
         if release := platform.mac_ver()[0]:
             self._env.setdefault("MACOSX_DEPLOYMENT_TARGET", ".".join(release.split(".")[:2]))
 
@@ -64,34 +89,89 @@ class Uv:
         config = [] if "--config-file" in words else ["--no-config"]
         return run_tool([_program(), *config, *words], env=self._env | dict(env or {}), cwd=cwd or self._store.session)
 
-    def configure(
-        self,
-        folder: Path,
-        indexes: Sequence[str],
-        offered: Sequence[File] = (),
-        more: Mapping[str, object] | None = None,
-    ) -> list[str | Path]:
-        """Writes a settings file, which keeps credentials off the command line, and gives the words that use it.
+    def make_venv(self, python: Path, folder: Path) -> None:
+        if not (done := self.run("venv", "-q", "-p", python, folder)).ok:
+            raise failure(done)
+
+    def configure(self, folder: Path, indexes: Sequence[str], offered: Sequence[File] = (), **more: object) -> Config:
+        """Writes settings files, which keep credentials off the command line.
 
         `offered` files come from places that uv is not told of, so that those places supply nothing else.
         """
         settings = self._index.settings
         listed: list[dict[str, object]] = [{"url": url} for url in (*indexes, *settings.extra)]
-        listed += [{"url": settings.default, "default": True}] if settings.default else []
-        config: dict[str, object] = {"no-index": True} if settings.no_index else {"index": listed}
-        config["index-strategy"] = os.environ.get("UV_INDEX_STRATEGY") or "unsafe-best-match"
-        config["allow-insecure-host"] = list(settings.insecure_hosts)
+        config = {name.replace("_", "-"): value for name, value in more.items()}
+        config["index-strategy"] = (settings.strategy or "unsafe-best-match") if listed else FIRST_INDEX
+        config["allow-insecure-host"] = self._insecure_hosts
+        listed.append({"url": self._index.default, "default": True})
         if offered:
             urls = (
                 self._index.with_credentials(file.url, indexes) + (f"#sha256={file.sha256}" if file.sha256 else "")
                 for file in offered
             )
-            (folder / "offered.html").write_text(
-                "".join(f'<a href="{html.escape(url)}"></a>\n' for url in urls), "utf-8"
-            )
+            page = "".join(f'<a href="{html.escape(url)}"></a>\n' for url in urls)
+            (folder / "offered.html").write_text(page, "utf-8")
             config["find-links"] = [(folder / "offered.html").as_uri()]
-        (folder / "uv.toml").write_text(tomli_w.dumps(config | dict(more or {})), "utf-8")
-        return ["--config-file", folder / "uv.toml"]
+        keeping = {"cache-control": dict.fromkeys(("api", "files"), f"max-age={FRESH_SECONDS}")}
+        for name, entries in (("fresh", listed), ("kept", [entry | keeping for entry in listed])):
+            where = {"no-index": True} if settings.no_index else {"index": entries}
+            (folder / f"{name}.toml").write_text(tomli_w.dumps(config | where), "utf-8")
+        return Config(folder, tuple(indexes))
+
+    def _compile(self, words: Words, config: Config) -> Packages:
+        words = ("pip", "compile", "--format", "pylock.toml", "--no-header", *words)
+        done = self.run(*words, cwd=config.folder, env=_SOLVER_LOG)
+        # uv takes a refusal to answer for an absence, and quietly goes back to a release that needs less.
+        if refusal := re.search(r"status code failure: (.+)", done.errors):
+            raise Unbuildable(f"the index answers {refusal[1]}. Check its address and credentials.", transient=True)
+        if not done.ok:
+            raise failure(replace(done, errors=re.sub(r"(?m)^(?:DEBUG|WARN) .*\n", "", done.errors)))
+        packages: Packages = tomli.loads(done.text).get("packages", [])
+        lacking = set(re.findall(r"No compatible version found for: ([a-z0-9][a-z0-9-]*)", done.errors))
+        for name in lacking - {package["name"] for package in packages}:
+            self._index.files(name, config.indexes, fresh=True)
+        return packages
+
+    def compile(self, words: Words, config: Config, wanted: Sequence[str], *, is_past: bool) -> Packages:
+        """The packages of `uv pip compile`. Kept pages are good enough for a day that `is_past`, if they work."""
+        refreshed = self._refreshed.setdefault(config.indexes, set())  # the pages that this harness has fetched
+
+        def answer() -> Packages:
+            is_current = refreshed.issuperset(wanted)
+            try:
+                if is_past or is_current:
+                    packages = self._compile((*words, *config.kept), config)
+                    if is_past or refreshed.issuperset(package["name"] for package in packages):
+                        return packages
+            except Conflict:
+                if is_past and is_current:
+                    raise
+            try:
+                packages = self._compile((*words, *config.fresh), config)
+            except Conflict:
+                refreshed.update(wanted)
+                raise
+            refreshed.update(package["name"] for package in packages)
+            return packages
+
+        # Requests for the same packages wait for the first, whose pages they can then use.
+        key, own = (config.indexes, *sorted(wanted)), threading.Lock()
+        with own:
+            if (first := self._firsts.setdefault(key, own)) is own:
+                return answer()
+        with first:
+            pass
+        return answer()
+
+    def install(self, words: Words, config: Config) -> None:
+        """`uv pip install` of a lock: from the cache alone if it can, and afresh if what the cache keeps is old."""
+        if self.run("pip", "install", *words, *config.kept, "--offline").ok:
+            return
+        done = self.run("pip", "install", *words, *config.kept)
+        if not done.ok and re.search(r"No solution found|[Hh]ash mismatch", done.errors):
+            done = self.run("pip", "install", *words, *config.fresh)
+        if not done.ok:
+            raise failure(done)
 
     def forget(self, names: Sequence[str]) -> None:
         """Drops packages from uv's cache. Environments keep their own links to the files."""

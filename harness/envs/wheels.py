@@ -14,7 +14,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from harness.envs.builder import Builder, Terms
+from harness.envs.builder import Builder, BuildTerms
 from harness.envs.git import Repositories, git
 from harness.envs.index import Index
 from harness.envs.store import Store
@@ -23,8 +23,9 @@ from harness.model.lock import LockedFile, digest
 from harness.model.redaction import redact
 from harness.model.wants import parse_want
 from harness.system import machine, web
-from harness.system.files import make_room, sha256_of, walk_files
+from harness.system.files import make_room, sha256_of
 from harness.system.once import Once
+from harness.system.trees import walk_files
 
 _LEFT_OUT = {".git", ".hg", ".nox", ".tox", ".venv", "__pycache__", "node_modules"}
 _OUTPUT = ("reports/runs/", "reports/searches/", "reports/site/", ".nox/", "__pycache__/")
@@ -127,7 +128,7 @@ class Wheels:
         path = (folder / os.path.expanduser(want.text)).resolve()
         return LockedFile(name, "", "", self._hashes.get(path, lambda: _hash_of(path)), None, str(path))
 
-    def wheel(self, file: LockedFile, terms: Callable[[], Terms], minor: str) -> Wheel:
+    def wheel(self, file: LockedFile, terms: Callable[[], BuildTerms], minor: str) -> Wheel:
         """The wheel for a locked source, made once and kept."""
         key = digest(file.sha256, minor, machine.kind())
 
@@ -151,7 +152,7 @@ class Wheels:
 
         return self._store.get("wheels", file.sha256[:32], fetch, lambda into: any(into.glob("*"))) / file.filename
 
-    def _make(self, file: LockedFile, terms: Terms, into: Path) -> None:
+    def _make(self, file: LockedFile, terms: BuildTerms, into: Path) -> None:
         with self._store.scratch() as scratch:
             source = scratch / "source"
             if file.source and file.source.startswith("git+"):

@@ -20,6 +20,12 @@ def _quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'" if text.isprintable() else json.dumps(text)
 
 
+def _spelt(value: str | int) -> str:
+    if isinstance(value, str):
+        return _quoted(value)
+    return "true" if value is True else f"0x{value:X}" if value > 255 else str(value)
+
+
 def symptom_of(reading: Reading) -> dict[str, str | int]:
     found = asdict(reading.sighting.symptom) if reading.sighting else {}
     return {key: value for key, value in found.items() if value is not None}
@@ -68,28 +74,15 @@ def _case_lines(reading: Reading, base: Base) -> Iterator[str]:
     if symptom:
         yield from [f"timeout: {HANG_SECONDS}"] if "hang" in symptom else []
         yield "symptom:"
-    for key, value in symptom.items():
-        yield f"  {key}: " + (
-            "true"
-            if value is True
-            else _quoted(value)
-            if isinstance(value, str)
-            else f"0x{value:X}"
-            if value > 255
-            else str(value)
-        )
+    yield from (f"  {key}: {_spelt(value)}" for key, value in symptom.items())
     yield from _base_lines(reading, base)
     yield from ("matrix:", "  - name: as reported")
     if base.packages:
         yield from ("  - name: the newest release", "    subject: latest")
     if reading.value("platform") == "macos":
         yield from ("  - name: on Linux", "    platform: linux")
-    worked = (
-        f
-        for f in reading.facts
-        if f.weight == Weight.WORKED and f.what[9:] in base.packages and f.what[:9] == "packages."
-    )
-    for name, version in dict.fromkeys((fact.what[9:], fact.value) for fact in worked):
+    worked = (fact for fact in reading.facts if fact.weight == Weight.WORKED and fact.package in base.packages)
+    for name, version in dict.fromkeys((fact.package, fact.value) for fact in worked):
         yield f"# The report also names {name} {version}, but not as the failing version."
     if differs := list(differences(reading, base)):
         yield from ("differs_from_report:", *(f"  - {_quoted(text)}" for text in differs))

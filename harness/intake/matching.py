@@ -9,14 +9,13 @@ from packaging.version import Version
 
 from harness.envs.index import File
 from harness.envs.releases import Fit, of_version
-from harness.envs.resolve import add_days
 from harness.envs.supplies import Supplies
 from harness.errors import Unbuildable
 from harness.intake.fingerprint import releases_fitting
 from harness.intake.frames import pythons_of
 from harness.intake.names import names
 from harness.intake.reading import Reading
-from harness.model.axes import OLDEST_MINOR, minor_of
+from harness.model.axes import OLDEST_MINOR, add_days, minor_of
 from harness.model.lock import Target
 from harness.system import machine, stopping
 

@@ -36,7 +36,7 @@ class Reading:
 
     @cached_property
     def packages(self) -> dict[str, str]:
-        return {what[9:]: fact.value for what, fact in self.chosen.items() if what.startswith("packages.")}
+        return {fact.package: fact.value for fact in self.chosen.values() if fact.package}
 
     @cached_property
     def title(self) -> str:
@@ -74,9 +74,7 @@ class Reading:
     def needed(self) -> list[str]:
         """The packages to install, the subject first."""
         imported = [name for name in self.imported.values() if name in self.packages or name not in names().own]
-        spoken = [
-            what[9:] for what, fact in self.chosen.items() if what[:9] == "packages." and fact.weight <= Weight.PROSE
-        ]
+        spoken = [fact.package for fact in self.chosen.values() if fact.package and fact.weight <= Weight.PROSE]
         found = list(
             dict.fromkeys([*self.frames_of, *imported, *([] if self.script and not self.script.flaw else spoken)])
         )

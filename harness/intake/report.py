@@ -14,12 +14,14 @@ from functools import cached_property
 from packaging.utils import canonicalize_name
 
 from harness.intake.names import names
+from harness.model.axes import PACKAGES, package_name
 
 # Bounded, and anchored by what comes before them, so that no search goes back over a long line.
 NAME = r"(?<![\w.-])[A-Za-z][A-Za-z0-9._-]{0,60}"
 VERSION = r"\d{1,4}(?:\.\d{1,8}){1,4}(?:(?:a|b|rc)\d{1,3})?(?:\.(?:post|dev)\d{1,10}){0,2}"
 VERSION += r"(?:\+[A-Za-z0-9.]{0,30}[A-Za-z0-9])?"
 PYTHON = r"[23]\.\d{1,2}(?:\.\d{1,2})?(?!\d)"
+STRAIGHT_QUOTES = {0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"'}
 _COLOURS = re.compile(
     r"(?:\x1b|\^\[|␛|\\x1b|\\u001b|\ufffd)\[[0-9;?]{0,30}[A-Za-z]"
     r"|\[(?:[01];)?[34][0-9](?:;[0-9]{1,3}){0,4}m|\[0?0m"
@@ -48,6 +50,10 @@ class Fact:
     line: int
     weight: Weight
     reader: str = ""
+
+    @property
+    def package(self) -> str | None:
+        return package_name(self.what) if self.what.startswith(PACKAGES) else None
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,7 @@ class Report:
     def text(self) -> str:
         """Also with plain characters for full-width ones, and without Markdown's escapes: what facts are read from."""
         text = unicodedata.normalize("NFKC", "\n".join(self.lines)).replace("\\_\\_", "__")
-        return text.translate({0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"', 0x3002: "。", 0x2212: "-"})
+        return text.translate(STRAIGHT_QUOTES | {0x2212: "-"})
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -118,7 +124,7 @@ class Report:
     def package(self, name: str, version: str, found: re.Match[str], weight: Weight) -> Fact:
         """`name` is PyPI's. Python itself is in many lists of packages."""
         name = canonicalize_name(name)
-        return self.fact("python" if name == "python" else f"packages.{name}", version, found, weight)
+        return self.fact("python" if name == "python" else PACKAGES + name, version, found, weight)
 
     @cached_property
     def spoken(self) -> set[str]:

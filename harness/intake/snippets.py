@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.intake.report import Report
+from harness.intake.report import STRAIGHT_QUOTES, Report
 from harness.intake.unflatten import unflatten
 from harness.model.source import parse
 
@@ -53,7 +53,7 @@ def _without_tools(lines: Sequence[str], filler: str) -> str:
 
 def _snippet(lines: Sequence[str], line: int) -> Snippet:
     texts = [_without_tools(lines, filler) for filler in ("", "pass")]
-    plain = unicodedata.normalize("NFKC", texts[1]).translate({0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"'})
+    plain = unicodedata.normalize("NFKC", texts[1]).translate(STRAIGHT_QUOTES)
     for text in (*texts, plain, plain.replace("\\_", "_")):
         if len(text) < MOST_CHARACTERS and parse(text):
             return Snippet(text, line)

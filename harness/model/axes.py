@@ -101,6 +101,10 @@ def parse_day(text: str) -> dt.date:
     raise ValueError(f"'{text}' is not a day that can be read one way only. Write YYYY-MM-DD, release or today.")
 
 
+def add_days(day: str, days: int) -> str:
+    return (dt.date.fromisoformat(day) + dt.timedelta(days)).isoformat()
+
+
 def _platform(text: str) -> str:
     if text.lower() not in _PLATFORMS:
         raise ValueError(f"unknown platform '{text}'. {suggest(text, set(_PLATFORMS.values()))}")

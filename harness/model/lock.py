@@ -7,6 +7,8 @@ from functools import cached_property
 
 import msgspec
 
+from harness.model.axes import minor_of
+
 DEFAULT_INDEX = "default"
 
 
@@ -41,7 +43,7 @@ class Interpreter(msgspec.Struct, frozen=True):
 
     @property
     def minor(self) -> str:
-        return ".".join(self.version.split(".")[:2])
+        return minor_of(self.version)
 
 
 class LockedFile(msgspec.Struct, frozen=True):

@@ -106,15 +106,18 @@ def shrunk_lines(found: Shrunk, path: str) -> Iterator[str]:
     )
 
 
+def _changed(culprit: Culprit) -> str:
+    is_file = culprit.axis.startswith("files.")
+    return f"{culprit.axis.removeprefix('files.')} changed" if is_file else move(culprit)
+
+
 def under(change: Change) -> list[str]:
     """What changed under a cell."""
-    files = [f"{one.axis[6:]} changed" for one in change.other if one.axis.startswith("files.")]
-    moves = [*(Culprit(p.name, p.before, p.after) for p in change.packages), *change.other]
-    return [*(move(one) for one in moves if not one.axis.startswith("files.")), *files]
+    return [*(move(Culprit(p.name, p.before, p.after)) for p in change.packages), *map(_changed, change.other)]
 
 
 def blame_text(change: Change) -> str:
-    named = [f"{one.axis[6:]} changed" if one.axis.startswith("files.") else move(one) for one in change.culprits]
+    named = [_changed(culprit) for culprit in change.culprits]
     parts = ["confirmed" if change.confirmed else "", f"culprit: {' with '.join(named)}" if named else "", change.note]
     return "; ".join(filter(None, parts))
 

@@ -16,7 +16,7 @@ def imported_lines(found: Imported, name: str, folder: Path) -> Iterator[str]:
     yield "Found:"
     for fact in sorted(
         (fact for fact in reading.chosen.values() if fact not in rest[3:]),
-        key=lambda fact: fact.what[:9] == "packages.",
+        key=lambda fact: bool(fact.package),
     ):
         yield f"  line {fact.line:<4} {short_name(fact.what)} {fact.value}  ({fact.reader})"
     if more := rest[3:]:

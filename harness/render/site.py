@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from harness.errors import BadInput
+from harness.model.axes import PACKAGES
 from harness.model.case import Case
 from harness.model.changes import packages_between
 from harness.model.findings import Bisection
@@ -72,9 +73,7 @@ def _neighbour(cells: Sequence[CellResult], place: int) -> tuple[CellResult, lis
     if not near:
         return None
     other = min(near, key=distance)
-    axes = [
-        Culprit(a, own.axes.get(a), other.axes.get(a)) for a in own.axes | other.axes if not a.startswith("packages.")
-    ]
+    axes = [Culprit(a, own.axes.get(a), other.axes.get(a)) for a in own.axes | other.axes if not a.startswith(PACKAGES)]
     packages = [Culprit(one.name, one.before, one.after) for one in packages_between(own, other)]
     return other, [words.move(one) for one in (*axes, *packages) if one.before != one.after]
 

@@ -94,6 +94,10 @@ class Docker:
             why = container.finish().diagnostics
         except GONE as error:
             why = images.explanation(error)
+        if "bind source path does not exist" in why or "ounts denied" in why:
+            raise Skipped(
+                f"the Docker Engine cannot see {store.root}; use a local Engine, and share that folder with it"
+            )
         if not said.startswith(b"2."):
             name = cell.axes.get("image") or default_image()
             why = "it has no glibc" if "no such file" in why.lower() and "mount" not in why else " ".join(why.split())

@@ -55,6 +55,11 @@ def explanation(error: Exception) -> str:
     return one_line(str(getattr(error, "explanation", None) or error))
 
 
+def _error_in(event: dict[str, Any]) -> str:
+    """`error` is the older field, which the Engine's API has deprecated."""
+    return str((event.get("errorDetail") or {}).get("message") or event.get("error") or "")
+
+
 @dataclass(frozen=True)
 class Image:
     id: str
@@ -99,8 +104,8 @@ class Images:
         try:
             for event in client().pull(name, stream=True, decode=True):
                 stopping.check()
-                if "error" in event:
-                    raise docker.errors.DockerException(event["error"])
+                if said := _error_in(event):
+                    raise docker.errors.DockerException(said)
                 if event.get("status") == "Downloading":
                     layers[event["id"]] = event.get("progressDetail", {}).get("current", 0)
                     say(f"pulling {name}: {describe_size(sum(layers.values()))}")
@@ -116,7 +121,7 @@ class Images:
         for event in client().build(fileobj=recipe, tag=tag, rm=True, forcerm=True, decode=True, network_mode="host"):
             stopping.check()
             log += event.get("stream", "")
-            if "error" in event:
+            if _error_in(event):
                 unknown = re.search(r"Unable to locate package \S+|No match for argument: \S+", log)
                 offline = bool(re.search(r"Failed to fetch|Could not resolve|Temporary failure", log))
                 why = unknown[0] if unknown and not offline else "the image's package manager failed"

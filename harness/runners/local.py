@@ -10,8 +10,8 @@ from pathlib import Path
 from harness.model.case import Cell
 from harness.model.lock import Target
 from harness.runners import launch
-from harness.runners.base import Ending, Job, Say, Sink
-from harness.runners.process import Child, gpu_devices, has_terminal
+from harness.runners.base import Job, Say, Sink
+from harness.runners.process import LANGUAGE, Child, gpu_devices, has_terminal
 from harness.system import bubblewrap, machine
 
 _WINDOWS_NEEDS = (
@@ -42,12 +42,11 @@ def sandbox_for(job: Job, also: tuple[Path, ...] = ()) -> list[str]:
     )
 
 
-class _WithShortTmp(Child):
-    link: Path
-
-    def finish(self) -> Ending:
-        self.link.unlink(missing_ok=True)
-        return super().finish()
+def _short_link(tmp: Path) -> Path:
+    shared = tempfile.gettempdir()
+    link = Path(shared if len(shared) < 40 else "/tmp", f"repro-{secrets.token_hex(5)}")
+    link.symlink_to(tmp)
+    return link
 
 
 class Local:
@@ -69,20 +68,13 @@ class Local:
     def start(self, job: Job, output: Sink) -> Child:
         if self.sandboxed:
             view = launch.View(launch.PRIVATE, Path("/tmp"))
-            return Child(job, [*sandbox_for(job), *self._warden(job, view)], {"LANG": "C.UTF-8"}, output)
+            return Child(job, [*sandbox_for(job), *self._warden(job, view)], LANGUAGE, output)
         launch.copy_files(job)
         if job.env.is_windows:
             return self._start_on_windows(job, output)
-        tmp, env = job.folder / "tmp", {"LANG": "C.UTF-8"}
-        if len(os.fsencode(tmp)) <= _LONGEST_TMP:
-            return Child(job, self._warden(job, launch.View(job.folder, tmp)), env, output)
-        link = Path(
-            tempfile.gettempdir() if len(tempfile.gettempdir()) < 40 else "/tmp", f"repro-{secrets.token_hex(5)}"
-        )
-        link.symlink_to(tmp)
-        child = _WithShortTmp(job, self._warden(job, launch.View(job.folder, link)), env, output)
-        child.link = link
-        return child
+        tmp = job.folder / "tmp"
+        link = _short_link(tmp) if len(os.fsencode(tmp)) > _LONGEST_TMP else None
+        return Child(job, self._warden(job, launch.View(job.folder, link or tmp)), LANGUAGE, output, leftover=link)
 
     def _warden(self, job: Job, view: launch.View) -> list[str]:
         env = launch.variables(job, view, launch.SYSTEM_PATH, isolated=self.sandboxed)

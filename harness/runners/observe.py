@@ -22,6 +22,7 @@ START_SECONDS = 180
 MOST_POINTS = 120
 _WINE_STUB = 0x80000100
 _NOT_THERE = re.compile(rb"\A\S*python[\w.]*: (No module named .*|can't open file .*|Error while finding module .*)")
+_NOT_IMPLEMENTED = re.compile(rb"(?:WinError |error #?)120\b.{0,3} Call not implemented")
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ def _watch(job: Job, running: Running) -> _Watch:
                 continue
             began = now - pause
         sample = running.sample()
-        pause = max(0.05 if case.memory else 0.1, min(0.5, 100 * (time.monotonic() - now)) * (not case.memory))
+        # Under a cap, often. Else sampling takes at most a two-hundredth of the time.
+        pause = 0.05 if case.memory else max(0.1, min(0.5, 200 * (time.monotonic() - now)))
         watch.peak = max(watch.peak, sample.memory)
         watch.memory.append((round(now - began, 2), sample.memory // MB))
         if len(watch.memory) > MOST_POINTS:
@@ -153,6 +155,8 @@ def observe(runner: Runner, job: Job) -> Observed:
         attempt = replace(attempt, out_of_memory=True, signal="SIGKILL", exit_code=None, problem=None, timed_out=False)
     if attempt.exit_code and (missing := _NOT_THERE.match(log)):
         attempt = replace(attempt, problem=one_line(missing[1].decode("utf-8", "replace")))
+    if attempt.exit_code and runner.name == "wine" and _NOT_IMPLEMENTED.search(log[-500:]):
+        attempt = replace(attempt, problem="Wine lacks a function that the script needs")
     if ending.diagnostics and attempt.exit_code != 0:
         log += f"\n[{runner.name}] {ending.diagnostics}\n".encode()
     names = read_inside(job.folder, "probe/imports", 2**23).decode("utf-8", "replace").split()

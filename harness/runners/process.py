@@ -15,6 +15,8 @@ from harness.runners.base import MOST_PROCESSES, Ending, Job, Sink
 from harness.system.tools import kill_tree
 from harness.system.watch import Sample, sample_tree
 
+LANGUAGE = {"LANG": "C.UTF-8"}  # all the variables that a warden itself gets
+
 
 def pump(stream: IO[bytes] | None, sink: Sink) -> threading.Thread:
     def read() -> None:
@@ -33,11 +35,21 @@ def has_terminal(job: Job) -> bool:
 
 
 class Child:
-    """Its stdout is the script's output. Its stderr carries what the sandbox, the warden or Wine have to say."""
+    """Its stdout is the script's output. Its stderr carries what the sandbox, the warden or Wine have to say.
+
+    `leftover` is a file outside the job's folder, which goes when the attempt ends.
+    """
 
     def __init__(
-        self, job: Job, command: Sequence[str], env: Mapping[str, str], output: Sink, said: Sink | None = None
-    ):
+        self,
+        job: Job,
+        command: Sequence[str],
+        env: Mapping[str, str],
+        output: Sink,
+        said: Sink | None = None,
+        leftover: Path | None = None,
+    ) -> None:
+        self._leftover = leftover
         self._said = bytearray()
         self._ended = threading.Event()
         pipe, cwd = subprocess.PIPE, job.folder / "work"
@@ -76,6 +88,8 @@ class Child:
             self.wait(None)
 
     def finish(self) -> Ending:
+        if self._leftover:
+            self._leftover.unlink(missing_ok=True)
         if self._process.stdin:
             self._process.stdin.close()
         for thread in self._pumps:

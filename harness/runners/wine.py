@@ -7,6 +7,8 @@ import shutil
 from functools import cache
 from pathlib import Path
 
+from packaging.version import Version
+
 from harness.envs.environment import as_windows
 from harness.envs.supplies import Supplies
 from harness.errors import Skipped, Unbuildable
@@ -15,8 +17,9 @@ from harness.model.lock import Target, digest
 from harness.model.verdict import one_line
 from harness.runners import launch
 from harness.runners.base import Ending, Job, Say, Sink
+from harness.runners.forwarder import forwarder
 from harness.runners.local import sandbox_for
-from harness.runners.process import Child
+from harness.runners.process import LANGUAGE, Child
 from harness.runners.seh import FaultLog
 from harness.system import bubblewrap, machine
 from harness.system.files import read_inside
@@ -26,6 +29,9 @@ from harness.system.tools import run_tool
 _QUIET = {"WINEDLLOVERRIDES": "mscoree=;mshtml=;winedbg.exe=d;winemenubuilder.exe=d", "WINEDEBUG": "-all"}
 _BASE = {"PATH": launch.SYSTEM_PATH, "LANG": "C.UTF-8", "USER": "repro", "WINEARCH": "win64", **_QUIET}
 _BOOT = '"$0" wineboot -i && "$0" winecfg -v win10; "$1" -w'
+_RULES = 2  # raised when the same Wine would now be set up in another way
+# Windows 10 has this and older Wines do not. Every wheel made with Rust 1.78 or later needs it.
+_ADDED = (("bcryptprimitives.dll", "ProcessPrng", "advapi32.SystemFunction036"),)
 
 
 @cache
@@ -49,6 +55,15 @@ def problem() -> str | None:
     return None if version() else "Wine is not installed; `repro doctor --install` adds it"
 
 
+def _overrides(minor: str) -> str:
+    """Ways round functions that Wine lacks and that common packages call.
+
+    conda-forge's Python brings Microsoft's own C runtime, whose complex arithmetic NumPy 2 needs. From Python 3.12 on,
+    `platform` asks WMI, which ends the process; where WMI is absent, it does without.
+    """
+    return ";ucrtbase=n,b" + (";wbemprox=d" if Version(minor) >= Version("3.12") else "")
+
+
 def _private_prefix(template: Path, prefix: Path) -> None:
     """The registry and the user's folders are copied. Windows itself, 700 MB, is shared."""
     (prefix / "dosdevices").mkdir(parents=True)
@@ -67,7 +82,7 @@ class _UnderWine(Child):
     def __init__(self, job: Job, command: list[str], output: Sink) -> None:
         self._job = job
         self._faults = FaultLog()
-        super().__init__(job, command, {"LANG": "C.UTF-8"}, output, self._faults.add)
+        super().__init__(job, command, LANGUAGE, output, self._faults.add)
 
     def finish(self) -> Ending:
         super().finish()
@@ -94,7 +109,7 @@ class Wine:
         return Target("windows", "x86_64")
 
     def kind(self, cell: Cell) -> str:
-        return version()
+        return f"{version()} with {_RULES}"
 
     def _boot(self, folder: Path) -> None:
         program = loader()
@@ -114,9 +129,12 @@ class Wine:
         for link in [path for path in (folder / "drive_c" / "users").glob("**/*") if path.is_symlink()]:
             link.unlink()
             link.mkdir()
+        for name, function, target in _ADDED:
+            if not (path := folder / "drive_c" / "windows" / "system32" / name).exists():
+                path.write_bytes(forwarder(name, function, target))
 
     def _template(self) -> Path:
-        key = digest(version(), str(loader()))
+        key = digest(version(), str(loader()), _RULES)
         store = self._supplies.store
         return self._templates.get(
             key, lambda: store.get("wine", key, self._boot, lambda f: (f / "system.reg").exists())
@@ -134,6 +152,8 @@ class Wine:
         )
         settings = _BASE | {"WINEPREFIX": unix.place("wine"), "HOME": unix.place("home"), "TMPDIR": str(tmp)}
         settings["WINEPATH"] = as_windows(env.python.home / "Library" / "bin")
+        settings["WINEDLLOVERRIDES"] += _overrides(env.lock.interpreter.minor)
+        settings["KMP_AFFINITY"] = "disabled"  # or Intel's OpenMP aborts on a call that Wine lacks
         settings["WINEDEBUG"] = "-all" if job.terminal else "-all,+pid,+seh"
         host = self._supplies.interpreters.for_host(env.lock.interpreter, env.lock.target)
         terms = {"merge": False, "reap": not self.sandboxed}

@@ -5,9 +5,8 @@ from __future__ import annotations
 import hashlib
 import os
 import secrets
-import shutil
 import stat
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 MAX_READ = 2**30
@@ -60,42 +59,6 @@ def make_room(folder: Path, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
 
 
-def remove_tree(folder: Path) -> None:
-    """Removes a folder even where a script has taken away the rights to it."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if not folder.exists():
-        return
-    for parent, folders, files in os.walk(folder):
-        for name in (*folders, *(files if os.name == "nt" else ())):
-            if not (path := Path(parent, name)).is_symlink():
-                try:
-                    path.chmod(0o700)
-                except OSError:
-                    continue
-    shutil.rmtree(folder, ignore_errors=True)
-
-
-def walk_files(folder: Path | str, skip: Collection[str] = ()) -> Iterator[os.DirEntry[str]]:
-    """Every file and link below a folder, in no set order, leaving out folders named in `skip`."""
-    pending = [os.fspath(folder)]
-    while pending:
-        try:
-            with os.scandir(pending.pop()) as entries:
-                for entry in entries:
-                    if not entry.is_dir(follow_symlinks=False):
-                        yield entry
-                    elif entry.name not in skip:
-                        pending.append(entry.path)
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-
-
-def tree_size(folder: Path) -> int:
-    """Bytes below a folder. Hard links to one file count once."""
-    found = (entry.stat(follow_symlinks=False) for entry in walk_files(folder))
-    return sum({facts.st_ino or -number: facts.st_size for number, facts in enumerate(found)}.values())
-
-
 def sha256_of(path: Path) -> str:
     hasher = hashlib.sha256()
     with path.open("rb") as file:
@@ -104,10 +67,6 @@ def sha256_of(path: Path) -> str:
     return hasher.hexdigest()
 
 
-def link_or_copy(source: Path | str, target: Path | str) -> None:
-    try:
-        os.link(source, target)
-    except FileExistsError:
-        raise
-    except OSError:
-        shutil.copy2(source, target)
+def near(path: Path) -> Path:
+    """The shorter way to write a path in a message."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

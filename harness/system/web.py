@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import threading
 import urllib.parse
-import urllib.request
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from harness.errors import Unbuildable
 from harness.model.redaction import redact
 from harness.system import stopping
+from harness.system.settings import read_access
 
 if TYPE_CHECKING:
     import requests
@@ -25,24 +26,25 @@ Progress = Callable[[int, int], None]
 
 
 def patience() -> float:
-    return float(os.environ.get("UV_HTTP_TIMEOUT", "30").removesuffix("s") or 30)
+    found = re.fullmatch(r"([0-9]+)s?", os.environ.get("UV_HTTP_TIMEOUT", ""))
+    return int(found[1]) if found and int(found[1]) else 30
 
 
 def session() -> requests.Session:
-    import requests
+    from harness.system.connection import Session
 
     if not hasattr(_local, "session"):
-        _local.session = requests.Session()
-        _local.session.headers["User-Agent"] = "repro-harness"
-        bundle = os.environ.get("SSL_CERT_FILE") or os.environ.get("PIP_CERT")
-        _local.session.verify = bundle if bundle and os.path.exists(bundle) else True
+        _local.session = Session(read_access())
     found: requests.Session = _local.session
     return found
 
 
 def local_path(url: str) -> Path | None:
-    parts = urllib.parse.urlsplit(url)
-    return Path(urllib.request.url2pathname(parts.path)) if parts.scheme == "file" else None
+    if (parts := urllib.parse.urlsplit(url)).scheme != "file":
+        return None
+    from urllib.request import url2pathname
+
+    return Path(url2pathname(parts.path))
 
 
 def _fault(url: str, what: object) -> Unbuildable:
@@ -62,6 +64,9 @@ def get(
         try:
             response = session().get(url, headers=headers, timeout=patience(), stream=stream)
         except requests.RequestException as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                cure = "Set SSL_CERT_FILE to a file with the authority that signed it."
+                raise Unbuildable(redact(f"the certificate of {url} is not trusted. {cure}"), transient=True) from None
             problem = "no answer in time" if isinstance(error, requests.Timeout) else type(error).__name__
             continue
         if response.status_code not in _BUSY:

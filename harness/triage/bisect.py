@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import bisect as ordered
-import shlex
-from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 
@@ -20,21 +18,15 @@ from harness.model.case import Case, Cell
 from harness.model.expand import name_axes
 from harness.model.findings import Bisection, Edge
 from harness.model.lock import Resolution
-from harness.model.redaction import redact
 from harness.model.result import Culprit
 from harness.triage import search
 from harness.triage.blame import blame
 from harness.triage.flakiness import Rate
 from harness.triage.links import links, upload_days
 from harness.triage.scales import Scale, is_range, scale_of
+from harness.triage.starting import Pairs, command_line, first_look
 from harness.triage.trials import Trial, Trials
 from harness.workspace.arguments import axis_named
-
-Pairs = Sequence[tuple[str, str]]
-
-
-def command_line(verb: str, case: Case, pairs: Pairs, *more: str) -> str:
-    return redact(shlex.join(["repro", verb, case.name, *(f"{name}={text}" for name, text in pairs), *more]))
 
 
 def _split(case: Case, pairs: Pairs) -> tuple[str, str, Pairs]:
@@ -112,10 +104,7 @@ class _Bisect:
         except FAULTS:
             return
         self._forced = resolution.forced
-        base = self._trials.attempt(self._base, resolution)
-        if base.verdict == "pass" and base.is_quick:  # a flaky bug may hide once
-            base = self._trials.attempt(self._base, resolution, least=6)
-        if self._trials.show(base).evidence:
+        if (base := first_look(self._trials, self._base, resolution)).evidence:
             self._calibrate(base)
             self._start = self._scale.place_of(base)
 
@@ -134,7 +123,7 @@ class _Bisect:
     def _lucky_pass(self, known: search.Known) -> Trial | None:
         """A passing side of an edge that fails when it is tried again: the bug is flaky after all."""
         passing = [gap.before if gap.broke else gap.after for gap in search.gaps(known)]
-        again = self._trials.each(passing, lambda point: self._probe(point, 6 if self._tried[point].is_quick else 2))
+        again = self._trials.each(passing, lambda point: self._probe(point, self._tried[point].worth_repeating))
         return next((trial for trial in again if trial.evidence), None)
 
     def _edge(self, gap: search.Gap) -> Edge:

@@ -14,17 +14,16 @@ from packaging.version import Version
 from harness.engine.holding import held_request, resolve_yielding
 from harness.engine.planning import WORLD, one_cell
 from harness.envs.request import Request
-from harness.envs.resolve import add_days
-from harness.errors import HarnessError, NoAnswer
-from harness.model.axes import PACKAGES, package_name, packages_of
+from harness.errors import NoAnswer
+from harness.model.axes import PACKAGES, add_days, package_name, packages_of
 from harness.model.case import Case, Cell
 from harness.model.expand import expand
 from harness.model.findings import Explanation, Factor
 from harness.model.lock import LockedFile, Resolution
 from harness.model.wants import as_version
-from harness.triage.bisect import Pairs, command_line
 from harness.triage.blame import blame, differences, mix
 from harness.triage.probing import Probing
+from harness.triage.starting import Pairs, command_line, failing_cell, passing_cells
 from harness.triage.trials import OutOfRuns, Trial, Trials
 
 DAYS_BACK = 3 * 365
@@ -44,28 +43,6 @@ class _Line:
         """The nearest value that passes, or False."""
         found = [(side.nearest_cure, number) for number, side in enumerate(self.sides) if side.nearest_cure is not None]
         return self.sides[min(found)[1]].values[min(found)[0]] if found else False
-
-
-def failing_cell(trials: Trials, cell: Cell) -> Trial:
-    trial = trials.attempt(cell)
-    if trial.verdict == "pass" and trial.is_quick:  # a flaky bug may hide once
-        trial = trials.attempt(cell, least=6)
-    if not trials.show(trial).evidence:
-        kind = NoAnswer if trial.result.attempts else HarnessError
-        why = f": {trial.result.reason}" if trial.result.reason else ""
-        raise kind(f"this needs a cell that fails, and this one is `{trial.verdict}`{why}. Choose one with AXIS=VALUE.")
-    return trials.calibrate(trial)
-
-
-def passing_cells(trials: Trials, failing: Trial) -> Iterator[Trial]:
-    """The cells of the case's matrix that pass with the same script, the most alike first."""
-    own = failing.cell
-    cells = [cell for cell in expand(own.case, WORLD) if cell.axes != own.axes and cell.script == own.script]
-    cells.sort(key=lambda cell: (cell.role is not None, len(set(cell.axes.items()) ^ set(own.axes.items()))))
-    for cell in cells:
-        unresolved = with_fields(failing.result, axes=cell.axes, installed={}, python=None, as_of=None)
-        if own.case.expected(unresolved) != "fail" and (trial := trials.show(trials.attempt(cell))).verdict == "pass":
-            yield trial
 
 
 class _Explain:

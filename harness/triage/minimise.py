@@ -8,11 +8,6 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def first_of(holds: Callable[[tuple[T, ...]], bool]) -> Callable[[Sequence[tuple[T, ...]]], tuple[T, ...] | None]:
-    """Tries candidates one at a time."""
-    return lambda candidates: next((candidate for candidate in candidates if holds(candidate)), None)
-
-
 def minimise(
     items: Sequence[T], first: Callable[[Sequence[tuple[T, ...]]], tuple[T, ...] | None], *, may_be_empty: bool = False
 ) -> tuple[T, ...]:

@@ -13,6 +13,7 @@ from harness.engine.history import Earlier
 from harness.engine.planning import WORLD, check_values, choose_cases
 from harness.engine.session import SEARCHED_RUNS
 from harness.errors import BadInput
+from harness.model.axes import PACKAGES
 from harness.model.case import Block, Cell, Matrix
 from harness.model.changes import change_of
 from harness.model.expand import expand
@@ -73,7 +74,7 @@ def _examine(trials: Trials, cell: Cell, change: Change, earlier: Earlier, tonig
         return with_fields(change, culprits=suspects, note=why)
     if before.verdict != change.before:
         return with_fields(change, note=f"no blame: the earlier environment is `{before.verdict}` now")
-    subject = f"packages.{cell.case.subject}"
+    subject = f"{PACKAGES}{cell.case.subject}"
     return with_fields(change, culprits=blame(trials, before, Trial(at(again.commit), held, again), subject).culprits)
 
 

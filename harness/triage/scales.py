@@ -12,9 +12,9 @@ from packaging.version import Version
 from harness.engine.core import FAULTS, Engine
 from harness.engine.planning import WORLD
 from harness.envs.index import stable
-from harness.envs.resolve import add_days
 from harness.errors import BadInput
 from harness.model import axes
+from harness.model.axes import add_days
 from harness.model.case import Cell
 from harness.model.expand import python_range, within
 from harness.model.wants import as_version, parse_git, parse_want, split_range

@@ -6,7 +6,7 @@ Evidence is True (the bug shows), False (it does not), or None (the point says n
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 Known = Mapping[int, bool | None]
@@ -77,12 +77,3 @@ def steps_left(size: int, known: Known) -> int:
     return (
         sum((b - a - 1).bit_length() for a, b in pairs if bool(known.get(a)) != bool(known.get(b))) or size.bit_length()
     )
-
-
-def search(
-    size: int, probe: Callable[[int], bool | None], *, start: int | None = None, everything: bool = False
-) -> Known:
-    known: dict[int, bool | None] = {}
-    while (point := next_point(size, known, start=start, everything=everything)) is not None:
-        known[point] = probe(point)
-    return known

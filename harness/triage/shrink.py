@@ -18,10 +18,9 @@ from harness.model.axes import PACKAGES, package_name, packages_of
 from harness.model.case import Case, Cell
 from harness.model.findings import Shrunk
 from harness.model.lock import Resolution
-from harness.triage.bisect import Pairs
 from harness.triage.cutting import Source
-from harness.triage.explain import failing_cell, passing_cells
 from harness.triage.minimise import minimise
+from harness.triage.starting import Pairs, failing_cell, passing_cells
 from harness.triage.trials import OutOfRuns, Trial, Trials
 from harness.workspace.text import decode
 

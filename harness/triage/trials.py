@@ -29,6 +29,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 How = Callable[[Request], Resolution]
 QUICK_SECONDS = 5
+QUICK_ATTEMPTS = 6
 RATE_ATTEMPTS = 20
 
 
@@ -55,6 +56,11 @@ class Trial:
     @property
     def is_quick(self) -> bool:
         return all(attempt.seconds < QUICK_SECONDS for attempt in self.result.attempts)
+
+    @property
+    def worth_repeating(self) -> int:
+        """How many attempts to spend on seeing whether its verdict is steady."""
+        return QUICK_ATTEMPTS if self.is_quick else 2
 
 
 class Trials:
@@ -144,7 +150,7 @@ class Trials:
             ]
             return Rate(max(1, outcomes.count("fail")), max(1, len(outcomes) + ("fail" not in outcomes)))
 
-        self.rate = measure(RATE_ATTEMPTS if self.rate.is_flaky else 6 if failing.is_quick else 2)
+        self.rate = measure(RATE_ATTEMPTS if self.rate.is_flaky else failing.worth_repeating)
         if self.rate.is_flaky:
             self.rate = rate = measure(RATE_ATTEMPTS)
             self.note(

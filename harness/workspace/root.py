@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harness.errors import BadInput, suggest
 from harness.model.case import Case, Matrix
+from harness.system.files import near
 from harness.workspace.cases import CASE_FILE, read_case, read_matrix
 from harness.workspace.runs import Runs
 
@@ -17,11 +18,6 @@ _SUFFIXES = (".yaml", ".yml")
 
 def _case_file(folder: Path) -> Path | None:
     return next((path for path in (folder / CASE_FILE, folder / "case.yml") if path.is_file()), None)
-
-
-def _near(path: Path) -> Path:
-    """The shorter way to write a path in a message."""
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 @dataclass(frozen=True)
@@ -52,19 +48,19 @@ class Workspace:
         """A case by its name, or by the path of its folder or file."""
         path = Path(name)
         if re.fullmatch(r"[^./\\][^/\\]*", name) and (file := _case_file(self.root / "cases" / name)):
-            return read_case(_near(file), name)
+            return read_case(near(file), name)
         if file := path if path.is_file() and path.suffix in _SUFFIXES else _case_file(path):
             return read_case(file, file.resolve().parent.name if file.stem == "case" else file.stem)
         if path.is_dir() or (self.root / "cases" / name).is_dir():
             raise BadInput(f"the folder '{name}' has no {CASE_FILE}. Write one, or start with `repro new NAME`.")
-        raise BadInput(f"unknown case '{name}' in {_near(self.root / 'cases')}. {suggest(name, self.case_names())}")
+        raise BadInput(f"unknown case '{name}' in {near(self.root / 'cases')}. {suggest(name, self.case_names())}")
 
     def matrix(self, name: str) -> Matrix:
         """A matrix by its name, or by its path."""
         for path in (*(self.root / "matrices" / f"{name}{suffix}" for suffix in _SUFFIXES), Path(name)):
             if path.is_file():
-                return read_matrix(_near(path))
-        folder = _near(self.root / "matrices")
+                return read_matrix(near(path))
+        folder = near(self.root / "matrices")
         raise BadInput(f"unknown matrix '{name}' in {folder}. {suggest(name, self.matrix_names())}")
 
     def new_folder(self, name: str) -> Path:
@@ -73,8 +69,8 @@ class Workspace:
             raise BadInput(f"'{name}' cannot name a case. Use letters, digits, '_', '-' and '.'.")
         folder = self.root / "cases" / name
         if folder.exists() or folder.is_symlink():
-            raise BadInput(f"{_near(folder)} exists already, and was left as it is. Choose another name.")
-        return _near(folder)
+            raise BadInput(f"{near(folder)} exists already, and was left as it is. Choose another name.")
+        return near(folder)
 
     def add_case(self, name: str, files: Mapping[str, str]) -> Path:
         folder = self.new_folder(name)

@@ -21,7 +21,8 @@ from harness.errors import BadInput, suggest
 from harness.model.case import Case
 from harness.model.lock import Lock
 from harness.model.result import RUN_FORMAT, CellResult, Run
-from harness.system.files import read_inside, remove_tree, write_atomically, write_tree
+from harness.system.files import read_inside, write_atomically, write_tree
+from harness.system.trees import remove_tree
 from harness.workspace.cases import CASE_FILE, read_case
 
 log = logging.getLogger(__name__)

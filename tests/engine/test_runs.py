@@ -184,3 +184,10 @@ def test_a_stored_run_of_format_1_opens_and_replays(repro):
         assert [(cell["verdict"], cell["lock"]) for cell in again] == [
             (cell["verdict"], cell["lock"]) for cell in stored["cells"]
         ]
+
+
+def test_the_longest_cells_start_first(repro):
+    script = "import os, time\nprint(time.time())\ntime.sleep(int(os.environ['SECONDS']))"
+    repro.case(script, matrix=[{"env": {"SECONDS": ["0", "3"]}}])
+    starts = [[float(repro.log(cell)) for cell in repro.run("-j", "1").cells] for _ in range(2)]
+    assert [short < long for short, long in starts] == [True, False]

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support.needs import need, need_program, need_sandbox
+from support.needs import need, need_program
 from support.project import COMMAND, Done, eventually
 
 
@@ -42,6 +42,17 @@ def test_a_lasting_fault_is_transient_and_never_cached(own, index, path, fault):
     cell = own.run("--changed").cell
     assert (cell["verdict"], cell["as_of"]) == ("pass", "2020-01-02"), cell["reason"]
     assert own("diff", "--json").json["changes"] == []
+
+
+@pytest.mark.parametrize(("times", "second_index"), [(1, False), (1000, False), (1000, True)])
+def test_a_refused_page_never_passes_for_a_missing_package(own, index, make_index, times, second_index):
+    index.add("app", "0.9")  # uv would go back to this release, which needs nothing
+    own.env |= {"PIP_EXTRA_INDEX_URL": make_index().url} if second_index else {}
+    index.faults.append(("simple/dep", 403, times))
+    cell = own.run("app=*", "as_of=2020-06-01").cell
+    assert (cell["verdict"], cell["transient"]) == ("unbuildable", True) and "403" in cell["reason"]
+    index.faults.clear()
+    assert own.run("app=*", "as_of=2020-06-01").cell["installed"]["app"] == "1.0"
 
 
 def test_a_passing_fault_is_retried(own, index):
@@ -163,38 +174,3 @@ def test_prune_removes_nothing_that_is_in_use(own):
     assert own.finish(process).verdicts == ["pass"]
     own("cache", "prune", "--all")
     assert own("cache", "info", "--json").json["bytes"] == 0
-
-
-def test_bytecode_is_shared_and_never_written_by_an_attempt(repro, index):
-    need_sandbox()
-    index.add("lib", "1.0", "ANSWER = 42", files={"lib/unused.py": "", "lib/warns.py": "x = 1 is 1"})
-    index.add("other", "1.0")
-    script = """
-        import importlib.util, os, lib, lib.warns
-        assert lib.ANSWER == 42
-        print(os.path.exists(lib.__cached__) and os.stat(lib.__cached__).st_ino)
-        try:
-            os.makedirs(os.path.dirname(lib.__cached__), exist_ok=True)
-            open(lib.__cached__, "wb").close()
-        except OSError:
-            pass
-    """
-    repro.case(script, base={"packages": {"lib": "1.0"}})
-    logs = [repro.log(repro.run(*words).cell) for words in ([], [], ["packages.other=1.0"])]
-    assert logs[0].endswith("False\n") and logs[1].split()[-1] == logs[2].split()[-1] != "False"
-    assert all("SyntaxWarning" in log for log in logs)
-    folder = repro.store / "envs" / repro.run().cell["lock"]
-    assert [path.name.partition(".")[0] for path in folder.glob("**/lib/__pycache__/*")] == ["__init__"]
-
-
-def test_an_environment_holds_the_files_of_a_plain_install(own, index, tmp_path):
-    folder = own.store / "envs" / own.run().cell["lock"]
-    for words in (["venv", "-p", sys.executable, "plain"], ["pip", "install", "-p", "plain", "--no-cache", "app==1.0"]):
-        subprocess.run([sys.executable, "-m", "uv", *words], cwd=tmp_path, env=own.env, check=True)
-
-    def files(root):
-        site = next(root.glob("**/site-packages"))
-        kept = (path for path in site.glob("**/*") if path.is_file() and path.suffix != ".pyc")
-        return {path.relative_to(site): path.read_bytes() for path in kept if path.name not in ("RECORD", "REQUESTED")}
-
-    assert files(folder) == files(tmp_path / "plain")

@@ -189,25 +189,6 @@ def test_an_extra_index_with_no_upload_times(repro, dated, make_index):
     assert cell["installed"] == {"dep": "1.0", "inhouse": "1.0"} and "not dated" in cell["notes"][0], cell["reason"]
 
 
-@pytest.mark.parametrize("where", ["PIP_INDEX_URL", "pip.conf", "uv.toml", "PIP_FIND_LINKS"])
-def test_the_users_own_index_settings(repro, dated, make_index, where):
-    del repro.env["UV_DEFAULT_INDEX"], repro.env["UV_NO_CONFIG"]
-    repro.env["UV_EXCLUDE_NEWER"] = "2000-01-01"  # no index setting, so it must not count
-    if where == "pip.conf":
-        repro.env["PIP_CONFIG_FILE"] = str(repro.write("pip.conf", f"[global]\nindex-url = {dated.url}"))
-    elif where == "uv.toml":
-        repro.write("uv.toml", f"[[index]]\nurl = '{dated.url}'\ndefault = true")
-    else:
-        repro.env |= (
-            {"PIP_INDEX_URL": dated.url}
-            if where == "PIP_INDEX_URL"
-            else {"PIP_INDEX_URL": make_index().url, where: f"{dated.root}/stable.html"}
-        )
-    repro.case("import app", base={"packages": {"app": "1.0"}})
-    cell = repro.run().cell
-    assert cell["verdict"] == "pass", cell["reason"]
-
-
 def test_replay_rebuilds_a_run_exactly(repro, dated):
     repro.use_own_store()
     repro.case("import dep; assert dep.VERSION == '2.0'", base={"python": sys.executable, "packages": {"dep": "*"}})
@@ -217,3 +198,36 @@ def test_replay_rebuilds_a_run_exactly(repro, dated):
     assert repro("cache", "prune", "--all", "--json").json["removed"] > 0
     again = repro.run("--replay", first["id"]).cell
     assert (again["verdict"], again["lock"]) == ("pass", first["cells"][0]["lock"])
+
+
+def test_a_forced_pin_keeps_the_extras_that_others_ask_of_it(repro, index):
+    index.add("app", "1.0", requires=["dep[fast]>=2"])
+    index.add("dep", "1.0", requires=["engine; extra == 'fast'"])
+    index.add("dep", "2.0", requires=["engine; extra == 'fast'"])
+    index.add("engine", "1.0")
+    repro.case("import engine", base={"packages": {"app": "1.0", "dep": "1.0"}})
+    cell = repro.run().cell
+    assert (cell["verdict"], cell["installed"]["dep"]) == ("pass", "1.0"), cell["reason"]
+
+
+@pytest.mark.parametrize("as_of", ["2020-06-01", "today"])
+def test_a_matrix_does_not_fetch_a_page_for_each_request(repro, index, as_of):
+    index.add("dep", "1.0")
+    for number in range(16):
+        index.add("app", f"1.{number}", requires=["dep"])
+    repro.case(base={"as_of": as_of}, matrix=[{"packages": {"app": "1.0..1.15"}}])
+    assert repro.run("-j", "1").verdicts == ["pass"] * 16
+    assert index.requests.count("/simple/dep/") <= 10  # by the first three requests, which start together
+
+
+def test_kept_pages_hide_no_new_release(repro, index):
+    for version in ("1.0", "2.0", "3.0"):
+        index.add("app", version, requires=["dep"] if version != "1.0" else [])
+    index.add("dep", "1.0")
+    repro.case(base={"as_of": "2020-06-01", "packages": {"app": "2.0"}})
+    assert versions(repro.run(), "dep") == ["1.0"]
+    index.add("dep", "2.0")
+    assert versions(repro.run("as_of=today", "app=1.0,2.0,3.0", "-j", "1"), "dep")[1:] == ["2.0", "2.0"]
+    repro.run("app=3.0")
+    index.add("app", "4.0", day="2021-01-01")
+    assert versions(repro.run("app=4.0"), "app") == ["4.0"]

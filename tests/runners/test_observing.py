@@ -9,7 +9,7 @@ from harness.model.result import Attempt, Raised
 from harness.runners.capture import Capture
 from harness.runners.diagnosis import diagnose, signatures
 from harness.runners.seh import FaultLog
-from support.needs import axes_of, need_docker
+from support.needs import axes_of, need_docker, need_wine
 
 
 @pytest.mark.parametrize("python", ["3.6", "3.14"])
@@ -175,3 +175,22 @@ def test_no_engine_or_no_image_is_skipped(repro, index, tmp_path):
     assert (done.code, done.verdicts) == (3, ["skipped"]) and "cannot be pulled" in done.cell["reason"]
     repro.env["DOCKER_HOST"] = f"unix://{tmp_path}/none.sock"
     assert "no Docker Engine" in repro.run().cell["reason"]
+
+
+def test_wine_runs_what_todays_packages_need(repro):
+    need_wine()
+    script = """
+        import ctypes, os, platform
+        if os.environ["WHAT"] == "lack":
+            raise ctypes.WinError(120)
+        assert platform.machine() == "AMD64"  # through WMI
+        noise = ctypes.create_string_buffer(16)
+        assert ctypes.WinDLL("bcryptprimitives").ProcessPrng(noise, ctypes.c_size_t(16)) == 1 and any(noise.raw)  # Rust
+        real = ctypes.CDLL("ucrtbase").crealf  # NumPy 2
+        real.restype = ctypes.c_float
+        assert real(ctypes.c_uint64(0x40000000)) == 2
+    """
+    repro.case(script, base={"platform": "windows", "python": "3.12"}, matrix=[{"env": {"WHAT": ["needs", "lack"]}}])
+    done = repro.run()
+    assert done.verdicts == ["pass", "error"], repro.log(done.cells[0])
+    assert "Wine lacks" in done.cells[1]["reason"]

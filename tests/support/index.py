@@ -74,13 +74,16 @@ class File:
 class Index:
     """`faults` are (pattern of a path, what to do, how often): an HTTP status, `cut`, `wrong` or `slow`."""
 
-    def __init__(self, login=None):
+    def __init__(self, login=None, tls=None):
         self.files, self.faults, self.requests, self.raw = [], [], [], {}
         self.has_times = self.is_json = True
+        self.api_version = "1.1"
         self.login = login
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self))
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.prefix = f"/{secrets.token_hex(4)}"
-        self.root = f"http://127.0.0.1:{self._server.server_port}{self.prefix}"
+        self.root = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}{self.prefix}"
         self.url = f"{self.root}/simple"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -122,7 +125,7 @@ class Index:
         if not entries:
             return None, ""
         if self.is_json and name:
-            page = {"meta": {"api-version": "1.1"}, "name": name, "files": entries}
+            page = {"meta": {"api-version": self.api_version}, "name": name, "files": entries}
             return json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json"
         links = (
             f'<a href="{e["url"]}#sha256={e["hashes"]["sha256"]}">{html.escape(e["filename"])}</a>' for e in entries
@@ -151,7 +154,7 @@ def _handler(index):
         def handle(self):
             try:
                 super().handle()
-            except ConnectionError:
+            except OSError:
                 return
 
         def do_GET(self):

@@ -9,10 +9,21 @@ from hypothesis import strategies as st
 from harness.triage import search
 from harness.triage.cutting import Source
 from harness.triage.flakiness import Rate
-from harness.triage.minimise import first_of, minimise
+from harness.triage.minimise import minimise
 from harness.triage.probing import Probing
 
 EVIDENCE = st.lists(st.sampled_from([True, False, None]), min_size=1, max_size=40)
+
+
+def follow(size, probe, **terms):
+    known = {}
+    while (point := search.next_point(size, known, **terms)) is not None:
+        known[point] = probe(point)
+    return known
+
+
+def first_of(holds):
+    return lambda candidates: next((candidate for candidate in candidates if holds(candidate)), None)
 
 
 def scan(line):
@@ -22,12 +33,12 @@ def scan(line):
 
 @given(EVIDENCE)
 def test_all_equals_a_linear_scan(line):
-    assert search.gaps(search.search(len(line), line.__getitem__, everything=True)) == scan(line)
+    assert search.gaps(follow(len(line), line.__getitem__, everything=True)) == scan(line)
 
 
 @given(EVIDENCE, st.data())
 def test_every_edge_is_real_and_a_failure_is_never_missed(line, data):
-    known = search.search(len(line), line.__getitem__, start=data.draw(st.none() | st.integers(0, len(line) - 1)))
+    known = follow(len(line), line.__getitem__, start=data.draw(st.none() | st.integers(0, len(line) - 1)))
     assert set(search.gaps(known)) <= set(scan(line))
     assert any(known.values()) == any(line)
 
@@ -37,14 +48,14 @@ def test_one_window_is_found_whole_among_untestable_points(size, data):
     first, last = sorted(data.draw(st.tuples(st.integers(0, size - 1), st.integers(0, size - 1))))
     silent = data.draw(st.sets(st.integers(0, size - 1)))
     line = [None if place in silent else first <= place <= last for place in range(size)]
-    assert search.gaps(search.search(size, line.__getitem__)) == scan(line)
+    assert search.gaps(follow(size, line.__getitem__)) == scan(line)
 
 
 def test_each_edge_takes_at_most_log_n_plus_two_probes():
     for size in range(2, 35):
         for first, start, last in itertools.combinations_with_replacement(range(size), 3):
             line = [first <= place <= last for place in range(size)]
-            known = search.search(size, line.__getitem__, start=start)
+            known = follow(size, line.__getitem__, start=start)
             assert search.gaps(known) == scan(line)
             assert len(known) <= max(1, len(scan(line))) * (math.ceil(math.log2(size)) + 2), (size, first, start, last)
 

@@ -34,4 +34,4 @@ def read(report: Report) -> Iterator[Fact]:
         *report.find(rf"({NAME})[ \t]{{1,200}}({VERSION})[ \t]{{1,200}}({_BUILD})(?!\S)"),
         *report.find(rf"(?<!\S)- (?:[\w-]{{1,40}}::)?({NAME})=({VERSION})(?:\.\*)?(?:=([\w.]{{1,80}}))?(?!\S)"),
     ]
-    return (fact for row in rows for fact in _row(report, row) if fact.what != "packages.")
+    return (fact for row in rows for fact in _row(report, row) if fact.package != "")

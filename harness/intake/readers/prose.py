@@ -56,7 +56,7 @@ def read(report: Report) -> Iterator[Fact]:
         if line in report.fenced and len(clause[0]) > 60:
             continue
         for fact in _clause(report, clause, last if line == last_line else None):
-            last, last_line = fact.what.removeprefix("packages.") if fact.what != "cuda" else None, line
+            last, last_line = None if fact.what == "cuda" else fact.package or fact.what, line
             yield fact
         if line not in report.fenced and (platform := platform_in(clause[0])):
             worked = _ELSEWHERE.search(clause[0]) and not _FAILS.search(clause[0])

@@ -1,0 +1,101 @@
+"""Whole folders: walking, measuring, linking and removing them."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import shutil
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+# Threads that each make thousands of short system calls spend more on passing the GIL than on the calls.
+_many_calls = threading.Lock()
+
+
+def remove_tree(folder: Path) -> None:
+    """Removes a folder even where a script has taken away the rights to it."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if not folder.exists():
+        return
+    for parent, folders, files in os.walk(folder):
+        for name in (*folders, *(files if os.name == "nt" else ())):
+            if not (path := Path(parent, name)).is_symlink():
+                try:
+                    path.chmod(0o700)
+                except OSError:
+                    continue
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def walk_files(folder: Path | str, skip: Collection[str] = ()) -> Iterator[os.DirEntry[str]]:
+    """Every file and link below a folder, in no set order, leaving out folders named in `skip`."""
+    pending = [os.fspath(folder)]
+    while pending:
+        try:
+            with os.scandir(pending.pop()) as entries:
+                for entry in entries:
+                    if not entry.is_dir(follow_symlinks=False):
+                        yield entry
+                    elif entry.name not in skip:
+                        pending.append(entry.path)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+
+
+def sizes_and_times(folder: Path, skip: Collection[str] = ()) -> dict[str, tuple[int, int]]:
+    """The size and the time in nanoseconds of each file that `walk_files` gives, by its path below the folder."""
+    found, pending = {}, [""]
+    with _many_calls:
+        while pending:
+            below = pending.pop()
+            with suppress(FileNotFoundError, NotADirectoryError), ExitStack() as stack:
+                place: str | int = f"{folder}/{below}"
+                if os.scandir in os.supports_fd:  # each file is then looked up in one step, not by its whole path
+                    stack.callback(os.close, place := os.open(f"{folder}/{below}", os.O_RDONLY))
+                for entry in stack.enter_context(os.scandir(place)):
+                    if not entry.is_dir(follow_symlinks=False):
+                        try:
+                            facts = entry.stat(follow_symlinks=False)
+                        except FileNotFoundError:  # another harness has just renamed it
+                            continue
+                        found[below + entry.name] = facts.st_size, facts.st_mtime_ns
+                    elif entry.name not in skip:
+                        pending.append(f"{below}{entry.name}/")
+    return found
+
+
+def tree_size(folder: Path) -> int:
+    """Bytes below a folder. Hard links to one file count once."""
+    found = (entry.stat(follow_symlinks=False) for entry in walk_files(folder))
+    return sum({facts.st_ino or -number: facts.st_size for number, facts in enumerate(found)}.values())
+
+
+def link_or_copy(source: Path | str, target: Path | str) -> None:
+    try:
+        os.link(source, target)
+    except FileExistsError:
+        raise
+    except OSError:
+        partial = f"{target}.{secrets.token_hex(4)}"  # a full disk or a kill must not leave half a file in its place
+        shutil.copy2(source, partial)
+        os.replace(partial, target)
+
+
+def link_files(source: Path, names: Iterable[str], target: Path, *, replace: bool = False) -> None:
+    """Gives `target` these files of `source`. One that is there already stays, unless `replace` is set."""
+    made = set()
+    with _many_calls:
+        for name in names:
+            old, new = f"{source}/{name}", f"{target}/{name}"
+            if (folder := new.rpartition("/")[0]) not in made:
+                made.add(folder)
+                with suppress(FileExistsError):
+                    os.mkdir(folder)
+            try:
+                link_or_copy(old, new)
+            except FileExistsError:
+                if replace and not os.path.samefile(old, new):
+                    os.unlink(new)
+                    link_or_copy(old, new)
