@@ -39,7 +39,7 @@ def loader() -> Path | None:
     chosen = os.environ.get("REPRO_WINE")
     names = [chosen] if chosen else ["wine64", "/usr/lib/wine/wine64", "wine", "/usr/lib/wine/wine"]
     found = next(filter(None, map(shutil.which, names)), None)
-    return Path(found).resolve() if found else None
+    return Path(found).resolve() if found and machine.PLATFORM == "linux" else None
 
 
 @cache

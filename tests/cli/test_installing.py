@@ -69,53 +69,54 @@ def test_an_installed_copy_in_an_empty_folder(repro, source, tmp_path, version, 
     assert "first" in call(repro, env / "bin/repro", env=completing).stdout
 
 
-ON_WINDOWS = r"""
-import importlib, os, pkgutil, sys, time
+INNER = """
+import faulthandler, os, subprocess, sys, time, lib
+if os.environ["WHAT"] == "crash":
+    faulthandler._read_null()
+print(subprocess.Popen([sys.executable, "-c", "import time; time.sleep(300)"]).pid)
+time.sleep(300 * (os.environ["WHAT"] == "hang"))
+"""
+ON_WINDOWS = f"""
+import importlib, json, os, pkgutil, subprocess, sys, time
 from pathlib import Path
-from types import SimpleNamespace as Namespace
 import psutil
 import harness
-from harness.model.case import Case, Cell
-from harness.runners.base import Job
-from harness.runners.local import Local
-from harness.runners.observe import observe
 
 for module in pkgutil.walk_packages(harness.__path__, "harness."):
-    try:
-        importlib.import_module(module.name)
-    except ImportError as error:  # Wine 8 lacks a DLL that wheels made with a recent Rust need
-        assert "DLL load failed" in str(error), error
-home, program = Path(sys.base_prefix), Path(sys.executable)
-env = Namespace(is_windows=True, is_foreign=False, path=Path(sys.prefix), scripts=program.parent, program=program)
-env.python = Namespace(home=home, program=home / "python.exe")
-child = "import subprocess, sys; print(subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(99)']).pid)"
-crash = "import faulthandler; faulthandler._read_null()"
-for number, code in enumerate([crash, child, child + "; import time; time.sleep(99)"]):
-    folder = Path(f"attempt{number}").resolve()
-    for name in ("work", "home", "tmp", "probe"):
-        (folder / name).mkdir(parents=True)
-    cell = Cell(Case("c", "t", timeout=12 if number == 2 else 90), {})
-    job = Job(cell, env, folder, Path(harness.__path__[0], "inside"), ("python", "-c", code), {})
-    seen = observe(Local(sandbox=False), job)
+    importlib.import_module(module.name)
+
+def repro(*words):
+    return subprocess.run([sys.executable, "-m", "harness", *words], stdout=subprocess.PIPE, check=True).stdout
+
+repro("new", "inner")
+Path("cases/inner/repro.py").write_text({INNER!r})
+Path("cases/inner/case.yaml").write_text("title: t\\ntimeout: 20\\nsymptom: [exit_code: 0xC0000005, hang: true]")
+run = json.loads(repro("run", "--json", "python=" + sys.executable, "packages.lib=1.0", "env.WHAT=crash,leave,hang"))
+for cell in run["cells"]:
+    (attempt,) = cell["attempts"]
+    child = Path("reports/runs", run["id"], attempt["log"]).read_text().strip()
     for _ in range(50):
-        time.sleep(0.1 * bool(number and int(seen.log) in psutil.pids()))
-    print(seen.attempt.status, seen.attempt.timed_out, number and int(seen.log) in psutil.pids())
-sys.argv = ["repro", "--help"]
-importlib.import_module("harness.cli.main").main()
+        time.sleep(0.1 * (is_left := child.isdigit() and int(child) in psutil.pids()))
+    print("=", cell["runner"], cell["verdict"], attempt["status"], attempt["timed_out"], child.isdigit(), is_left)
+repro("report", "--format", "html")
+repro("doctor")
 """
 
 
 @pytest.mark.slow
-def test_the_windows_paths_under_wine(repro, source):
+def test_windows_as_the_host_under_wine(repro, source, index):
     need_wine()
     repro.use_real_index()
-    repro.case(ON_WINDOWS, base={"platform": "windows", "python": "3.10", "packages": {"repro-harness": str(source)}})
+    index.add("lib", "1.0")
+    env = {"UV_DEFAULT_INDEX": index.url, "REPRO_CACHE": "C:\\store"}
+    base = {"platform": "windows", "python": "3.11", "packages": {"repro-harness": str(source)}, "env": env}
+    repro.case(ON_WINDOWS, base=base, network=True)
     cell = repro.run().cell
-    assert cell["verdict"] == "pass", repro.log(cell)
-    assert repro.log(cell).splitlines()[:3] == [
-        "STATUS_ACCESS_VIOLATION False 0",
-        "None False False",
-        "None True False",
+    assert cell["verdict"] == "pass" and "Traceback" not in repro.log(cell), repro.log(cell)
+    assert [line for line in repro.log(cell).splitlines() if line.startswith("=")] == [
+        "= local fail STATUS_ACCESS_VIOLATION False False False",
+        "= local pass None False True False",
+        "= local fail None True True False",
     ]
 
 
