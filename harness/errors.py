@@ -37,6 +37,13 @@ class Conflict(Unbuildable):
     """The packages' declared requirements allow no solution."""
 
 
+class WrongHash(Unbuildable):
+    """A file is not the one that its index lists. Either may be mended, so nothing learnt from them is kept."""
+
+    def __init__(self, reason: str, *, detail: str = "") -> None:
+        super().__init__(reason, transient=True, detail=detail)
+
+
 class Skipped(HarnessError):
     """This machine cannot run a cell."""
 

@@ -31,7 +31,9 @@ def _commands(group: click.Group, prefix: str) -> Iterator[str]:
         usage = " ".join([prefix, name, *command.collect_usage_pieces(context)[1:]])
         yield from ("", f"### `{usage}`", "", " ".join((command.help or "").split()), "")
         for record in (
-            option.get_help_record(context) for option in command.params if option.name not in ("root", "as_json")
+            option.get_help_record(context)
+            for option in command.params
+            if isinstance(option, click.Option) and option.name not in ("root", "as_json")
         ):
             yield from [f"- `{record[0]}` {record[1]}".rstrip()] if record else []
 

@@ -179,7 +179,7 @@ class Engine:
         with self._environments.use(lock, cell.case, lambda: self.tell(Doing(cell, "installing"))) as env:
             notes = self.store.recall("notes", lock.id, tuple[str, ...])
             if notes is None:
-                self.store.remember("notes", lock.id, notes := tuple(env.contradictions()))
+                self.store.remember("notes", lock.id, notes := (*env.contradictions(), *env.clashes()))
             bytecode = Bytecode(self.supplies, self._shelves, env)
             bytecode.learn(self._imports.expected(cell.case, bytecode))
             yield Ready(env, bytecode, notes)

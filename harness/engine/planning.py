@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Sequence
 
 from packaging.version import Version
@@ -16,6 +17,8 @@ from harness.workspace.arguments import parse_axes, split_words
 from harness.workspace.cases import check_local, check_script
 from harness.workspace.root import Workspace
 
+log = logging.getLogger(__name__)
+
 
 # Only a range needs the index, so these two load it themselves, and a plain plan does not pay for that.
 def _releases(case: Case, name: str) -> list[Version]:
@@ -23,7 +26,7 @@ def _releases(case: Case, name: str) -> list[Version]:
     from harness.envs.supplies import open_supplies
 
     with open_supplies() as supplies:
-        return stable(supplies.index.files(name, case.indexes, fresh=True))
+        return stable(supplies.index.newest(name, case.indexes, log.warning))
 
 
 def _newest_python() -> str:

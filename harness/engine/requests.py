@@ -49,8 +49,9 @@ class Requests:
     def for_cell(self, cell: Cell, target: Target) -> tuple[Request, list[str]]:
         """The request, and notes on how it departs from the axes."""
         case, values, day = cell.case, packages_of(cell.axes), _day(cell)
-        latest = {name: self._latest(cell, name, day) for name, value in values.items() if value == "latest"}
-        python, notes = cell.axes["python"], []
+        notes: list[str] = []
+        latest = {name: self._latest(cell, name, day, notes) for name, value in values.items() if value == "latest"}
+        python = cell.axes["python"]
         if is_path(python):
             python = os.path.abspath(case.folder / os.path.expanduser(python))
         elif latest and cell.python_may_rise and (risen := self._risen(cell, latest, target)) != python:
@@ -80,11 +81,11 @@ class Requests:
             notes += selection.notes
         return request, notes
 
-    def _latest(self, cell: Cell, name: str, day: str) -> list[File]:
+    def _latest(self, cell: Cell, name: str, day: str, notes: list[str]) -> list[File]:
         listed = name
         if "cuda" in cell.axes and (family := self.cuda().family(name)):  # PyPI need not have the newest GPU build
             listed = family[0].cpu_package or name
-        files = self.supplies.index.files(listed, cell.case.indexes, fresh=True)
+        files = self.supplies.index.newest(listed, cell.case.indexes, notes.append)
         versions = stable((file for file in files if not day[0].isdigit() or (file.day or "") <= day), pre=self.pre)
         if not versions:
             raise Unbuildable(f"{name} has no stable release" if files else f"no index has a package named {name}")

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from harness.envs.environment import Environment
 from harness.envs.foresight import foresee
+from harness.envs.listing import module_of
 from harness.envs.supplies import Supplies
 from harness.model.lock import digest
 from harness.system.files import read_inside, write_atomically
@@ -22,7 +23,8 @@ from harness.system.tools import run_tool
 from harness.system.trees import link_files, sizes_and_times
 
 _COMPILER = Path(__file__).parents[1] / "inside" / "compile_files.py"
-_MARKER = "__pycache__/modules"
+MARKER = "__pycache__/modules"
+_SEAL = 10**9
 _STANDARD = "(standard library)"
 
 
@@ -32,8 +34,9 @@ def _cached(source: str, minor: str) -> str:
     return f"{folder}{slash}__pycache__/{name[:-3]}.cpython-{minor.replace('.', '')}.pyc"
 
 
-def _module_of(cached: str) -> str:
-    return cached.replace("__pycache__/", "").partition(".")[0].removesuffix("/__init__").replace("/", ".")
+def is_sealed(size: int, time_ns: int) -> bool:
+    """The compiler sets each file's time by its size, so that any later write to it shows."""
+    return time_ns == (_SEAL + size) * 10**9
 
 
 def _is_current(bytecode: str, source: str) -> bool:
@@ -55,9 +58,16 @@ class Shelf:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.lock = threading.Lock()
-        sizes = {name: size for name, (size, _) in sizes_and_times(path).items() if name.endswith(".pyc")}
+        sizes = {}
+        for name, (size, time) in sizes_and_times(path).items():
+            if name.endswith(".pyc") and is_sealed(size, time):
+                sizes[name] = size
+            elif name.endswith(".pyc"):
+                with suppress(FileNotFoundError):
+                    os.truncate(path / name, 0)  # for every link to it
+                    os.unlink(path / name)
         self.files = frozenset(name for name, size in sizes.items() if size)
-        self.settled = frozenset(map(_module_of, sizes))
+        self.settled = frozenset(module_of(name.replace("__pycache__/", "")) for name in sizes)
 
 
 class Bytecode:
@@ -68,7 +78,7 @@ class Bytecode:
         self._shelves = shelves
         self._env = env
         self._minor = env.lock.interpreter.minor
-        self._learnt = frozenset(read_inside(env.path, _MARKER).decode("utf-8", "replace").split())
+        self._learnt = frozenset(read_inside(env.path, MARKER).decode("utf-8", "replace").split())
         self._linked: dict[str, frozenset[str]] = {}
         self._guard = threading.Lock()
         # Bytecode holds its source's time, so only environments whose files have the same times can share it.
@@ -122,7 +132,7 @@ class Bytecode:
         if todo:
             python = self._supplies.interpreters.for_host(self._env.lock.interpreter, self._env.lock.target)
             pairs = "\0".join(f"{source}\0{shelf.path}/{name}" for name, source in todo.items())
-            run_tool([python.program, "-I", "-S", "-B", _COMPILER], given=os.fsencode(pairs))
+            run_tool([python.program, "-I", "-S", "-B", _COMPILER, str(_SEAL)], given=os.fsencode(pairs))
             with suppress(OSError):  # missing bytecode costs time, and nothing else
                 shelf.files |= {name for name in todo if os.path.getsize(f"{shelf.path}/{name}")}
                 self._supplies.store.measure(shelf.path)
@@ -130,10 +140,12 @@ class Bytecode:
 
     def _link(self) -> None:
         """Brings in what has been compiled for these wheels so far."""
+        doubtful = frozenset(_cached(path, self._minor) for path in self._env.shared if path.endswith(".py"))
         with self._guard:
             for owner in self._keys:
-                shelf, done = self._shelf(owner), self._linked.get(owner, frozenset())
-                self._linked[owner] = files = shelf.files
+                shelf, done = self._shelf(owner), self._linked.get(owner, doubtful)
+                files = shelf.files
+                self._linked[owner] = files | done
                 with suppress(OSError):
                     # conda-forge's own bytecode can be stale, and then ours takes its place.
                     link_files(shelf.path, files - done, self._root(owner), replace=owner == _STANDARD)
@@ -144,7 +156,8 @@ class Bytecode:
         if not new and not self.is_new:
             return
         by_owner: dict[str, set[str]] = {}
-        for module in new:
+        # Where several wheels hold a file, nothing says whose it is, so it belongs on no shelf.
+        for module in new - set(map(module_of, self._env.shared)):
             by_owner.setdefault(self._env.modules.get(module, (_STANDARD,))[0], set()).add(module)
         waiting = [owner for owner in self._keys if by_owner.get(owner, set()) - self._shelf(owner).settled]
         while waiting:
@@ -156,4 +169,4 @@ class Bytecode:
         self._link()
         with self._guard, suppress(OSError):
             self._learnt |= new | {"builtins"}
-            write_atomically(self._env.path / _MARKER, "\n".join(self._learnt).encode("utf-8", "replace"))
+            write_atomically(self._env.path / MARKER, "\n".join(self._learnt).encode("utf-8", "replace"))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import email.parser
-import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -20,15 +19,12 @@ from harness.model.lock import Lock, LockedFile
 from harness.model.wants import as_version
 from harness.system import machine
 from harness.system.once import Once
-from harness.system.trees import sizes_and_times
 
 _MARKERS = {
     "linux": {"sys_platform": "linux", "os_name": "posix", "platform_system": "Linux"},
     "windows": {"sys_platform": "win32", "os_name": "nt", "platform_system": "Windows", "platform_machine": "AMD64"},
     "macos": {"sys_platform": "darwin", "os_name": "posix", "platform_system": "Darwin"},
 }
-STAMP = "repro.stamp"
-Survey = dict[str, tuple[int, int]]  # each file's size and time, by its path
 
 
 def as_windows(path: PurePath) -> str:
@@ -83,6 +79,16 @@ class Environment:
             found |= self.listing(file).modules
         return found
 
+    @cached_property
+    def shared(self) -> dict[str, list[LockedFile]]:
+        """The paths that several wheels hold, of which only one can be installed."""
+        seen: set[str] = set()
+        twice: set[str] = set()
+        for file in self.lock.files:
+            twice |= seen.intersection(paths := self.listing(file).hashes)
+            seen.update(paths)
+        return {path: [file for file in self.lock.files if path in self.listing(file).hashes] for path in sorted(twice)}
+
     def owners(self, modules: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted({self.modules[module][0] for module in modules if module in self.modules}))
 
@@ -116,21 +122,17 @@ class Environment:
                     declared = f"{name} {versions.get(name)} declares {other}{needed.specifier}"
                     yield f"{other} {version} is installed as asked, although {declared}"
 
+    def clashes(self) -> Iterator[str]:
+        examples = {
+            " and ".join(file.name for file in files): path
+            for path, files in self.shared.items()
+            if path.endswith((".py", ".so", ".pyd")) and len({self.listing(file).hashes[path] for file in files}) > 1
+        }
+        for names, path in examples.items():
+            yield f"{names} overwrite each other's files, such as {path}; which one wins can differ between builds"
+
     def without_paths(self, text: str) -> str:
         """Leaves out where the store lies, which says nothing of the bug."""
         for folder in (self.site, self.python.library, self.path, self.python.home):
             text = text.replace(as_windows(folder) + "\\", "").replace(f"{folder}{os.sep}", "")
         return text
-
-    def survey(self) -> Survey:
-        """Bytecode is left out: it is added later."""
-        found = sizes_and_times(self.path, ("__pycache__",))
-        for name in (STAMP, ".lock"):
-            found.pop(name, None)
-        return found
-
-    def fingerprint(self, survey: Survey) -> bytes:
-        """Changes when a file is added, removed or written to, or when the store is moved."""
-        place = str(self.path)
-        lines = sorted([f"{place}/{name} {size} {time}" for name, (size, time) in survey.items()])
-        return hashlib.sha256(os.fsencode("\n".join(lines))).hexdigest().encode()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import urllib.parse
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ from packaging.version import Version
 from harness.envs.store import Store
 from harness.errors import Unbuildable
 from harness.model.lock import DEFAULT_INDEX, digest
-from harness.model.redaction import redact
+from harness.model.redaction import quote_credentials, redact
 from harness.model.wants import as_version
 from harness.system import web
 from harness.system.once import Once
@@ -23,6 +23,7 @@ from harness.system.settings import FIRST_INDEX, Settings
 
 FRESH_SECONDS = 600
 _ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
+_ENDINGS = (".whl", ".egg", ".exe", ".gz", ".tgz", ".zip", ".bz2", ".xz")
 _ARCHIVE = re.compile(r"(.+)\.(?:tar\.gz|tgz|zip|tar\.bz2|tar\.xz)")
 
 
@@ -77,7 +78,15 @@ def _links_in(html: bytes, base: str) -> list[dict[str, Any]]:
     return found
 
 
-def _read_page(url: str, absent: Sequence[int]) -> list[dict[str, Any]]:
+def _is_other_page(html: bytes, name: str) -> bool:
+    """Whether a page with no files is something else than an empty list, such as a notice of maintenance."""
+    text = re.sub(r"<[^<>]*>", " ", html[:100_000].decode("utf-8", "replace"))
+    words = set(map(canonicalize_name, re.findall(r"\w[\w.-]*\w|\w", text)))
+    return bool(words) and name not in words and "links" not in words and b"pypi:repository-version" not in html
+
+
+def _read_page(url: str, absent: Sequence[int], name: str | None) -> list[dict[str, Any]]:
+    """`name` is the package that the page is for; None for a flat list."""
     if path := web.local_path(url):
         page = path / "index.html" if path.is_dir() else path
         if page.is_file():
@@ -90,7 +99,11 @@ def _read_page(url: str, absent: Sequence[int]) -> list[dict[str, Any]]:
         if response.status_code != 200:
             raise ValueError(f"HTTP {response.status_code}")
         if "json" not in response.headers.get("Content-Type", ""):
-            return _links_in(response.content, response.url)
+            links = _links_in(response.content, response.url)
+            has_files = any(link["filename"].endswith(_ENDINGS) for link in links)
+            if name and not has_files and _is_other_page(response.content, name):
+                raise ValueError("it is some other page")
+            return links
         page = msgspec.json.decode(response.content)
         if not (version := str(page.get("meta", {}).get("api-version", "1.0"))).startswith("1."):
             raise ValueError(f"it speaks version {version} of the index API, not 1")
@@ -124,12 +137,26 @@ class Index:
 
     def files(self, name: str, indexes: Sequence[str] = (), *, fresh: bool = False) -> list[File]:
         """A package's files in these indexes, the user's and the default one; else in the user's flat lists."""
-        labels = [] if self.settings.no_index else [*indexes, *self.settings.extra, DEFAULT_INDEX]
-        pages = filter(None, (self.page(index, name, fresh=fresh) for index in labels))
-        found = next(pages, []) if self.settings.strategy == FIRST_INDEX else [file for page in pages for file in page]
-        if not (found := found or self.linked(name)):
+        found = self._among(indexes, lambda index: self.page(index, name, fresh=fresh)) or self.linked(name)
+        if not found:
             self._lacking.add((name, *indexes))
         return found
+
+    def _among(self, indexes: Sequence[str], page: Callable[[str], list[File]]) -> list[File]:
+        labels = [] if self.settings.no_index else [*indexes, *self.settings.extra, DEFAULT_INDEX]
+        pages = filter(None, map(page, labels))
+        return next(pages, []) if self.settings.strategy == FIRST_INDEX else [file for one in pages for file in one]
+
+    def newest(self, name: str, indexes: Sequence[str], on_outage: Callable[[str], None]) -> list[File]:
+        """Fresh `files`; or, with a word to `on_outage`, those that were last seen."""
+        try:
+            return self.files(name, indexes, fresh=True)
+        except Unbuildable:
+            last = self._among(indexes, lambda i: self._store.recall("pages", self._key(i, name), list[File]) or [])
+            if not last:
+                raise
+        on_outage(f"the index is out of reach, so {name} may have newer releases")
+        return last
 
     def lacks(self, name: str, indexes: Sequence[str]) -> bool:
         """Whether `files` has looked for this package and found none. It asks nobody."""
@@ -138,8 +165,14 @@ class Index:
     def linked(self, name: str) -> list[File]:
         return [file for link in self.settings.links for file in self.page(link, name, fresh=True)]
 
+    def _key(self, index: str, name: str) -> str:
+        return digest(redact(self.settings.default or "") if index == DEFAULT_INDEX else redact(index), name)
+
+    def forget(self, index: str, name: str) -> None:
+        self._store.forget("pages", self._key(index, name))
+
     def page(self, index: str, name: str, *, fresh: bool = False) -> list[File]:
-        key = digest(redact(self.settings.default or "") if index == DEFAULT_INDEX else redact(index), name)
+        key = self._key(index, name)
 
         def fetch() -> list[File]:
             return self._fetched.get(key, lambda: self._fetch(index, name, key))
@@ -149,7 +182,7 @@ class Index:
         return self._recalled.get(key, lambda: self._store.recall("pages", key, list[File], FRESH_SECONDS) or fetch())
 
     def _fetch(self, index: str, name: str, key: str) -> list[File]:
-        address = self.default if index == DEFAULT_INDEX else index.rstrip("/")
+        address = self.default if index == DEFAULT_INDEX else quote_credentials(index.rstrip("/"))
         is_flat = address in self.settings.links or address.endswith(".html")
         # PyTorch's index, among others, answers 403 for a package that it does not have.
         absent = (404, 410) if index == DEFAULT_INDEX or "@" in address else (403, 404, 410)
@@ -164,7 +197,7 @@ class Index:
                 entry.get("requires-python"),
                 bool(entry.get("yanked")),
             )
-            for entry in _read_page(address if is_flat else f"{address}/{name}/", absent)
+            for entry in _read_page(address if is_flat else f"{address}/{name}/", absent, None if is_flat else name)
             if (version := version_in(entry.get("filename", ""), name))
         ]
         self._store.remember("pages", key, files)
@@ -174,7 +207,7 @@ class Index:
         """The address of a file or a locked index, with the credentials that an index on its host was given."""
         parts = urllib.parse.urlsplit(url)
         for known in (*indexes, self.settings.default or "", *self.settings.extra, *self.settings.links):
-            theirs = urllib.parse.urlsplit(known)
+            theirs = urllib.parse.urlsplit(quote_credentials(known))
             if theirs.scheme == parts.scheme and theirs.netloc.rpartition("@")[1:] == ("@", parts.netloc):
                 return parts._replace(netloc=theirs.netloc).geturl()
         return url

@@ -7,36 +7,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness.envs.environment import STAMP, Environment, Survey
+from harness.envs.damage import Survey
+from harness.envs.environment import Environment
 from harness.envs.installers import INSTALLERS
 from harness.envs.listing import Listing
 from harness.envs.pruning import keep_within_limit
 from harness.envs.supplies import Supplies
-from harness.errors import Unbuildable
+from harness.errors import Unbuildable, WrongHash
 from harness.model.case import Case
 from harness.model.lock import Lock
-from harness.system.files import read_inside
 from harness.system.once import Once
 from harness.system.trees import remove_tree
 
 log = logging.getLogger(__name__)
-
-
-def _altered(env: Environment, survey: Survey) -> list[str]:
-    """Packages with a module that has not its recorded size: an edit reaches uv's cache through the hard links."""
-    site = f"{env.site.relative_to(env.path).as_posix()}/"
-    listings = {file.name: env.listing(file).sources for file in env.lock.files}
-
-    def is_recorded(path: str) -> bool:
-        """Where wheels overwrite one another's file, any of their sizes will do."""
-        sizes = {sources[path] for sources in listings.values() if path in sources}
-        return bool(sizes & {survey[site + path][0], None})
-
-    return [
-        name
-        for name, sources in listings.items()
-        if any(survey.get(site + path, (size,))[0] != size and not is_recorded(path) for path, size in sources.items())
-    ]
 
 
 class Environments:
@@ -52,7 +35,7 @@ class Environments:
         env, built = Environment(lock, supplies.store.root / "envs" / lock.id, python, self._listings), []
 
         def sound(folder: Path) -> bool:
-            if env.fingerprint(env.survey()) == read_inside(folder, STAMP):
+            if Survey(env).check():
                 return True
             log.warning("the environment %s was changed since it was built; building it again", folder)
             supplies.uv.forget([file.name for file in lock.files])
@@ -61,10 +44,18 @@ class Environments:
         def build(folder: Path) -> dict[str, int]:
             on_build()
             built.append(folder)
-            return self._build(env, case)
+            try:
+                return self._build(env, case)
+            except Unbuildable as error:
+                if isinstance(error, WrongHash):  # the page or the file is wrong, and uv keeps both
+                    said = f"{error} {error.detail}"
+                    supplies.uv.forget([f.name for f in lock.files if f.filename in said or f"`{f.name}" in said])
+                raise
 
         folder = supplies.store.get("envs", lock.id, build, sound)
         try:
+            if not supplies.store.recall("proven", lock.id, bool):
+                supplies.store.remember("proven", lock.id, True)
             if built:
                 keep_within_limit(supplies.store, supplies.uv)
             yield env
@@ -76,14 +67,17 @@ class Environments:
         install(self._supplies, env, case)
         if missing := [file.name for file in env.lock.files if file.name not in env.infos]:
             raise Unbuildable(f"{missing[0]} was not installed, although its installer reported no fault")
-        survey = env.survey()
-        if env.lock.installer == "uv" and (altered := _altered(env, survey)):
+        survey = Survey(env)
+        if env.lock.installer == "uv" and (altered := survey.altered(self._supplies.store)):
+            log.warning("the stored files of %s were changed; fetching them again", ", ".join(altered))
             self._supplies.uv.forget(altered)
             remove_tree(env.path)
             env.path.mkdir()
             install(self._supplies, env, case)
-            survey = env.survey()
-        (env.path / STAMP).write_bytes(env.fingerprint(survey))
+            if altered := (survey := Survey(env)).altered(self._supplies.store):
+                cure = "Run `repro cache prune --all` when no harness is at work"
+                raise Unbuildable(f"the stored copy of {altered[0]} was edited. {cure}", transient=True)
+        survey.stamp()
         owner = "uv" if env.lock.installer == "uv" else env.lock.id
         parts = {f"{owner} {file.name} {file.sha256}": env.listing(file).size for file in env.lock.files}
         return parts | {str(env.path): 4096}

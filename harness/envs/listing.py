@@ -9,19 +9,24 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Listing:
-    """Paths are relative to `site-packages`. `modules` gives each one's package and file; `sources`, a file's size."""
+    """Paths are relative to `site-packages`. `modules` gives each one's package and file.
+
+    `hashes` has the files that came out of the wheel, and not those that an installer wrote.
+    """
 
     modules: dict[str, tuple[str, str]]
-    sources: dict[str, int | None]
+    hashes: dict[str, str]
     size: int
+
+
+def module_of(path: str) -> str:
+    return path.partition(".")[0].removesuffix("/__init__").replace("/", ".")
 
 
 def read_listing(package: str, record: Path) -> Listing:
     lines = record.read_text("utf-8", "replace").replace("\\", "/").splitlines()
-    sizes = {row[0]: int(row[2]) if row[2].isdigit() else None for row in csv.reader(lines) if len(row) == 3}
-    code = [path for path in sizes if path.endswith((".py", ".so", ".pyd")) and not path.startswith(".")]
-    return Listing(
-        {path.partition(".")[0].removesuffix("/__init__").replace("/", "."): (package, path) for path in code},
-        {path: sizes[path] for path in code if path.endswith(".py") and not path.startswith("bin/")},
-        sum(filter(None, sizes.values())),
-    )
+    rows = [row for row in csv.reader(lines) if len(row) == 3]
+    written = (".", "bin/", "Scripts/", f"{record.parent.name}/")
+    hashes = {path: hashed for path, hashed, _ in rows if not path.startswith(written) and "__pycache__" not in path}
+    modules = {module_of(path): (package, path) for path in hashes if path.endswith((".py", ".so", ".pyd"))}
+    return Listing(modules, hashes, sum(int(size) for _, _, size in rows if size.isdigit()))

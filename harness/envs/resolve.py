@@ -34,14 +34,18 @@ class Resolver:
         return self._resolved.get(key, lambda: self._remembered(request, key))
 
     def _remembered(self, request: Request, key: str) -> Resolution:
-        """A past day does not change, so its lock needs no network. Today's is the last resort when there is none."""
+        """A past day does not change, so its lock needs no network. Today's is the last resort when there is none.
+
+        A lock counts only once it has been built: until then it may rest on a wrong page or file.
+        """
         store = self._supplies.store
-        if settled := store.recall("locks", key, Resolution):
+        if (settled := store.recall("locks", key, Resolution)) and store.recall("proven", settled.lock.id, bool):
             return settled
         try:
             resolution = self._resolve(request)
         except Unbuildable as error:
-            if error.transient and (last := store.recall("last-locks", key, Resolution)):
+            last = store.recall("last-locks", key, Resolution) if error.transient else None
+            if last and store.recall("proven", last.lock.id, bool):
                 return replace(
                     last, notes=(*last.notes, f"the index is out of reach; this is the lock of {last.as_of}")
                 )

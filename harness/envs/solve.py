@@ -16,6 +16,7 @@ from harness.envs.index import File, version_in
 from harness.envs.releases import of_version
 from harness.envs.request import Request
 from harness.envs.supplies import Supplies
+from harness.envs.uv import Solution
 from harness.envs.wheels import Wheel
 from harness.errors import Conflict, Unbuildable
 from harness.model.axes import add_days
@@ -67,7 +68,11 @@ class Solve:
         request = self._request
         while True:
             try:
-                files = [self._locked(package) for package in self._compile()]
+                found = self._compile()
+                hidden = (name for name in found.lacking if not any(file.day for file in self._files(name)))
+                if self._look_further(found.lacking) or self._undate(hidden):
+                    continue
+                files = [self._locked(package) for package in found.packages]
             except Unbuildable as error:
                 if error.transient or not self._adjust(error):
                     raise
@@ -100,7 +105,7 @@ class Solve:
 
         return self._supplies.store.get("probes", f"solve-{digest(str(python.program))}", build, sound)
 
-    def _compile(self) -> list[dict[str, Any]]:
+    def _compile(self) -> Solution:
         request = self._request
         lines = {name: _line(name, request.extras.get(name, ""), value) for name, value in request.wants.items()}
         for name, (_, wheel) in self._local.items():
@@ -209,24 +214,23 @@ class Solve:
         self._source(source[1], source[2])
         return True
 
-    def _find_missing(self, error: Conflict) -> bool:
-        """Looks further for packages that uv could not see."""
-        absent = re.findall(r"([\w.-]+) was not found in the (?:package registry|provided)", error.detail)
-        for name in (str(canonicalize_name(word)) for word in absent):
-            # uv takes a refusal to answer for an absence. Asking again raises it as the fault that it is.
-            self._supplies.index.files(name, self._request.indexes, fresh=True)
-            makers = {file.index for files in self._request.offered.values() for file in files}
-            found = [file for maker in makers for file in self._supplies.index.page(maker, name)]
-            if name not in self._offered and (found := found or self._supplies.index.linked(name)):
+    def _look_further(self, names: Iterable[str]) -> bool:
+        """Whether a package that uv could not see is in a place that it was not told of."""
+        index, request = self._supplies.index, self._request
+        for name in names:
+            # uv takes a refusal or a wrong page for an absence. Asking again raises it as the fault that it is.
+            files = index.files(name, request.indexes, fresh=True)
+            if name in self._offered or (files and files != index.linked(name)):
+                continue
+            makers = {file.index for offered in request.offered.values() for file in offered}
+            if found := [file for maker in makers for file in index.page(maker, name)] or files:
                 self._offered[name] = tuple(found)
                 return True
-        for name in mentioned(error, self._tools):
-            if not self._files(name) or re.search(rf"no versions of {name}\b", error.detail):
-                self._tools.remove(name)
-                self._notes += [f"{name} is left out: none fits the cell's day"] if self._files(name) else []
-                return True
-        timeless = re.findall(r"`([\w.]+)-\d[^`]*` is missing an upload date", error.detail)
-        for name in mentioned(error, sorted(set(map(canonicalize_name, timeless)) - self._undated)):
+        return False
+
+    def _undate(self, names: Iterable[str]) -> bool:
+        """Whether a package was hidden from uv only because its files have no upload times."""
+        for name in sorted(set(names) - self._undated) if self._day else ():
             undated = [file for file in self._files(name) if not file.day]
             if self._request.as_of != "release" and any(file.index == DEFAULT_INDEX for file in undated):
                 cure = "Use an index that has them, or as_of: today"
@@ -239,6 +243,19 @@ class Solve:
                 self._notes.append(f"{name} is not dated: its index gives no upload times")
                 return True
         return False
+
+    def _find_missing(self, error: Conflict) -> bool:
+        absent = re.findall(r"([\w.-]+) was not found in the (?:package registry|provided)", error.detail)
+        absent += re.findall(r"there are no versions of ([a-z0-9-]+)", error.detail)
+        if self._look_further(map(canonicalize_name, absent)):
+            return True
+        for name in mentioned(error, self._tools):
+            if not self._files(name) or re.search(rf"no versions of {name}\b", error.detail):
+                self._tools.remove(name)
+                self._notes += [f"{name} is left out: none fits the cell's day"] if self._files(name) else []
+                return True
+        timeless = re.findall(r"`([\w.]+)-\d[^`]*` is missing an upload date", error.detail)
+        return self._undate(mentioned(error, set(map(canonicalize_name, timeless))))
 
     def _give_way(self, error: Conflict) -> bool:
         """Constraints give way to pins, and declared requirements to both."""

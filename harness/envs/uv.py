@@ -18,9 +18,9 @@ import tomli_w
 
 from harness.envs.index import FRESH_SECONDS, File, Index
 from harness.envs.store import Store
-from harness.errors import Conflict, Unbuildable
+from harness.errors import Conflict, Unbuildable, WrongHash
 from harness.model.verdict import one_line
-from harness.system.settings import FIRST_INDEX, Access
+from harness.system.settings import FIRST_INDEX, Access, is_on
 from harness.system.tools import Output, run_tool
 
 _KEPT = re.compile(r"UV_(HTTP_.*|CONCURRENT_.*|CREDENTIALS_DIR|OFFLINE|LINK_MODE)")
@@ -29,10 +29,10 @@ _PASSING = re.compile(
     r"Request failed|error sending request|Failed to (fetch|download|extract|write|read|create|copy|persist|acquire)"
     r"|HTTP status|timed out|[Hh]ash mismatch|os error (5|13|24|28|30|122)\b|\b40[13] (Unauthorized|Forbidden)"
     r"|network (was|is) disabled|[Nn]etwork connectivity|error decoding response"
+    r"|end of central directory|Failed to parse environment"
 )
 _SOLVER_LOG = {"RUST_LOG": "uv_resolver::resolver=debug,uv_client::registry_client=debug"}
 Words = Sequence[str | Path]
-Packages = list[dict[str, Any]]
 
 
 @cache
@@ -48,7 +48,10 @@ def failure(output: Output) -> Unbuildable:
     cause = re.split(r"\n\s*hint:", text.rpartition("cause:")[2])[0].removeprefix("error:")
     if output.code is None or output.code < 0 or _PASSING.search(output.errors):
         head = text.partition("\n")[0].removeprefix("error:") if "cause:" in text else ""
-        return Unbuildable(one_line(f"{head}: {cause}" if head else cause, 300), transient=True, detail=output.errors)
+        reason = one_line(f"{head}: {cause}" if head else cause, 300)
+        if "hash mismatch" in output.errors.lower():
+            return WrongHash(reason, detail=output.errors)
+        return Unbuildable(reason, transient=True, detail=output.errors)
     kind = Conflict if "No solution found" in text else Unbuildable
     return kind(one_line(cause, 400), detail=output.errors)
 
@@ -70,6 +73,18 @@ class Config:
     @property
     def fresh(self) -> Words:
         return "--config-file", self.folder / "fresh.toml", "--refresh"
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`lacking` names the packages of which uv found no fitting release on its way, so that it had to go back."""
+
+    packages: list[dict[str, Any]]
+    lacking: list[str]
+
+    @property
+    def names(self) -> set[str]:
+        return {package["name"] for package in self.packages}
 
 
 class Uv:
@@ -118,7 +133,7 @@ class Uv:
             (folder / f"{name}.toml").write_text(tomli_w.dumps(config | where), "utf-8")
         return Config(folder, tuple(indexes))
 
-    def _compile(self, words: Words, config: Config) -> Packages:
+    def _compile(self, words: Words, config: Config) -> Solution:
         words = ("pip", "compile", "--format", "pylock.toml", "--no-header", *words)
         done = self.run(*words, cwd=config.folder, env=_SOLVER_LOG)
         # uv takes a refusal to answer for an absence, and quietly goes back to a release that needs less.
@@ -126,33 +141,34 @@ class Uv:
             raise Unbuildable(f"the index answers {refusal[1]}. Check its address and credentials.", transient=True)
         if not done.ok:
             raise failure(replace(done, errors=re.sub(r"(?m)^(?:DEBUG|WARN) .*\n", "", done.errors)))
-        packages: Packages = tomli.loads(done.text).get("packages", [])
         lacking = set(re.findall(r"No compatible version found for: ([a-z0-9][a-z0-9-]*)", done.errors))
-        for name in lacking - {package["name"] for package in packages}:
-            self._index.files(name, config.indexes, fresh=True)
-        return packages
+        return Solution(tomli.loads(done.text).get("packages", []), sorted(lacking))
 
-    def compile(self, words: Words, config: Config, wanted: Sequence[str], *, is_past: bool) -> Packages:
-        """The packages of `uv pip compile`. Kept pages are good enough for a day that `is_past`, if they work."""
+    def compile(self, words: Words, config: Config, wanted: Sequence[str], *, is_past: bool) -> Solution:
+        """`uv pip compile`. Kept pages are good enough for a day that `is_past`, if they lack nothing."""
+        if is_on(self._env.get("UV_OFFLINE")):  # uv would choose among what its cache happens to hold
+            raise Unbuildable("UV_OFFLINE is set, and this cell has no lock yet. Unset it.", transient=True)
         refreshed = self._refreshed.setdefault(config.indexes, set())  # the pages that this harness has fetched
 
-        def answer() -> Packages:
+        def answer() -> Solution:
             is_current = refreshed.issuperset(wanted)
             try:
                 if is_past or is_current:
-                    packages = self._compile((*words, *config.kept), config)
-                    if is_past or refreshed.issuperset(package["name"] for package in packages):
-                        return packages
-            except Conflict:
-                if is_past and is_current:
+                    found = self._compile((*words, *config.kept), config)
+                    if refreshed.issuperset(found.lacking) and (is_past or found.names <= refreshed):
+                        return found
+            except Conflict as error:
+                if is_past and is_current and not re.search(r"no versions of|not found in", error.detail):
                     raise
+            except WrongHash:
+                pass
             try:
-                packages = self._compile((*words, *config.fresh), config)
+                found = self._compile((*words, *config.fresh), config)
             except Conflict:
                 refreshed.update(wanted)
                 raise
-            refreshed.update(package["name"] for package in packages)
-            return packages
+            refreshed.update(found.names, found.lacking)
+            return found
 
         # Requests for the same packages wait for the first, whose pages they can then use.
         key, own = (config.indexes, *sorted(wanted)), threading.Lock()

@@ -1,7 +1,7 @@
 """Compiles the NUL-separated sources and targets on stdin, and runs none of them. Keeps to Python 3.6.
 
 A source that warns or fails gets an empty target: it is compiled by each attempt, so that all attempts see the same.
-It does without py_compile, whose own imports take longer than most calls' work.
+A target's time is the one argument plus its size. Importing py_compile would take longer than most calls' work.
 """
 
 import gc
@@ -31,6 +31,7 @@ for source, target in zip(paths, paths):
     os.makedirs(os.path.dirname(target), exist_ok=True)
     partial = "%s.%d" % (target, os.getpid())
     with open(partial, "wb") as output:
-        output.write(bytecode(source))
+        seal = int(sys.argv[1]) + output.write(bytecode(source))
+    os.utime(partial, (seal, seal))
     os.replace(partial, target)
 os._exit(0)

@@ -34,7 +34,7 @@ class Session(requests.Session):
     def prepare_request(self, request: requests.Request) -> requests.PreparedRequest:
         """Credentials in an address come before those of `.netrc`, which requests would prefer."""
         if any(given := requests.utils.get_auth_from_url(str(request.url))):
-            request.auth = given
+            request.auth = requests.auth.HTTPBasicAuth(*(part.encode() for part in given))
         return super().prepare_request(request)
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:

@@ -10,14 +10,17 @@ import urllib.parse
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
+import msgspec
 import platformdirs
 import tomli
 
-from harness.errors import BadInput
+from harness.errors import BadInput, suggest
+from harness.model.redaction import quote_credentials
 
 FIRST_INDEX = "first-index"
+_STRATEGIES = (FIRST_INDEX, "unsafe-first-match", "unsafe-best-match")
 Table = Mapping[str, Any]
 
 
@@ -43,12 +46,14 @@ class Access:
     variables: Mapping[str, str] = field(default_factory=dict)
 
 
-def _is_on(value: object) -> bool:
+def is_on(value: object) -> bool:
     return str(value).lower() in ("1", "true", "yes", "on")
 
 
 def _address(text: str, folder: Path = Path()) -> str:
-    return text.rstrip("/") if "://" in text else (folder / Path(text).expanduser()).resolve().as_uri()
+    return (
+        quote_credentials(text.rstrip("/")) if "://" in text else (folder / Path(text).expanduser()).resolve().as_uri()
+    )
 
 
 def _pip_options() -> dict[str, str]:
@@ -75,25 +80,48 @@ def _pip_options() -> dict[str, str]:
     return sections["global"] | sections["install"] | variables
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+class _UvIndex(TypedDict, total=False):
+    url: str
+    name: str
+
+
+_UvKeys = TypedDict(
+    "_UvKeys",
+    {
+        "index": list[_UvIndex],
+        "index-url": str,
+        "extra-index-url": list[str],
+        "find-links": list[str],
+        "allow-insecure-host": list[str],
+        "pip": dict[str, Any],
+    },
+    total=False,
+)
+
+
+def _read_uv(path: Path, *keys: str) -> Table | None:
+    """The table under these keys, if the file has one."""
     try:
-        return tomli.loads(path.read_text(encoding="utf-8-sig")) if path.is_file() else {}
-    except (OSError, ValueError) as error:
+        table = tomli.loads(path.read_text(encoding="utf-8-sig")) if path.is_file() else None
+        for key in keys:
+            table = table.get(key) if isinstance(table, dict) else None
+        if table is not None:
+            msgspec.convert(msgspec.convert(table, _UvKeys).get("pip", {}), _UvKeys)
+    except (OSError, ValueError, msgspec.MsgspecError) as error:
         raise BadInput(f"{path}: uv's settings cannot be read ({error}). Mend the file.") from None
+    return table
 
 
 def _uv_files() -> Iterator[tuple[Path, Table]]:
     """Each file's folder and table, the strongest first."""
     if chosen := os.environ.get("UV_CONFIG_FILE"):
-        yield Path(chosen).parent, _read_toml(Path(chosen))
+        yield Path(chosen).parent, _read_uv(Path(chosen)) or {}
         return
-    if _is_on(os.environ.get("UV_NO_CONFIG")):
+    if is_on(os.environ.get("UV_NO_CONFIG")):
         return
     for folder in (Path.cwd(), *Path.cwd().parents):
-        if (folder / "uv.toml").is_file():
-            yield folder, _read_toml(folder / "uv.toml")
-            break
-        if (table := _read_toml(folder / "pyproject.toml").get("tool", {}).get("uv")) is not None:
+        plain = _read_uv(folder / "uv.toml")
+        if (table := _read_uv(folder / "pyproject.toml", "tool", "uv") if plain is None else plain) is not None:
             yield folder, table
             break
     if os.name == "nt":
@@ -102,7 +130,7 @@ def _uv_files() -> Iterator[tuple[Path, Table]]:
         own = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
         shared = [*(os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":"), "/etc"]
     for name in (own, *[name for name in shared if Path(name, "uv", "uv.toml").is_file()][:1]):
-        yield Path(name, "uv"), _read_toml(Path(name, "uv", "uv.toml"))
+        yield Path(name, "uv"), _read_uv(Path(name, "uv", "uv.toml")) or {}
 
 
 def _uv_tables() -> list[tuple[Path, Table]]:
@@ -142,6 +170,8 @@ def read_settings() -> Settings:
         links += [_address(text, folder) for text in table.get("find-links", ())]
     # Who lists an index for uv counts on it to hide a stranger's package of the same name elsewhere.
     strategy = _uv_value(tables, "index-strategy") or (FIRST_INDEX if extra else None)
+    if strategy not in (None, *_STRATEGIES):
+        raise BadInput(f"unknown uv index-strategy '{strategy}'. {suggest(str(strategy), _STRATEGIES)}")
     defaults += pip.get("index-url", "").split()
     extra += pip.get("extra-index-url", "").split()
     links += pip.get("find-links", "").split()
@@ -149,7 +179,7 @@ def read_settings() -> Settings:
         default=_address(defaults[0]) if defaults else None,
         extra=tuple(dict.fromkeys(map(_address, extra))),
         links=tuple(dict.fromkeys(_address(link) for link in links if "://" in link or os.path.exists(link))),
-        no_index=_is_on(pip.get("no-index")) or _is_on(_uv_value(tables, "no-index")),
+        no_index=is_on(pip.get("no-index")) or is_on(_uv_value(tables, "no-index")),
         strategy=strategy,
     )
 
@@ -164,7 +194,9 @@ def read_access() -> Access:
         "SSL_CLIENT_CERT": env.get("SSL_CLIENT_CERT") or pip.get("client-cert"),
     }
     variables = {name: os.path.abspath(os.path.expanduser(path)) for name, path in files.items() if path}
-    if any(_is_on(_uv_value(tables, key)) for key in ("system-certs", "native-tls")):
+    if not os.path.exists(own := variables.get("SSL_CLIENT_CERT", os.curdir)):
+        raise BadInput(f"{own}: the client certificate is missing. Mend SSL_CLIENT_CERT, or pip's client-cert.")
+    if any(is_on(_uv_value(tables, key)) for key in ("system-certs", "native-tls")):
         variables["UV_SYSTEM_CERTS"] = "true"
     if provider := _uv_value(tables, "keyring-provider"):
         variables["UV_KEYRING_PROVIDER"] = str(provider)

@@ -44,7 +44,7 @@ def walk_files(folder: Path | str, skip: Collection[str] = ()) -> Iterator[os.Di
             continue
 
 
-def sizes_and_times(folder: Path, skip: Collection[str] = ()) -> dict[str, tuple[int, int]]:
+def sizes_and_times(folder: Path) -> dict[str, tuple[int, int]]:
     """The size and the time in nanoseconds of each file that `walk_files` gives, by its path below the folder."""
     found, pending = {}, [""]
     with _many_calls:
@@ -61,7 +61,7 @@ def sizes_and_times(folder: Path, skip: Collection[str] = ()) -> dict[str, tuple
                         except FileNotFoundError:  # another harness has just renamed it
                             continue
                         found[below + entry.name] = facts.st_size, facts.st_mtime_ns
-                    elif entry.name not in skip:
+                    else:
                         pending.append(f"{below}{entry.name}/")
     return found
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.errors import Unbuildable
+from harness.errors import Unbuildable, WrongHash
 from harness.model.redaction import redact
 from harness.system import stopping
 from harness.system.settings import read_access
@@ -111,6 +111,6 @@ def download(url: str, path: Path, sha256: str | None, progress: Progress | None
             raise _fault(url, error.strerror) from None
         if sha256 and hasher.hexdigest() != sha256:
             found = f"{redact(url)} has the hash {hasher.hexdigest()}, not {sha256}"
-            raise Unbuildable(f"{found}. Check the file and its sha256.", transient=True)
+            raise WrongHash(f"{found}. Check the file and its sha256.")
         return hasher.hexdigest()
     raise _fault(url, "the download was cut short")

@@ -167,5 +167,7 @@ def test_the_workspace_is_in_order(repro):
 def test_a_terminal_gets_colours_unless_no_color_is_set(repro, colour):
     repro.case()
     relay = "import pty, sys; pty.spawn([sys.executable, '-m', 'harness', 'run'])"
-    out = call(repro, sys.executable, "-c", relay, env={"TERM": "xterm", "NO_COLOR": "" if colour else "1"}).stdout
+    repro.env.pop("NO_COLOR", None)
+    env = {"TERM": "xterm"} | ({} if colour else {"NO_COLOR": "1"})
+    out = call(repro, sys.executable, "-c", relay, env=env).stdout
     assert "1 pass" in out and ("\x1b[32m" in out) == colour

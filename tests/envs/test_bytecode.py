@@ -86,3 +86,15 @@ class Kind:
     import no4
 """
     assert list(imports_in(source, "p.q")) == ["a.b", "d", "p.q", "p.q.e", "p.q.f", "p.h", "p.h.i", "j", "k", "l"]
+
+
+def test_a_file_that_two_wheels_hold_is_never_shared(repro, index):
+    for name in ("aa", "bb"):
+        index.add(name, "1.0", files={"common.py": f"WHO = {name!r}"})
+    repro.case("import common; print(common.WHO)", base={"packages": {"aa": "1.0", "bb": "1.0"}})
+    both = repro.run().cell
+    assert "aa and bb overwrite each other's files, such as common.py" in both["notes"][0]
+    assert [repro.log(repro.run(f"{name}=null").cell) for name in ("bb", "aa")] == ["aa\n", "bb\n"]
+    repro.case("import aa, common", base={"packages": {"aa": "1.0", "bb": "1.0"}})
+    assert repro.run().verdicts == ["pass"]
+    assert not list((repro.store / "envs" / both["lock"]).glob("**/common.*.pyc"))

@@ -30,6 +30,9 @@ def own(repro, index):
         ("simple/app", "slow"),
         ("simple/dep", 403),
         ("simple/dep", "cut"),
+        ("simple/app", "notice"),
+        ("simple/dep", "notice"),
+        ("files/dep", "notice"),
     ],
 )
 def test_a_lasting_fault_is_transient_and_never_cached(own, index, path, fault):
@@ -53,6 +56,66 @@ def test_a_refused_page_never_passes_for_a_missing_package(own, index, make_inde
     assert (cell["verdict"], cell["transient"]) == ("unbuildable", True) and "403" in cell["reason"]
     index.faults.clear()
     assert own.run("app=*", "as_of=2020-06-01").cell["installed"]["app"] == "1.0"
+
+
+@pytest.mark.parametrize("fault", ["page", "wheel", "other wheel", "no times", "UV_OFFLINE"])
+def test_a_fault_never_sends_the_solver_back_to_an_older_release(own, index, fault):
+    index.add("app", "0.9")
+    assert own.run("app=0.9").cell["installed"] == {"app": "0.9"}
+    dep = next(file for file in index.files if file.name == "dep")
+    faults = {"page": ("simple/dep", "notice"), "wheel": ("app-1.0", "notice"), "other wheel": ("app-1.0", "wrong")}
+    index.faults += [(*faults[fault], 1000)] if fault in faults else []
+    dep.day, own.env["UV_OFFLINE"] = "" if fault == "no times" else dep.day, str(int(fault == "UV_OFFLINE"))
+    cell = own.run("app=*", "as_of=2020-06-01").cell
+    assert (cell["verdict"], cell["transient"]) == ("unbuildable", True), cell["installed"]
+    index.faults.clear()
+    dep.day, own.env["UV_OFFLINE"] = "2020-01-01", "0"
+    cell = own.run("app=*", "as_of=2020-06-01").cell
+    assert (cell["verdict"], cell["installed"]) == ("pass", {"app": "1.0", "dep": "1.0"}), cell["reason"]
+
+
+@pytest.mark.parametrize("kind", ["uv", "pip", "source"])
+def test_a_wrong_hash_on_a_page_is_not_kept(own, index, kind):
+    (index.add_source if kind == "source" else index.add)("more", "1.0")
+    words = ("packages.more=1.0", "installer=pip" if kind == "pip" else "installer=uv")
+    index.files[-1].listed_hash = "0" * 64
+    cell = own.run(*words).cell
+    assert cell["transient"] and "hash" in cell["reason"].lower()
+    index.files[-1].listed_hash = None
+    cell = own.run(*words).cell
+    assert cell["verdict"] == "pass", cell["reason"]
+
+
+def test_latest_and_ranges_work_offline_and_say_so(own, index):
+    assert own.run("app=latest,0.1..2.0").verdicts == ["pass", "pass"]
+    index.stop()
+    done = own.run("app=latest,0.1..2.0")
+    assert done.verdicts == ["pass", "pass"] and "may have newer releases" in done.cells[0]["notes"][0]
+    assert "may have newer releases" in done.err
+
+
+@pytest.mark.parametrize("name", ["__init__.py", "answer.txt"])
+def test_an_edit_is_not_built_into_the_next_environment(own, index, name):
+    index.add("dep", "2.0", "ANSWER = 42", files={"dep/answer.txt": "42"})
+    index.add("other", "1.0")
+    own.write("cases/bug/repro.py", "import dep\nassert str(dep.ANSWER) in open(dep.__path__[0] + '/answer.txt')")
+    assert own.run().verdicts == ["pass"]
+    (path,) = own.store.glob(f"envs/*/**/dep/{name}")
+    path.write_text(path.read_text().replace("42", "43"))
+    assert own.run("packages.other=1.0").verdicts == ["pass"]
+
+
+@pytest.mark.parametrize("how", ["in place", "replaced"])
+def test_damaged_bytecode_is_never_run(own, index, how):
+    index.add("other", "1.0")
+    own.run()
+    (path,) = own.store.glob("envs/*/**/dep/__pycache__/*.pyc")
+    cut = path.read_bytes()[:30]
+    if how == "replaced":
+        path.unlink()
+    path.write_bytes(cut)
+    assert own.run("packages.other=null,1.0").verdicts == ["pass", "pass"]
+    assert path.stat().st_size > 30
 
 
 def test_a_passing_fault_is_retried(own, index):

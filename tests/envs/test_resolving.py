@@ -212,12 +212,13 @@ def test_a_forced_pin_keeps_the_extras_that_others_ask_of_it(repro, index):
 
 @pytest.mark.parametrize("as_of", ["2020-06-01", "today"])
 def test_a_matrix_does_not_fetch_a_page_for_each_request(repro, index, as_of):
-    index.add("dep", "1.0")
-    for number in range(16):
+    for name in ("dep", "pip", "setuptools"):
+        index.add(name, "1.0")
+    for number in range(8):
         index.add("app", f"1.{number}", requires=["dep"])
-    repro.case(base={"as_of": as_of}, matrix=[{"packages": {"app": "1.0..1.15"}}])
-    assert repro.run("-j", "1").verdicts == ["pass"] * 16
-    assert index.requests.count("/simple/dep/") <= 10  # by the first three requests, which start together
+    repro.case(base={"as_of": as_of}, matrix=[{"packages": {"app": "1.0..1.7"}}])
+    assert repro.run("-j", "1").verdicts == ["pass"] * 8
+    assert index.requests.count("/simple/dep/") <= 4
 
 
 def test_kept_pages_hide_no_new_release(repro, index):

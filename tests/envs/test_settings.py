@@ -54,12 +54,30 @@ def test_a_path_in_uvs_settings_starts_from_their_folder(repro):
     assert repro.run().verdicts == ["pass"]
 
 
-def test_credentials_in_an_address_come_before_netrc(repro, make_index):
-    (private := make_index(login="me:right")).add("app", "1.0")
+@pytest.mark.parametrize("password", ["right", "r[ght", "密码"])
+def test_credentials_in_an_address_come_before_netrc(repro, make_index, password):
+    (private := make_index(login=f"me:{password}")).add("app", "1.0")
     repro.env["NETRC"] = str(repro.write("netrc", "machine 127.0.0.1 login me password wrong"))
-    repro.env["UV_DEFAULT_INDEX"] = private.url.replace("://", "://me:right@")
+    repro.env["UV_DEFAULT_INDEX"] = private.url.replace("://", f"://me:{password}@")
     repro.case("import app", base={"packages": {"app": "1.0"}})
     assert repro.run().verdicts == ["pass"]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("[index]\nurl = 'x'", "uv.toml"),
+        ("index-url = ['x']", "index-url"),
+        ("pip = true", "pip"),
+        ("[pip]\nfind-links = 'x'", "find-links"),
+        ("index-strategy = 'best'", "unsafe-best-match"),
+    ],
+)
+def test_bad_settings_are_named(repro, text, said):
+    repro.env["UV_CONFIG_FILE"] = str(repro.write("uv.toml", text))
+    repro.case()
+    done = repro("run")
+    assert done.code == 2 and said in done.err
 
 
 def test_an_index_of_a_later_api_is_not_guessed_at(repro, index):

@@ -69,10 +69,11 @@ class File:
     day: str
     yanked: bool = False
     python: str | None = None
+    listed_hash: str | None = None
 
 
 class Index:
-    """`faults` are (pattern of a path, what to do, how often): an HTTP status, `cut`, `wrong` or `slow`."""
+    """`faults` are (pattern of a path, what to do, how often): an HTTP status, `cut`, `wrong`, `notice` or `slow`."""
 
     def __init__(self, login=None, tls=None):
         self.files, self.faults, self.requests, self.raw = [], [], [], {}
@@ -114,10 +115,10 @@ class Index:
             {
                 "filename": file.filename,
                 "url": f"{self.root}/files/{file.filename.replace('+', '%2B')}",
-                "hashes": {"sha256": hashlib.sha256(file.data).hexdigest()},
+                "hashes": {"sha256": file.listed_hash or hashlib.sha256(file.data).hexdigest()},
                 "yanked": file.yanked,
                 "requires-python": file.python,
-                **({"upload-time": f"{file.day}T23:30:00Z"} if self.has_times else {}),
+                **({"upload-time": f"{file.day}T23:30:00Z"} if self.has_times and file.day else {}),
             }
             for file in self.files
             if name in (file.name, None)
@@ -170,6 +171,8 @@ def _handler(index):
             data = data if status == 200 else b""
             if fault == "wrong":
                 data = make_wheel(*path.rpartition("/")[2].split("-")[:2], "OTHER = 1")[1]
+            if fault == "notice":
+                data, kind = b"<html><h1>Back soon</h1><a href='/status'>The application rests</a></html>", "text/html"
             time.sleep(3 if fault == "slow" else 0)
             span = re.fullmatch(r"bytes=(\d*)-(\d*)", self.headers["Range"] or "") if status == 200 else None
             self.send_response(206 if span else status)
