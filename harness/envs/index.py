@@ -168,9 +168,6 @@ class Index:
     def _key(self, index: str, name: str) -> str:
         return digest(redact(self.settings.default or "") if index == DEFAULT_INDEX else redact(index), name)
 
-    def forget(self, index: str, name: str) -> None:
-        self._store.forget("pages", self._key(index, name))
-
     def page(self, index: str, name: str, *, fresh: bool = False) -> list[File]:
         key = self._key(index, name)
 

@@ -88,8 +88,8 @@ class Solve:
             file, request.interpreter, request.target, indexes=request.indexes, trusted=request.trusted, day=self._day
         )
 
-    def _files(self, name: str) -> list[File]:
-        return list(self._offered.get(name) or self._supplies.index.files(name, self._request.indexes))
+    def _files(self, name: str, *, fresh: bool = False) -> list[File]:
+        return list(self._offered.get(name) or self._supplies.index.files(name, self._request.indexes, fresh=fresh))
 
     def _refusing_builds(self) -> Path:
         """An environment in which any build that uv starts dies at once: ours happen in the sandbox."""
@@ -183,7 +183,7 @@ class Solve:
 
     def _source(self, name: str, version: str) -> LockedFile | None:
         """Builds a release that has no fitting wheel, or else rules out the package's source archives."""
-        usable = self._request.fit.usable(name, of_version(self._files(name), version))
+        usable = self._request.fit.usable(name, of_version(self._files(name, fresh=True), version))
         archives = [file for file in usable if not file.filename.endswith(".whl")]
         if archives:
             locked = LockedFile(name, version, archives[0].filename, self._hash(archives[0]), archives[0].index)

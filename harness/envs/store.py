@@ -206,6 +206,3 @@ class Store:
     def remember(self, kind: str, key: str, value: object) -> None:
         with suppress(OSError):  # a full disk costs time here, never a result
             write_atomically(self.root / "memory" / kind / key, msgspec.json.encode(value))
-
-    def forget(self, kind: str, key: str) -> None:
-        (self.root / "memory" / kind / key).unlink(missing_ok=True)

@@ -18,8 +18,8 @@ from harness.envs.builder import Builder, BuildTerms
 from harness.envs.git import Repositories, git
 from harness.envs.index import Index
 from harness.envs.store import Store
-from harness.errors import Unbuildable, WrongHash
-from harness.model.lock import DEFAULT_INDEX, LockedFile, digest
+from harness.errors import Unbuildable
+from harness.model.lock import LockedFile, digest
 from harness.model.redaction import redact
 from harness.model.wants import parse_want
 from harness.system import machine, web
@@ -148,11 +148,7 @@ class Wheels:
 
         def fetch(into: Path) -> None:
             url = self._index.locate(file.name, file.filename, file.index, indexes).url
-            try:
-                web.download(self._index.with_credentials(url, indexes), into / Path(file.filename).name, file.sha256)
-            except WrongHash:
-                self._index.forget(file.index or DEFAULT_INDEX, file.name)
-                raise
+            web.download(self._index.with_credentials(url, indexes), into / Path(file.filename).name, file.sha256)
 
         return self._store.get("wheels", file.sha256[:32], fetch, lambda into: any(into.glob("*"))) / file.filename
 

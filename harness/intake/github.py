@@ -84,7 +84,7 @@ def read_issue(url: str) -> Report:
         for comment in (comment for page in pages for comment in page):
             same = (comment.get("user") or {}).get("login") == (issue.get("user") or {}).get("login")
             (own if same else others).append(comment.get("body") or "")
-        first, rest = ("\n\n".join(texts).replace("\r\n", "\n") for texts in (own, others))
+        first, rest = (re.sub(r"\r\n?", "\n", "\n\n".join(texts)) for texts in (own, others))
     except (KeyError, TypeError, AttributeError):
         raise BadInput(
             f"{redact(url)} does not answer like a GitHub issue. Save it as text, and import that."

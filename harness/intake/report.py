@@ -82,7 +82,7 @@ class Report:
         text = _COLOURS.sub("", self.original).replace("\xa0", " ").replace("\u200b", "")
         for entity, character in (("&gt;", ">"), ("&lt;", "<"), ("&quot;", '"'), ("&#39;", "'"), ("&nbsp;", " ")):
             text = text.replace(entity, character)
-        return [_QUOTE.sub("", line).rstrip() for line in text.split("\n")]
+        return [_QUOTE.sub("", line).rstrip() for line in re.split(r"\r\n?|\n", text)]
 
     @cached_property
     def text(self) -> str:

@@ -175,3 +175,8 @@ def test_any_text_gives_a_valid_case_or_a_clear_refusal(tmp_path_factory, lines,
         assert "repro new" in str(error) or "not a text file" in str(error)
     else:
         assert not harness.load(Workspace(tmp_path_factory.mktemp("any")).add_case("new", files)).trusted
+
+
+def test_a_lone_carriage_return_ends_a_line():
+    """An issue's text or a notebook's can hold one, and Python counts it as a line's end."""
+    assert read(Report("```python\nimport six\rprint(six.__version__)\rsix.b('')\n```")).script.text.count("\n") == 3
