@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import os
 from contextlib import suppress
+from pathlib import Path
 
 from harness.envs.bytecode import MARKER, is_sealed
 from harness.envs.environment import Environment
 from harness.envs.store import Store
 from harness.model.lock import digest
-from harness.system.files import read_inside, write_atomically
+from harness.system.files import read_inside, sha256_of, write_atomically
 from harness.system.trees import sizes_and_times
 
 _STAMP = "repro.stamp"
 Facts = dict[str, tuple[int, int]]
+
+
+def _is_as_recorded(path: Path, recorded: str) -> bool:
+    """True also where the wheel's RECORD has no SHA-256 to tell by."""
+    found = base64.urlsafe_b64encode(bytes.fromhex(sha256_of(path))).decode()
+    return not recorded.startswith("sha256=") or recorded.rstrip("=") == f"sha256={found}".rstrip("=")
 
 
 class Survey:
@@ -57,12 +65,13 @@ class Survey:
         for file in env.lock.files:
             unpacked = self.files.get(f"{site}{env.infos[file.name].name}/METADATA")
             key = digest(file.sha256, unpacked)
-            paths = env.listing(file).hashes.keys() - env.shared.keys()
-            now = {path: facts for path in paths if (facts := self.files.get(site + path))}
+            hashes = env.listing(file).hashes
+            now = {path: facts for path in hashes.keys() - env.shared.keys() if (facts := self.files.get(site + path))}
             first = store.recall("unpacked", key, Facts) or {}
-            if not now.items() <= first.items():
-                if any(first.get(path, facts) != facts for path, facts in now.items()):
-                    found.append(file.name)
-                else:
-                    store.remember("unpacked", key, first | now)
+            # uv copies a few files rather than link them, so another time alone proves nothing.
+            suspects = (path for path, facts in now.items() if first.get(path, facts) != facts)
+            if not all(_is_as_recorded(env.site / path, hashes[path]) for path in suspects):
+                found.append(file.name)
+            elif not now.keys() <= first.keys():
+                store.remember("unpacked", key, now | first)
         return found

@@ -105,6 +105,13 @@ def test_an_edit_is_not_built_into_the_next_environment(own, index, name):
     assert own.run("packages.other=1.0").verdicts == ["pass"]
 
 
+def test_a_file_that_uv_copies_is_not_taken_for_an_edit(own, index):
+    index.add("dep", "2.0", "ANSWER = 42", files={"dep/_vendor/six-1.0.dist-info/RECORD": "six.py,,"})
+    index.add("other", "1.0")
+    done = own.run("packages.other=null,1.0", "-j", "1")
+    assert done.verdicts == ["pass", "pass"] and "changed" not in done.err
+
+
 @pytest.mark.parametrize("how", ["in place", "replaced"])
 def test_damaged_bytecode_is_never_run(own, index, how):
     index.add("other", "1.0")

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 import harness
 from harness.intake.importing import import_case
+from harness.intake.reading import read
+from harness.intake.report import Report
 from harness.intake.unflatten import unflatten
 from harness.workspace.root import Workspace
 
