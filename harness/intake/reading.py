@@ -48,8 +48,9 @@ class Reading:
         first = next(
             (line for line in lines if len(line) > 5 and not _HEADINGS.search(line) and line[0] not in "`-<$>"), None
         )
-        title = " ".join((self.report.title or first or "An imported report")[:400].split())
-        return "".join(filter(str.isprintable, re.split(r"(?<=.{20}[.。!?])\s", title)[0][:140]))
+        title = " ".join((self.report.title or first or "")[:400].split())
+        sentence = re.split(r"(?<=.{20}[.。!?])\s", title)[0][:140]
+        return "".join(filter(str.isprintable, sentence)).strip() or "An imported report"
 
     @cached_property
     def frames_of(self) -> dict[str, list[Frame]]:

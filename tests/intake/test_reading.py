@@ -182,3 +182,7 @@ def test_any_text_gives_a_valid_case_or_a_clear_refusal(tmp_path_factory, lines,
 def test_a_lone_carriage_return_ends_a_line():
     """An issue's text or a notebook's can hold one, and Python counts it as a line's end."""
     assert read(Report("```python\nimport six\rprint(six.__version__)\rsix.b('')\n```")).script.text.count("\n") == 3
+
+
+def test_a_first_line_of_invisible_characters_is_no_title():
+    assert read(Report("\u2060" * 8 + "\nsix==1.16.0")).title == "An imported report"
