@@ -24,7 +24,7 @@ from filelock import FileLock, Timeout
 from harness.errors import HarnessError
 from harness.system import stopping
 from harness.system.files import write_atomically
-from harness.system.trees import remove_tree, tree_size
+from harness.system.trees import remove_tree, start_removing, tree_size
 
 T = TypeVar("T")
 KINDS = ("envs", "pythons", "probes", "bytecode", "wheels", "git", "checkouts", "files", "wine")
@@ -53,6 +53,7 @@ class Store:
         self.root = root or default_root()
         self._leases: Counter[Path] = Counter()
         self._guard = threading.RLock()
+        self._removals: list[threading.Thread] = []
         self._session: tuple[Path, FileLock] | None = None
 
     @property
@@ -82,6 +83,8 @@ class Store:
 
     def close(self) -> None:
         with self._guard:
+            while self._removals:
+                self._removals.pop().join()
             if self._session:
                 self._session[1].release()
                 remove_tree(self._session[0])
@@ -109,7 +112,9 @@ class Store:
         try:
             yield folder
         finally:
-            remove_tree(folder)
+            removal = start_removing(folder)
+            with self._guard:
+                self._removals = [*filter(threading.Thread.is_alive, self._removals), removal]
 
     def _lock(self, path: Path) -> FileLock:
         return FileLock(self.root / "locks" / f"{path.parent.name[:20]}-{path.name}")

@@ -32,7 +32,10 @@ def _base() -> list[str]:
         elif os.path.isdir(path):
             words += ["--ro-bind", path, path]
     for path in (f"/etc/{name}" for name in _SETTINGS):
-        words += ["--ro-bind", path, path] if os.path.exists(path) else []
+        if (real := os.path.realpath(path)).startswith("/usr/"):
+            words += ["--symlink", real, path]
+        elif os.path.exists(path):
+            words += ["--ro-bind", path, path]
     # Root in the sandbox owns the kernel's settings under /proc, which bubblewrap covers.
     return [*words, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm"]
 

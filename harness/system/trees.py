@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
+import subprocess
 import threading
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, suppress
@@ -15,8 +16,12 @@ _many_calls = threading.Lock()
 
 
 def remove_tree(folder: Path) -> None:
-    """Removes a folder even where a script has taken away the rights to it."""
-    shutil.rmtree(folder, ignore_errors=True)
+    """Removes a folder even where a script has taken away the rights to it, or nested it without end."""
+    try:
+        shutil.rmtree(folder, ignore_errors=True)
+    except RecursionError:
+        subprocess.run(["rm", "-rf", "--", folder], capture_output=True, check=False)
+        return
     if not folder.exists():
         return
     for parent, folders, files in os.walk(folder):
@@ -27,6 +32,16 @@ def remove_tree(folder: Path) -> None:
                 except OSError:
                     continue
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def start_removing(folder: Path) -> threading.Thread:
+    """The files go at once, so that their space is free. The empty folders, which take longer, go in the thread."""
+    with suppress(OSError):
+        for entry in walk_files(folder) if os.name == "posix" else ():  # on Windows, the walk would enter a junction
+            os.unlink(entry.path)
+    thread = threading.Thread(target=remove_tree, args=(folder,))
+    thread.start()
+    return thread
 
 
 def walk_files(folder: Path | str, skip: Collection[str] = ()) -> Iterator[os.DirEntry[str]]:

@@ -163,3 +163,11 @@ def as_nobody(needed, work):
     steps += [f"mkdir -p '{path}' && mount --move {work}/m{n} '{path}'" for n, path in enumerate(hidden)]
     script = " && ".join([*steps, 'exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"'])
     return ["unshare", "--mount", "sh", "-c", script, "sh"]
+
+
+def test_a_script_that_nests_folders_without_end_leaves_none(repro):
+    repro.use_own_store()
+    repro.case("import os\nfor _ in range(3000): os.mkdir('d'); os.chdir('d')", base={"python": sys.executable})
+    done = repro.run()
+    assert done.verdicts == ["pass"] and "Traceback" not in done.err
+    assert not list(repro.store.glob("sessions/*"))
