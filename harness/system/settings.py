@@ -17,7 +17,7 @@ import platformdirs
 import tomli
 
 from harness.errors import BadInput, suggest
-from harness.model.redaction import quote_credentials
+from harness.model.redaction import quote_credentials, redact
 
 FIRST_INDEX = "first-index"
 _STRATEGIES = (FIRST_INDEX, "unsafe-first-match", "unsafe-best-match")
@@ -51,6 +51,9 @@ def is_on(value: object) -> bool:
 
 
 def _address(text: str, folder: Path = Path()) -> str:
+    if not text or ("://" in text and not text[0].isalpha()):
+        cure = "Mend it in your uv or pip settings; pip's take no quotes."
+        raise BadInput(f"'{redact(text)}' is not the address of an index. {cure}")
     return (
         quote_credentials(text.rstrip("/")) if "://" in text else (folder / Path(text).expanduser()).resolve().as_uri()
     )

@@ -69,6 +69,7 @@ def test_credentials_in_an_address_come_before_netrc(repro, make_index, password
         ("[index]\nurl = 'x'", "uv.toml"),
         ("index-url = ['x']", "index-url"),
         ("pip = true", "pip"),
+        ("[[index]]\nurl = ''", "not the address of an index"),
         ("[pip]\nfind-links = 'x'", "find-links"),
         ("index-strategy = 'best'", "unsafe-best-match"),
     ],
