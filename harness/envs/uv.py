@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import os
 import platform
 import re
@@ -14,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import tomli
-import tomli_w
 
-from harness.envs.index import FRESH_SECONDS, File, Index
+from harness.envs.index import File, Index
 from harness.envs.store import Store
+from harness.envs.uv_config import Config, Words, write_config
 from harness.errors import Conflict, Unbuildable, WrongHash
 from harness.model.verdict import one_line
-from harness.system.settings import FIRST_INDEX, Access, is_on
+from harness.system.settings import Access, is_on
 from harness.system.tools import Output, run_tool
 
 _KEPT = re.compile(r"UV_(HTTP_.*|CONCURRENT_.*|CREDENTIALS_DIR|OFFLINE|LINK_MODE)")
@@ -32,7 +31,6 @@ _PASSING = re.compile(
     r"|end of central directory|Failed to parse environment"
 )
 _SOLVER_LOG = {"RUST_LOG": "uv_resolver::resolver=debug,uv_client::registry_client=debug"}
-Words = Sequence[str | Path]
 
 
 @cache
@@ -57,25 +55,6 @@ def failure(output: Output) -> Unbuildable:
 
 
 @dataclass(frozen=True)
-class Config:
-    """Two ways to tell uv of the same indexes: `kept` reuses their answers for ten minutes, and `fresh` asks again.
-
-    Many mirrors send no Cache-Control, so `kept` sets one. uv then ignores --refresh, which is why there are two files.
-    """
-
-    folder: Path
-    indexes: tuple[str, ...]
-
-    @property
-    def kept(self) -> Words:
-        return "--config-file", self.folder / "kept.toml"
-
-    @property
-    def fresh(self) -> Words:
-        return "--config-file", self.folder / "fresh.toml", "--refresh"
-
-
-@dataclass(frozen=True)
 class Solution:
     """`lacking` names the packages of which uv found no fitting release on its way, so that it had to go back."""
 
@@ -91,7 +70,7 @@ class Uv:
     def __init__(self, store: Store, index: Index, access: Access) -> None:
         self._store = store
         self._index = index
-        self._insecure_hosts = list(access.insecure_hosts)
+        self._access = access
         self._refreshed: dict[tuple[str, ...], set[str]] = {}
         self._firsts: dict[object, threading.Lock] = {}
         self._env = {k: v for k, v in os.environ.items() if _KEPT.fullmatch(k) or not k.startswith(_DROPPED)}
@@ -109,29 +88,7 @@ class Uv:
             raise failure(done)
 
     def configure(self, folder: Path, indexes: Sequence[str], offered: Sequence[File] = (), **more: object) -> Config:
-        """Writes settings files, which keep credentials off the command line.
-
-        `offered` files come from places that uv is not told of, so that those places supply nothing else.
-        """
-        settings = self._index.settings
-        listed: list[dict[str, object]] = [{"url": url} for url in (*indexes, *settings.extra)]
-        config = {name.replace("_", "-"): value for name, value in more.items()}
-        config["index-strategy"] = (settings.strategy or "unsafe-best-match") if listed else FIRST_INDEX
-        config["allow-insecure-host"] = self._insecure_hosts
-        listed.append({"url": self._index.default, "default": True})
-        if offered:
-            urls = (
-                self._index.with_credentials(file.url, indexes) + (f"#sha256={file.sha256}" if file.sha256 else "")
-                for file in offered
-            )
-            page = "".join(f'<a href="{html.escape(url)}"></a>\n' for url in urls)
-            (folder / "offered.html").write_text(page, "utf-8")
-            config["find-links"] = [(folder / "offered.html").as_uri()]
-        keeping = {"cache-control": dict.fromkeys(("api", "files"), f"max-age={FRESH_SECONDS}")}
-        for name, entries in (("fresh", listed), ("kept", [entry | keeping for entry in listed])):
-            where = {"no-index": True} if settings.no_index else {"index": entries}
-            (folder / f"{name}.toml").write_text(tomli_w.dumps(config | where), "utf-8")
-        return Config(folder, tuple(indexes))
+        return write_config(folder, self._index, self._access, indexes, offered, more)
 
     def _compile(self, words: Words, config: Config) -> Solution:
         words = ("pip", "compile", "--format", "pylock.toml", "--no-header", *words)
