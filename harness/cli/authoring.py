@@ -121,7 +121,7 @@ def check(names: Sequence[str], as_json: bool) -> int:
 
 
 @click.command()
-@click.argument("kind", type=click.Choice(["case", "matrix"]), default="case")
+@click.argument("kind", type=click.Choice(["case", "matrix"]), default="case", metavar="[case|matrix]")
 def schema(kind: Literal["case", "matrix"]) -> None:
     """Print the JSON Schema of case or matrix files, for editors."""
     from harness.workspace.schema import json_schema
