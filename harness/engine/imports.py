@@ -10,7 +10,7 @@ from harness.model.case import Case
 
 def _scripts(case: Case) -> list[str]:
     """The files that the case starts. Others in its folder may never run."""
-    names = {word.partition("::")[0] for word in case.command} or {case.base.get("script", case.script)}
+    names = set(case.command_paths) or {case.base.get("script", case.script)}
     names |= {name for block in case.matrix.blocks for name in block.axes.get("script", ()) if name}
     return [data.decode("latin-1") for name, data in case.contents.items() if name in names and name.endswith(".py")]
 

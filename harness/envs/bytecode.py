@@ -115,7 +115,7 @@ class Bytecode:
 
         def read(module: str) -> tuple[str, bool] | None:
             owner, path = self._env.modules.get(module, ("", ""))
-            if owner not in self._keys or not path.endswith(".py") or module in self._shelf(owner).settled:
+            if not path.endswith(".py") or module in self._shelf(owner).settled:
                 return None
             with suppress(OSError), open(f"{self._env.site}/{path}", encoding="latin-1") as file:
                 return file.read(), path.endswith("/__init__.py")
@@ -168,5 +168,5 @@ class Bytecode:
                 self._compile(owner, by_owner[owner])
         self._link()
         with self._guard, suppress(OSError):
-            self._learnt |= new | {"builtins"}
+            self._learnt |= new | {"builtins"}  # never empty, so that the environment is no longer new
             write_atomically(self._env.path / MARKER, "\n".join(self._learnt).encode("utf-8", "replace"))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from harness.envs.bytecode import MARKER, is_sealed
@@ -52,8 +51,7 @@ class Survey:
             return False
         if bytecode != self._fingerprint(self.bytecode):
             for name in (MARKER, *self.bytecode):
-                with suppress(FileNotFoundError):
-                    os.unlink(self._env.path / name)
+                (self._env.path / name).unlink(missing_ok=True)
             self.bytecode = {}
             self.stamp()
         return True

@@ -14,7 +14,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from harness.envs.interpreters import Python
-from harness.envs.listing import Listing, read_listing
+from harness.envs.listing import MODULE_ENDINGS, Listing, read_listing
 from harness.model.lock import Lock, LockedFile
 from harness.model.wants import as_version
 from harness.system import machine
@@ -126,7 +126,7 @@ class Environment:
         examples = {
             " and ".join(file.name for file in files): path
             for path, files in self.shared.items()
-            if path.endswith((".py", ".so", ".pyd")) and len({self.listing(file).hashes[path] for file in files}) > 1
+            if path.endswith(MODULE_ENDINGS) and len({self.listing(file).hashes[path] for file in files}) > 1
         }
         for names, path in examples.items():
             yield f"{names} overwrite each other's files, such as {path}; which one wins can differ between builds"

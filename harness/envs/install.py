@@ -46,10 +46,9 @@ class Environments:
             built.append(folder)
             try:
                 return self._build(env, case)
-            except Unbuildable as error:
-                if isinstance(error, WrongHash):  # the page or the file is wrong, and uv keeps both
-                    said = f"{error} {error.detail}"
-                    supplies.uv.forget([f.name for f in lock.files if f.filename in said or f"`{f.name}" in said])
+            except WrongHash as error:  # the page or the file is wrong, and uv keeps both
+                said = f"{error} {error.detail}"
+                supplies.uv.forget([f.name for f in lock.files if f.filename in said or f"`{f.name}" in said])
                 raise
 
         folder = supplies.store.get("envs", lock.id, build, sound)

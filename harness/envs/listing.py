@@ -6,6 +6,8 @@ import csv
 from dataclasses import dataclass
 from pathlib import Path
 
+MODULE_ENDINGS = (".py", ".so", ".pyd")
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -28,5 +30,5 @@ def read_listing(package: str, record: Path) -> Listing:
     rows = [row for row in csv.reader(lines) if len(row) == 3]
     written = (".", "bin/", "Scripts/", f"{record.parent.name}/")
     hashes = {path: hashed for path, hashed, _ in rows if not path.startswith(written) and "__pycache__" not in path}
-    modules = {module_of(path): (package, path) for path in hashes if path.endswith((".py", ".so", ".pyd"))}
+    modules = {module_of(path): (package, path) for path in hashes if path.endswith(MODULE_ENDINGS)}
     return Listing(modules, hashes, sum(int(size) for _, _, size in rows if size.isdigit()))

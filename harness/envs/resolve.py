@@ -33,26 +33,27 @@ class Resolver:
         key = digest(_RULES, redact(msgspec.json.encode([request, self._supplies.index.settings]).decode()))
         return self._resolved.get(key, lambda: self._remembered(request, key))
 
-    def _remembered(self, request: Request, key: str) -> Resolution:
-        """A past day does not change, so its lock needs no network. Today's is the last resort when there is none.
-
-        A lock counts only once it has been built: until then it may rest on a wrong page or file.
-        """
+    def _recall(self, kind: str, key: str) -> Resolution | None:
+        """A lock counts only once it has been built: until then it may rest on a wrong page or file."""
         store = self._supplies.store
-        if (settled := store.recall("locks", key, Resolution)) and store.recall("proven", settled.lock.id, bool):
+        found = store.recall(kind, key, Resolution)
+        return found if found and store.recall("proven", found.lock.id, bool) else None
+
+    def _remembered(self, request: Request, key: str) -> Resolution:
+        """A past day does not change, so its lock needs no network. Today's is the last resort when there is none."""
+        if settled := self._recall("locks", key):
             return settled
         try:
             resolution = self._resolve(request)
         except Unbuildable as error:
-            last = store.recall("last-locks", key, Resolution) if error.transient else None
-            if last and store.recall("proven", last.lock.id, bool):
+            if error.transient and (last := self._recall("last-locks", key)):
                 return replace(
                     last, notes=(*last.notes, f"the index is out of reach; this is the lock of {last.as_of}")
                 )
             raise
         is_settled = resolution.as_of < machine.today() and not request.undated
         is_settled &= not any("is not dated" in note for note in resolution.notes)
-        store.remember("locks" if is_settled else "last-locks", key, resolution)
+        self._supplies.store.remember("locks" if is_settled else "last-locks", key, resolution)
         return resolution
 
     def _pinned_files(self, request: Request) -> Iterator[list[File]]:

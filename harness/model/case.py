@@ -98,6 +98,11 @@ class Case:
         named = {*package_names(axes), *self.constraints}
         return named | ({self.subject} if self.subject else set())
 
+    @property
+    def command_paths(self) -> list[str]:
+        """The command's words as they would name files: pytest's `test_x.py::test_y` is `test_x.py`."""
+        return [word.partition("::")[0] for word in self.command]
+
     def expected(self, result: CellResult) -> Verdict | None:
         """The verdict of the last rule that matches."""
         resolved = {PACKAGES + name: version for name, version in result.installed.items()}

@@ -32,8 +32,7 @@ def count_lines(text: str) -> int:
 def _script_of(cell: Cell) -> tuple[str, str]:
     """The name and text of the script, or of the one Python file that the command names."""
     case = cell.case
-    names = [word.partition("::")[0] for word in case.command]
-    names = names if names and "script" not in cell.axes else [cell.script]
+    names = case.command_paths if case.command and "script" not in cell.axes else [cell.script]
     name = next((name for name in names if name.endswith(".py") and name in case.contents), None)
     if name is None:
         raise BadInput(f"{case.name} runs no Python file of its own folder, so there is nothing to shrink.")
