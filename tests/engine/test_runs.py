@@ -15,7 +15,7 @@ import harness
 from harness.engine.planning import shard
 from harness.engine.slots import Slots
 from harness.model.case import Case, Cell
-from support.project import REPOSITORY, eventually, processes_with
+from support.project import eventually, processes_with
 
 SWITCH = "import os, sys\nsys.exit(int(os.environ['N']) % 2)"
 
@@ -170,20 +170,6 @@ def test_the_api(repro, index, monkeypatch):
     assert isinstance(run, harness.Run) and [cell.verdict for cell in run.cells] == ["pass", "fail"]
     assert harness.bisect("bug", root=repro.root).edges[0].after == "1.2"
     assert harness.explain("bug", root=repro.root).pin == "lib==1.1"
-
-
-def test_a_stored_run_of_format_1_opens_and_replays(repro):
-    repro.use_real_index()
-    shutil.copytree(REPOSITORY / "tests/fixtures/format-1", repro.root, dirs_exist_ok=True)
-    stored = json.loads((repro.last_run / "run.json").read_text())
-    opened = repro("report", "--json").json
-    assert all(old.items() <= new.items() for old, new in zip(stored["cells"], opened["cells"], strict=True))
-    assert repro("check").code == 0 and len(repro("plan", "--json", "matrix=wide").cells) == 2
-    if sys.platform == "linux":
-        again = repro.run("--replay", stored["id"]).cells
-        assert [(cell["verdict"], cell["lock"]) for cell in again] == [
-            (cell["verdict"], cell["lock"]) for cell in stored["cells"]
-        ]
 
 
 def test_the_longest_cells_start_first(repro):

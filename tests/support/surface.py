@@ -1,0 +1,79 @@
+"""What a program can see of the harness, as plain data that a later release is compared with."""
+
+import dataclasses
+import inspect
+
+import click
+
+import harness
+from harness import api
+from harness.cli.main import repro
+from harness.engine import events
+from harness.model import case, findings, result, selector, symptom
+
+RETURNED = (case, findings, result, selector, symptom, events)
+
+
+def commands(group=repro, prefix="repro"):
+    """Each command's flags and arguments."""
+    found = {prefix: dict(pair for parameter in group.params for pair in _spellings(parameter))}
+    for name, command in getattr(group, "commands", {}).items():
+        found |= commands(command, f"{prefix} {name}")
+    return found
+
+
+def _spellings(parameter):
+    facts = parameter.to_info_dict()
+    shape = {name: facts.get(name) for name in ("nargs", "multiple", "required", "is_flag")}
+    shape["choices"] = sorted(facts["type"].get("choices", ()))
+    shape["default"] = facts["default"] or None
+    names = parameter.opts if isinstance(parameter, click.Option) else ["(argument)"]
+    return [(name, shape) for name in names]
+
+
+def functions():
+    """The parameters of each function, in order."""
+    found = {}
+    for module in (harness, api):
+        for name in module.__all__:
+            if inspect.isfunction(function := getattr(module, name)):
+                parameters = inspect.signature(function).parameters.values()
+                found[f"{module.__name__}.{name}"] = [_parameter(one) for one in parameters]
+    return found
+
+
+def _parameter(parameter):
+    if parameter.default is parameter.empty:
+        default = "required"
+    else:
+        default = "a function" if callable(parameter.default) else repr(parameter.default)
+    return [parameter.name, parameter.kind.name, default]
+
+
+def classes():
+    """The fields, in order, and the other attributes of each class that the API hands out."""
+    return {
+        f"{module.__name__}.{name}": _members(kind)
+        for module in RETURNED
+        for name, kind in inspect.getmembers(module, inspect.isclass)
+        if kind.__module__ == module.__name__ and not name.startswith("_")
+    }
+
+
+def _members(kind):
+    if dataclasses.is_dataclass(kind):
+        fields = [field.name for field in dataclasses.fields(kind)]
+    else:
+        fields = list(getattr(kind, "__struct_fields__", ()))
+    others = [name for name in dir(kind) if name[0] != "_" and name not in fields]
+    return {"fields": fields, "others": others}
+
+
+def key_paths(value, path=""):
+    """The names in a JSON document: `{"a": [{"b": 1}]}` has `.a` and `.a.b`."""
+    if isinstance(value, list):
+        return {found for item in value for found in key_paths(item, path)}
+    found = set()
+    for key, item in value.items() if isinstance(value, dict) else ():
+        found |= {f"{path}.{key}", *key_paths(item, f"{path}.{key}")}
+    return found
