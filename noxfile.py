@@ -25,7 +25,11 @@ def environment(name: str, requirement: str) -> str:
     stamp = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
     if not (python.exists() and (folder / stamp).exists()):
         print(f"installing the harness into {folder.relative_to(ROOT)}", file=sys.stderr)
-        subprocess.run([sys.executable, "-m", "virtualenv", "-q", "--clear", folder], check=True, stdout=sys.stderr)
+        subprocess.run(
+            [sys.executable, "-m", "virtualenv", "-q", "--clear", folder],
+            check=True,
+            stdout=sys.stderr,
+        )
         install = [str(python), "-m", "pip", "install", "-q", "-e", requirement]
         subprocess.run(install, check=True, cwd=ROOT, stdout=sys.stderr)
         (folder / stamp).touch()

@@ -8,7 +8,12 @@ from pathlib import Path
 
 from benchmarks import history, intake, matrix, overheads
 
-PARTS = {"matrix": matrix.measure, "overheads": overheads.measure, "history": history.measure, "intake": intake.measure}
+PARTS = {
+    "matrix": matrix.measure,
+    "overheads": overheads.measure,
+    "history": history.measure,
+    "intake": intake.measure,
+}
 
 
 def main() -> None:

@@ -48,14 +48,21 @@ def measure(folder: Path, rounds: int) -> Iterator[Figure]:
         name = f"{dt.date(2000, 1, 1) + dt.timedelta(nights):%Y%m%d}-000000-0"
         write(real.with_name(name) / "run.json", text.replace(real.name, name))
         if nights in (365, 730):
-            found = [run([*REPRO, "report", "--format", "html"], folder, env) for _ in range(rounds)]
+            found = [
+                run([*REPRO, "report", "--format", "html"], folder, env) for _ in range(rounds)
+            ]
             costs[nights] = sorted(found, key=lambda cost: cost.seconds)[rounds // 2]
     year, growth = costs[365], costs[730].seconds / costs[365].seconds
     met = year.seconds < 15 and year.megabytes < 500
     yield Figure(
-        "the site for 365 runs of 1,000 cells", f"{year.seconds:.1f} s, {year.megabytes:.0f} MB", "15 s, 500 MB", met
+        "the site for 365 runs of 1,000 cells",
+        f"{year.seconds:.1f} s, {year.megabytes:.0f} MB",
+        "15 s, 500 MB",
+        met,
     )
     yield Figure("for 730 runs", f"{growth:.1f}× as long", "2×", growth <= 2)
     if browser := shutil.which("chromium"):
         seconds = _slowest_page(folder / "reports/site", browser)
-        yield Figure("opening its largest pages, at 730 runs", f"{seconds:.2f} s", "1 s", seconds < 1)
+        yield Figure(
+            "opening its largest pages, at 730 runs", f"{seconds:.2f} s", "1 s", seconds < 1
+        )

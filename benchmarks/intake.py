@@ -34,7 +34,10 @@ def _seconds(unit: str, size: int) -> float:
 
 def measure(folder: Path, rounds: int) -> Iterator[Figure]:
     real = "\n".join(path.read_text("utf-8", "replace") for path in SAMPLES.glob("*.md"))
-    times = [(_seconds(unit, 250_000), _seconds(unit, 2_000_000)) for unit in (real, real.replace("\n", " "), *AWKWARD)]
+    times = [
+        (_seconds(unit, 250_000), _seconds(unit, 2_000_000))
+        for unit in (real, real.replace("\n", " "), *AWKWARD)
+    ]
     growth = max(large / max(small, 0.05) for small, large in times)
     worst = f"{growth:.1f}× as long at worst; {max(large for _, large in times):.1f} s at most"
     yield Figure("importing a report of 2 MB against 250 kB", worst, "about 8×", growth <= 12)

@@ -40,7 +40,9 @@ def _cells(folder: Path, env: dict[str, str], rounds: int) -> Iterator[Figure]:
     took = medians(
         {
             "ours": ours,
-            "bare": lambda: sum(run([python, "cases/many/repro.py"], folder, env).seconds for _ in range(1000)),
+            "bare": lambda: sum(
+                run([python, "cases/many/repro.py"], folder, env).seconds for _ in range(1000)
+            ),
         },
         rounds,
     )
@@ -51,32 +53,48 @@ def _cells(folder: Path, env: dict[str, str], rounds: int) -> Iterator[Figure]:
         "30 ms",
         extra <= 30,
     )
-    yield Figure("the harness's memory for them", f"{max(sizes):.0f} MB", "150 MB", max(sizes) < 150)
+    yield Figure(
+        "the harness's memory for them", f"{max(sizes):.0f} MB", "150 MB", max(sizes) < 150
+    )
 
 
 def _wine(folder: Path, env: dict[str, str], rounds: int) -> Iterator[Figure]:
     _case(folder, "windows", WINE_CELLS, platform="windows", python="3.8")
     run([*REPRO, "run", "windows", "env.N0=0"], folder, env)
     python, loader = next(folder.glob("store/envs/*/Scripts/python.exe")), str(wine.loader())
-    settings = env | {"WINEPREFIX": str(folder / "prefix"), "WINEDEBUG": "-all", "WINEDLLOVERRIDES": "mscoree=;mshtml="}
+    settings = env | {
+        "WINEPREFIX": str(folder / "prefix"),
+        "WINEDEBUG": "-all",
+        "WINEDLLOVERRIDES": "mscoree=;mshtml=",
+    }
 
     def bare() -> float:
         """Wine's server and services are left running from the attempt before, as they would be for a user."""
         began = time.perf_counter()
         for _ in range(WINE_CELLS):
             with subprocess.Popen(
-                [loader, python, "-c", ""], env=settings, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+                [loader, python, "-c", ""],
+                env=settings,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
             ) as process:
                 assert process.wait() == 0
         return time.perf_counter() - began
 
     bare()
     took = medians(
-        {"bare": bare, "ours": lambda: run([*REPRO, "run", "windows", "-j", "1"], folder, env).seconds}, rounds
+        {
+            "bare": bare,
+            "ours": lambda: run([*REPRO, "run", "windows", "-j", "1"], folder, env).seconds,
+        },
+        rounds,
     )
     extra = (took["ours"] - took["bare"]) / WINE_CELLS
     yield Figure(
-        "a Wine attempt", f"{extra:.2f} s over bare Wine's {took['bare'] / WINE_CELLS:.2f} s", "1.5 s", extra <= 1.5
+        "a Wine attempt",
+        f"{extra:.2f} s over bare Wine's {took['bare'] / WINE_CELLS:.2f} s",
+        "1.5 s",
+        extra <= 1.5,
     )
 
 
@@ -100,11 +118,17 @@ def _starts(folder: Path, env: dict[str, str], rounds: int) -> Iterator[Figure]:
     commands |= {name: [*REPRO, "plan", name] for name in ("large", "huge")}
     run(nox, folder, env)
     took = medians(
-        {name: lambda words=words: run(words, folder, env).seconds for name, words in commands.items()}, rounds * 2 + 1
+        {
+            name: lambda words=words: run(words, folder, env).seconds
+            for name, words in commands.items()
+        },
+        rounds * 2 + 1,
     )
     growth, extra = took["huge"] / took["large"], took["nox"] - took["run"]
     yield Figure("`repro --help`", f"{took['help']:.2f} s", "0.3 s", took["help"] <= 0.3)
-    yield Figure("`repro plan` of 10,000 cells", f"{took['large']:.2f} s", "1 s", took["large"] <= 1)
+    yield Figure(
+        "`repro plan` of 10,000 cells", f"{took['large']:.2f} s", "1 s", took["large"] <= 1
+    )
     yield Figure("of 100,000 cells", f"{growth:.1f}× as long", "10×", growth <= 10)
     yield Figure("`nox -s repro` over `repro run`", f"{extra:.2f} s", "0.7 s", extra <= 0.7)
 

@@ -32,7 +32,11 @@ class Cost:
 def environment(folder: Path) -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     path = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
-    return env | {"REPRO_CACHE": str(folder / "store"), "UV_CACHE_DIR": str(folder / "uv"), "PATH": path}
+    return env | {
+        "REPRO_CACHE": str(folder / "store"),
+        "UV_CACHE_DIR": str(folder / "uv"),
+        "PATH": path,
+    }
 
 
 def run(command: Sequence[str | Path], cwd: Path, env: Mapping[str, str]) -> Cost:

@@ -19,7 +19,19 @@ from harness.triage.trials import trying
 from harness.workspace.arguments import split_words
 from harness.workspace.root import Workspace
 
-__all__ = ["Bisection", "Case", "Cell", "CellResult", "Explanation", "Run", "bisect", "explain", "load", "plan", "run"]
+__all__ = [
+    "Bisection",
+    "Case",
+    "Cell",
+    "CellResult",
+    "Explanation",
+    "Run",
+    "bisect",
+    "explain",
+    "load",
+    "plan",
+    "run",
+]
 Word = str | os.PathLike[str]
 Root = Path | str | None
 
@@ -29,7 +41,9 @@ def load(case: Word, *, root: Root = None) -> Case:
     return Workspace.find(root).case(os.fspath(case))
 
 
-def plan(*words: Word, tags: Sequence[str] = (), only: Sequence[str] = (), root: Root = None) -> list[Cell]:
+def plan(
+    *words: Word, tags: Sequence[str] = (), only: Sequence[str] = (), root: Root = None
+) -> list[Cell]:
     """The cells that `run` would run."""
     return planning.plan(Workspace.find(root), [os.fspath(word) for word in words], tags, only)
 
@@ -49,19 +63,29 @@ def run(
     """Runs the cells, and stores the run in the workspace. After Ctrl-C it is stored unfinished."""
     workspace, cells = Workspace.find(root), plan(*words, tags=tags, only=only, root=root)
     with Engine(Options(jobs, sandbox, repeat, root=workspace.root), listener) as engine:
-        result = Session(engine, workspace.runs, cells, Terms(strict=strict, changed=changed)).run()[1]
+        result = Session(
+            engine, workspace.runs, cells, Terms(strict=strict, changed=changed)
+        ).run()[1]
     if not result.finished:
         raise KeyboardInterrupt
     return result
 
 
 def bisect(
-    case: Word, *axes: str, everything: bool = False, jobs: int | None = None, sandbox: bool = True, root: Root = None
+    case: Word,
+    *axes: str,
+    everything: bool = False,
+    jobs: int | None = None,
+    sandbox: bool = True,
+    root: Root = None,
 ) -> Bisection:
     """Where the verdict changes over one range, such as `"pandas=1.0..2.0"`, and which package is to blame."""
     workspace = Workspace.find(root)
     found, pairs = planning.case_and_axes(workspace, [os.fspath(case), *axes])
-    with Engine(Options(jobs, sandbox, root=workspace.root)) as engine, trying(engine, workspace.runs) as trials:
+    with (
+        Engine(Options(jobs, sandbox, root=workspace.root)) as engine,
+        trying(engine, workspace.runs) as trials,
+    ):
         return bisecting.bisect(trials, found, pairs, everything=everything)
 
 

@@ -16,7 +16,8 @@ def store(tmp_path_factory):
     """One store for all tests, so that each interpreter is fetched once. REPRO_TEST_CACHE keeps it between runs."""
     base = tmp_path_factory.getbasetemp()
     return Path(
-        os.environ.get("REPRO_TEST_CACHE") or (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "store"
+        os.environ.get("REPRO_TEST_CACHE")
+        or (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "store"
     )
 
 

@@ -25,7 +25,9 @@ AXES = ("python", "as_of", "cuda", "packages.x", "checkout", "script", "image", 
 
 def intake(text):
     reading = read(Report(text))
-    CaseShape.model_validate(yaml.load(case_files(reading, offline_base(reading))["case.yaml"], yaml.BaseLoader))
+    CaseShape.model_validate(
+        yaml.load(case_files(reading, offline_base(reading))["case.yaml"], yaml.BaseLoader)
+    )
 
 
 def axes(text):
@@ -52,6 +54,8 @@ def versions(text):
 
 
 if __name__ == "__main__":
-    target = {"intake": intake, "axes": axes, "selectors": selectors, "versions": versions}[sys.argv.pop(1)]
+    target = {"intake": intake, "axes": axes, "selectors": selectors, "versions": versions}[
+        sys.argv.pop(1)
+    ]
     atheris.Setup(sys.argv, lambda data: target(data.decode("utf-8", "replace")))
     atheris.Fuzz()

@@ -48,7 +48,9 @@ def new(name: str, as_json: bool) -> None:
     """Start a case, and a workspace if there is none."""
     from harness.system import machine
 
-    folder = workspace().add_case(name, {"case.yaml": _CASE.format(python=machine.PYTHON), "repro.py": _SCRIPT})
+    folder = workspace().add_case(
+        name, {"case.yaml": _CASE.format(python=machine.PYTHON), "repro.py": _SCRIPT}
+    )
     said = f"Edit {folder / 'case.yaml'} and {folder / 'repro.py'}, then: repro run {name}"
     print_json({"name": name, "path": str(folder)}) if as_json else print_lines([said])
 
@@ -56,14 +58,25 @@ def new(name: str, as_json: bool) -> None:
 @click.command("import")
 @click.argument("source", metavar="FILE|URL|-")
 @click.option("--name", required=True, help="The new case's name.")
-@click.option("--run", "then_run", is_flag=True, help="Then run the case. Read its script first: it is a stranger's.")
+@click.option(
+    "--run",
+    "then_run",
+    is_flag=True,
+    help="Then run the case. Read its script first: it is a stranger's.",
+)
 @click.option("--offline", is_flag=True, help="Look nothing up in the package index.")
 @options.jobs_option
 @options.sandbox_option
 @options.json_option
 @options.root_option
 def import_report(
-    source: str, name: str, then_run: bool, offline: bool, jobs: int | None, no_sandbox: bool, as_json: bool
+    source: str,
+    name: str,
+    then_run: bool,
+    offline: bool,
+    jobs: int | None,
+    no_sandbox: bool,
+    as_json: bool,
 ) -> int:
     """Make a case from a pasted report, a notebook or a GitHub issue."""
     from harness.cli.running import run_cells, show_run
@@ -95,16 +108,23 @@ def import_report(
 @options.root_option
 def check(names: Sequence[str], as_json: bool) -> int:
     """Validate the workspace's cases and matrices. Installs and runs nothing."""
-    from harness.render.words import count
+    from harness.model.text import count
     from harness.workspace.arguments import split_words
     from harness.workspace.cuda import read_cuda_table
 
     found = workspace()
-    cases, matrices = (split_words(names).cases, []) if names else (found.case_names(), found.matrix_names())
+    cases, matrices = (
+        (split_words(names).cases, []) if names else (found.case_names(), found.matrix_names())
+    )
     if not names:  # a folder whose case file is misnamed is a mistake, not an absence
-        cases += sorted({path.parent.name for path in found.root.glob("cases/*/*.y*ml")} - set(cases))
+        cases += sorted(
+            {path.parent.name for path in found.root.glob("cases/*/*.y*ml")} - set(cases)
+        )
     readers: list[Callable[[], object]] = [partial(read_cuda_table, found.root)]
-    readers += [*(partial(found.case, name) for name in cases), *(partial(found.matrix, name) for name in matrices)]
+    readers += [
+        *(partial(found.case, name) for name in cases),
+        *(partial(found.matrix, name) for name in matrices),
+    ]
     problems = []
     for read in readers:
         try:
@@ -116,12 +136,16 @@ def check(names: Sequence[str], as_json: bool) -> int:
     if problems:
         print_lines((f"error: {problem}" for problem in problems), err=True)
     elif not as_json:
-        print_lines([f"{count(len(cases), 'case')} and {count(len(matrices), 'matrix file')} are in order"])
+        print_lines(
+            [f"{count(len(cases), 'case')} and {count(len(matrices), 'matrix file')} are in order"]
+        )
     return 2 if problems else 0
 
 
 @click.command()
-@click.argument("kind", type=click.Choice(["case", "matrix"]), default="case", metavar="[case|matrix]")
+@click.argument(
+    "kind", type=click.Choice(["case", "matrix"]), default="case", metavar="[case|matrix]"
+)
 def schema(kind: Literal["case", "matrix"]) -> None:
     """Print the JSON Schema of case or matrix files, for editors."""
     from harness.workspace.schema import json_schema
@@ -132,13 +156,21 @@ def schema(kind: Literal["case", "matrix"]) -> None:
 @click.command()
 @options.case_argument
 @click.option(
-    "--format", "kind", type=click.Choice(["script", "requirements", "dockerfile"]), default="script", show_default=True
+    "--format",
+    "kind",
+    type=click.Choice(["script", "requirements", "dockerfile"]),
+    default="script",
+    show_default=True,
 )
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: stdout.")
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: stdout."
+)
 @options.sandbox_option
 @options.json_option
 @options.root_option
-def export(words: Sequence[str], kind: str, output: Path | None, no_sandbox: bool, as_json: bool) -> None:
+def export(
+    words: Sequence[str], kind: str, output: Path | None, no_sandbox: bool, as_json: bool
+) -> None:
     """Print one cell in a form that needs no harness."""
     from harness.cli.progress import engine_with_progress
     from harness.engine.core import Options
@@ -149,7 +181,9 @@ def export(words: Sequence[str], kind: str, output: Path | None, no_sandbox: boo
     with engine_with_progress(Options(sandbox=not no_sandbox, root=workspace().root)) as engine:
 
         def address(file: LockedFile) -> str:
-            return engine.supplies.index.locate(file.name, file.filename, file.index, cell.case.indexes).url
+            return engine.supplies.index.locate(
+                file.name, file.filename, file.index, cell.case.indexes
+            ).url
 
         resolution = engine.resolver.resolve(engine.request(cell, engine.target_anywhere(cell))[0])
         text = FORMATS[kind](Export(cell, resolution, engine.stage.commit(cell), address))

@@ -38,7 +38,7 @@ def _interrupt(*_: object) -> None:
 
 def _fail(message: object, code: int) -> int:
     from harness.model.redaction import redact
-    from harness.render.words import plain
+    from harness.model.text import plain
 
     click.echo(plain(redact(f"error: {message}")), err=True)
     return code
@@ -65,7 +65,9 @@ def main() -> None:
     gc.set_threshold(50_000)  # a command loads many objects at its start, and frees few
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace", encoding=stream.encoding if stream.isatty() else "utf-8")
+            stream.reconfigure(
+                errors="backslashreplace", encoding=stream.encoding if stream.isatty() else "utf-8"
+            )
     logging.getLogger("harness").addHandler(logging.StreamHandler())
     for number in (signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if os.name == "posix" else [])):
         if number in (signal.SIGINT, signal.SIGTERM) or signal.getsignal(number) != signal.SIG_IGN:

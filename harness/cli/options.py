@@ -34,7 +34,11 @@ def _complete(context: click.Context, _: click.Parameter, typed: str) -> list[st
 
     found = Workspace.find(context.meta.get("root"))
     names = found.case_names() if (found.root / "cases").is_dir() else []
-    return [word for word in (*names, *(f"matrix={name}" for name in found.matrix_names())) if word.startswith(typed)]
+    return [
+        word
+        for word in (*names, *(f"matrix={name}" for name in found.matrix_names()))
+        if word.startswith(typed)
+    ]
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -62,17 +66,29 @@ root_option = click.option(
 words_argument = click.argument(
     "words", nargs=-1, shell_complete=_complete, metavar="[CASE]... [AXIS=V,V]... [matrix=NAME]"
 )
-case_argument = click.argument("words", nargs=-1, required=True, shell_complete=_complete, metavar="CASE [AXIS=V]...")
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document, and nothing else.")
-jobs_option = click.option(
-    "-j", "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Attempts at once. Default: one per core."
+case_argument = click.argument(
+    "words", nargs=-1, required=True, shell_complete=_complete, metavar="CASE [AXIS=V]..."
 )
-tag_option = click.option("--tag", "tags", multiple=True, metavar="T", help="Only cases with this tag.")
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON document, and nothing else."
+)
+jobs_option = click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="Attempts at once. Default: one per core.",
+)
+tag_option = click.option(
+    "--tag", "tags", multiple=True, metavar="T", help="Only cases with this tag."
+)
 sandbox_option = click.option(
     "--no-sandbox", is_flag=True, help="Run scripts and builds with no sandbox, untrusted ones too."
 )
 pre_option = click.option("--pre", is_flag=True, help="Take in pre-releases.")
-repeat_option = click.option("--repeat", type=click.IntRange(1, 10_000), metavar="N", help="Attempts per cell.")
+repeat_option = click.option(
+    "--repeat", type=click.IntRange(1, 10_000), metavar="N", help="Attempts per cell."
+)
 shard_option = click.option(
     "--shard", metavar="I/N", callback=_shard, help="Only this part of the cells, counted from 1."
 )
@@ -90,7 +106,13 @@ def combined(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 def engine_options(given: Mapping[str, Any]) -> Options:
     from harness.engine.core import Options
 
-    return Options(given["jobs"], not given["no_sandbox"], given["repeat"], given.get("pre", False), workspace().root)
+    return Options(
+        given["jobs"],
+        not given["no_sandbox"],
+        given["repeat"],
+        given.get("pre", False),
+        workspace().root,
+    )
 
 
 def print_json(value: object) -> None:
@@ -100,7 +122,7 @@ def print_json(value: object) -> None:
 
 
 def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
-    from harness.render.words import plain
+    from harness.model.text import plain
 
     click.echo(plain("\n".join(lines)), err=err)
 

@@ -15,6 +15,7 @@ from rich.text import Text
 from harness.engine.core import Engine, Options
 from harness.engine.events import Doing, Done, Event, Note, Planned
 from harness.model.result import Run
+from harness.model.text import plain
 from harness.render import words
 from harness.render.terminal import run_tables, style_of
 
@@ -24,10 +25,14 @@ _PIPE_WIDTH = 160
 
 class Progress:
     def __init__(self) -> None:
-        self._doing: dict[str, tuple[str, str, float]] = {}  # replaced, never changed: the display's thread reads it
+        self._doing: dict[
+            str, tuple[str, str, float]
+        ] = {}  # replaced, never changed: the display's thread reads it
         self._console = Console(stderr=True, highlight=False)
         self._live = (
-            Live(console=self._console, get_renderable=self._under_way, transient=True) if self._is_live else None
+            Live(console=self._console, get_renderable=self._under_way, transient=True)
+            if self._is_live
+            else None
         )
         self._guard = threading.Lock()
         self._total = self._done = 0
@@ -39,8 +44,11 @@ class Progress:
         return sys.stderr.isatty() and not self._console.is_dumb_terminal
 
     def _under_way(self) -> Text:
-        lines = [f"  {what} ({time.monotonic() - since:.0f} s): {name}" for name, what, since in self._doing.values()]
-        return Text(words.plain("\n".join(lines[:12])), "dim", no_wrap=True, overflow="ellipsis")
+        lines = [
+            f"  {what} ({time.monotonic() - since:.0f} s): {name}"
+            for name, what, since in self._doing.values()
+        ]
+        return Text(plain("\n".join(lines[:12])), "dim", no_wrap=True, overflow="ellipsis")
 
     def start(self) -> None:
         if self._live:
@@ -57,10 +65,12 @@ class Progress:
     def _say(self, text: str, style: str = "") -> None:
         if self._live:
             self._console.print(
-                Text(words.plain(text), style), no_wrap=bool(style), overflow="ellipsis" if style else "fold"
+                Text(plain(text), style),
+                no_wrap=bool(style),
+                overflow="ellipsis" if style else "fold",
             )
         else:
-            print(words.plain(text), file=sys.stderr, flush=True)
+            print(plain(text), file=sys.stderr, flush=True)
 
     def _plan(self, event: Planned) -> None:
         self._total = len(event.cells)
@@ -73,7 +83,9 @@ class Progress:
         cell, now = event.cell, time.monotonic()
         self._doing = {key: value for key, value in self._doing.items() if key != cell.id}
         if event.what and self._live:
-            self._doing = self._doing | {cell.id: (self._name(cell.case.name, cell.shown), event.what, now)}
+            self._doing = self._doing | {
+                cell.id: (self._name(cell.case.name, cell.shown), event.what, now)
+            }
         elif event.what and not event.what.startswith(("resolving", "running", "on ")):
             topic = cell.id + event.what.partition(":")[0]
             if now - self._last_said.get(topic, -_QUIET_SECONDS) >= _QUIET_SECONDS:
@@ -92,7 +104,8 @@ class Progress:
                 self._doing = {key: value for key, value in self._doing.items() if key != result.id}
                 place = f"[{self._done}/{self._total}] " if self._done <= self._total else ""
                 self._say(
-                    f"{place}{words.verdict_text(result)}  {self._name(result.case, result.axes)}", style_of(result)
+                    f"{place}{words.verdict_text(result)}  {self._name(result.case, result.axes)}",
+                    style_of(result),
                 )
             else:
                 self._update(event)

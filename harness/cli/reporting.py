@@ -58,7 +58,10 @@ def _find(name: str) -> tuple[StoredRun, Run]:
 @click.command()
 @click.argument("name", required=False, metavar="[RUN]")
 @click.option(
-    "--format", "kind", type=click.Choice(sorted(_SUFFIXES.values())), help="Default: by -o's ending, else markdown."
+    "--format",
+    "kind",
+    type=click.Choice(sorted(_SUFFIXES.values())),
+    help="Default: by -o's ending, else markdown.",
 )
 @click.option(
     "-o",
@@ -67,22 +70,34 @@ def _find(name: str) -> tuple[StoredRun, Run]:
     help="A file; for html a folder. Default: stdout, or reports/site.",
 )
 @click.option(
-    "--limit", type=click.IntRange(2000), metavar="BYTES", help="The most that Markdown may take. Default: one comment."
+    "--limit",
+    type=click.IntRange(2000),
+    metavar="BYTES",
+    help="The most that Markdown may take. Default: one comment.",
 )
 @options.json_option
 @options.root_option
-def report(name: str | None, kind: str | None, output: Path | None, limit: int | None, as_json: bool) -> None:
+def report(
+    name: str | None, kind: str | None, output: Path | None, limit: int | None, as_json: bool
+) -> None:
     """Render a stored run: by default, the newest."""
     from msgspec.structs import replace
 
     from harness.model.changes import diff as changes_between
 
     stored, run = _find(name) if name else _newest(1)[0]
-    kind = kind or ("json" if as_json else _SUFFIXES.get(output.suffix if output else "", "markdown"))
+    kind = kind or (
+        "json" if as_json else _SUFFIXES.get(output.suffix if output else "", "markdown")
+    )
     if not run.nightly and not run.changes and kind in ("html", "markdown"):
         earlier = (other for _, other in workspace().runs.newest_first() if other.id < run.id)
         if before := next(
-            (other for other in itertools.islice(earlier, 5) if other.cases.keys() & run.cases.keys()), None
+            (
+                other
+                for other in itertools.islice(earlier, 5)
+                if other.cases.keys() & run.cases.keys()
+            ),
+            None,
         ):
             run = replace(run, changes=tuple(changes_between(before, run)))
     if kind != "html":
@@ -111,7 +126,12 @@ def diff(names: Sequence[str], as_json: bool) -> None:
         print_json({"before": old.id, "after": new.id, "changes": changes})
         return
     shared = len({cell.id for cell in old.cells} & {cell.id for cell in new.cells})
-    print_lines([f"{old.id} -> {new.id}: {shared} of {len(new.cells)} cells are in both", *change_lines(changes)])
+    print_lines(
+        [
+            f"{old.id} -> {new.id}: {shared} of {len(new.cells)} cells are in both",
+            *change_lines(changes),
+        ]
+    )
 
 
 @click.command()
@@ -168,11 +188,19 @@ def list_cases(tags: Sequence[str], as_json: bool) -> None:
             f"{case.name}: {state}{wine}" + (f": {words.tally(cells)}" if cells else ""),
             f"    {' '.join(case.title.split())}",
         ]
-    print_json({"cases": rows}) if as_json else print_lines(lines or ["No case yet. Start one with `repro new NAME`."])
+    print_json({"cases": rows}) if as_json else print_lines(
+        lines or ["No case yet. Start one with `repro new NAME`."]
+    )
 
 
 @click.command()
-@click.option("--keep", type=click.IntRange(1), required=True, metavar="N", help="How many of the newest runs stay.")
+@click.option(
+    "--keep",
+    type=click.IntRange(1),
+    required=True,
+    metavar="N",
+    help="How many of the newest runs stay.",
+)
 @options.json_option
 @options.root_option
 def prune(keep: int, as_json: bool) -> None:

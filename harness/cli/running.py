@@ -22,15 +22,26 @@ if TYPE_CHECKING:
 
 _SHARED = (
     options.tag_option,
-    click.option("--only", multiple=True, metavar="AXIS=V", help="Only cells with this value, as typed."),
+    click.option(
+        "--only", multiple=True, metavar="AXIS=V", help="Only cells with this value, as typed."
+    ),
     options.shard_option,
     options.jobs_option,
     options.repeat_option,
     click.option("--strict", is_flag=True, help="Count a skipped cell as a surprise."),
-    click.option("--resume", is_flag=True, help="Finish the latest unfinished run of the same cells."),
-    click.option("--changed", is_flag=True, help="Run only cells whose lock, case files or machine have changed."),
     click.option(
-        "--budget", metavar="TIME", callback=options.seconds, help="Start no cell after this time, such as 45m."
+        "--resume", is_flag=True, help="Finish the latest unfinished run of the same cells."
+    ),
+    click.option(
+        "--changed",
+        is_flag=True,
+        help="Run only cells whose lock, case files or machine have changed.",
+    ),
+    click.option(
+        "--budget",
+        metavar="TIME",
+        callback=options.seconds,
+        help="Start no cell after this time, such as 45m.",
     ),
     click.option("--scheduler", metavar="ADDRESS", help="Run the cells on this Dask cluster."),
     options.pre_option,
@@ -39,9 +50,17 @@ _SHARED = (
     options.root_option,
 )
 _REPLAY = (
-    click.option("--replay", metavar="RUN", help="Run a stored run's cells again, from its own locks and files."),
     click.option(
-        "--cell", "cell_ids", multiple=True, metavar="ID", help="Only the cell with this id, as the site shows it."
+        "--replay",
+        metavar="RUN",
+        help="Run a stored run's cells again, from its own locks and files.",
+    ),
+    click.option(
+        "--cell",
+        "cell_ids",
+        multiple=True,
+        metavar="ID",
+        help="Only the cell with this id, as the site shows it.",
     ),
 )
 
@@ -49,7 +68,9 @@ _REPLAY = (
 def _terms(given: dict[str, Any], *, nightly: bool = False) -> Terms:
     from harness.engine.session import Terms
 
-    return Terms(given["strict"], given["resume"], given["changed"], nightly, given["shard"], given["budget"])
+    return Terms(
+        given["strict"], given["resume"], given["changed"], nightly, given["shard"], given["budget"]
+    )
 
 
 def _replayed(words: Sequence[str], given: dict[str, Any]) -> tuple[list[Cell], Terms]:
@@ -59,11 +80,14 @@ def _replayed(words: Sequence[str], given: dict[str, Any]) -> tuple[list[Cell], 
 
     asked = split_words(words)
     if asked.axes or asked.matrix:
-        raise BadInput("--replay runs stored cells as they were. Choose among them with CASE, --only or --cell.")
+        raise BadInput(
+            "--replay runs stored cells as they were. Choose among them with CASE, --only or --cell."
+        )
     cells, terms = replay(workspace().runs.find(given["replay"]), _terms(given))
     cells = [cell for cell in cells if not asked.cases or cell.case.name in asked.cases]
     return keep_only(
-        (cell for cell in cells if not given["tags"] or set(given["tags"]) & set(cell.case.tags)), given["only"]
+        (cell for cell in cells if not given["tags"] or set(given["tags"]) & set(cell.case.tags)),
+        given["only"],
     ), terms
 
 
@@ -71,7 +95,9 @@ def _cells(words: Sequence[str], given: dict[str, Any]) -> tuple[list[Cell], Ter
     from harness.engine.planning import plan
 
     cells, terms = (
-        _replayed(words, given) if given["replay"] else (plan(workspace(), words, given["tags"], given["only"]), None)
+        _replayed(words, given)
+        if given["replay"]
+        else (plan(workspace(), words, given["tags"], given["only"]), None)
     )
     if given["cell_ids"]:
         cells = [cell for cell in cells if cell.id.startswith(given["cell_ids"])]
@@ -80,7 +106,9 @@ def _cells(words: Sequence[str], given: dict[str, Any]) -> tuple[list[Cell], Ter
     return cells, terms
 
 
-def _execute(engine: Engine, cells: list[Cell], terms: Terms, scheduler: str | None) -> tuple[StoredRun, Run]:
+def _execute(
+    engine: Engine, cells: list[Cell], terms: Terms, scheduler: str | None
+) -> tuple[StoredRun, Run]:
     from harness.engine.batch import run_here
     from harness.engine.session import Session
 
@@ -99,11 +127,19 @@ def show_run(stored: StoredRun, run: Run, as_json: bool) -> int:
         print_json(run)
     else:
         print_run(run)
-    print_lines([f"stored in {near(stored.folder)}" + ("" if run.finished else "; finish it with --resume")], err=True)
+    print_lines(
+        [
+            f"stored in {near(stored.folder)}"
+            + ("" if run.finished else "; finish it with --resume")
+        ],
+        err=True,
+    )
     return run.exit_code
 
 
-def run_cells(cells: list[Cell], chosen: Options, terms: Terms, scheduler: str | None = None) -> tuple[StoredRun, Run]:
+def run_cells(
+    cells: list[Cell], chosen: Options, terms: Terms, scheduler: str | None = None
+) -> tuple[StoredRun, Run]:
     from harness.cli.progress import engine_with_progress
 
     with engine_with_progress(chosen) as engine:
@@ -116,7 +152,10 @@ def run(words: Sequence[str], **given: Any) -> int:
     """Run cells, show their table, and store the run."""
     cells, terms = _cells(words, given)
     return show_run(
-        *run_cells(cells, options.engine_options(given), terms or _terms(given), given["scheduler"]), given["as_json"]
+        *run_cells(
+            cells, options.engine_options(given), terms or _terms(given), given["scheduler"]
+        ),
+        given["as_json"],
     )
 
 
@@ -126,15 +165,24 @@ def run(words: Sequence[str], **given: Any) -> int:
 def plan(words: Sequence[str], at_night: bool, **given: Any) -> None:
     """List the cells that `run` would run. Installs and runs nothing."""
     from harness.engine.planning import shard
-    from harness.render.words import count, settings
+    from harness.model.text import count
+    from harness.render.words import settings
 
     cells = _nightly_cells(words, given) if at_night else _cells(words, given)[0]
     cells = shard(cells, *given["shard"]) if given["shard"] else cells
     if given["as_json"]:
-        print_json({"format": 1, "cells": [{"case": cell.case.name, "axes": cell.shown} for cell in cells]})
+        print_json(
+            {"format": 1, "cells": [{"case": cell.case.name, "axes": cell.shown} for cell in cells]}
+        )
         return
-    names = (": ".join(filter(None, [cell.case.name, cell.block, settings(cell.shown)])) for cell in cells)
-    lines = [name + (f" [{cell.role}]" if cell.role else "") for name, cell in zip(names, cells, strict=True)]
+    names = (
+        ": ".join(filter(None, [cell.case.name, cell.block, settings(cell.shown)]))
+        for cell in cells
+    )
+    lines = [
+        name + (f" [{cell.role}]" if cell.role else "")
+        for name, cell in zip(names, cells, strict=True)
+    ]
     print_lines([*lines, count(len(cells), "cell")])
 
 
@@ -152,7 +200,10 @@ def _nightly_cells(words: Sequence[str], given: dict[str, Any]) -> list[Cell]:
 @click.command()
 @click.argument("words", nargs=-1, metavar="[CASE]...")
 @click.option(
-    "--keep", type=click.IntRange(1), metavar="N", help="Then prune: keep N runs, and the last of each month."
+    "--keep",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Then prune: keep N runs, and the last of each month.",
 )
 @options.combined(*_SHARED)
 def nightly(words: Sequence[str], keep: int | None, **given: Any) -> int:
@@ -204,7 +255,9 @@ def shell(words: Sequence[str], no_sandbox: bool) -> int:
     progress.start()
     try:
         with Engine(Options(sandbox=not no_sandbox, root=workspace().root), progress) as engine:
-            return open_shell(engine, cell, click.get_current_context().meta["command"], _to_stdout, progress.stop)
+            return open_shell(
+                engine, cell, click.get_current_context().meta["command"], _to_stdout, progress.stop
+            )
     finally:
         progress.stop()
 

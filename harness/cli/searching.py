@@ -16,7 +16,13 @@ from harness.errors import BadInput
 if TYPE_CHECKING:
     from harness.triage.trials import Trials
 
-_SHARED = (options.jobs_option, options.repeat_option, options.sandbox_option, options.json_option, options.root_option)
+_SHARED = (
+    options.jobs_option,
+    options.repeat_option,
+    options.sandbox_option,
+    options.json_option,
+    options.root_option,
+)
 
 
 @contextmanager
@@ -25,13 +31,18 @@ def _trials(given: dict[str, Any]) -> Iterator[Trials]:
     from harness.triage.trials import trying
 
     chosen = options.engine_options(given)
-    with engine_with_progress(chosen) as engine, trying(engine, workspace().runs, given.get("max_runs")) as trials:
+    with (
+        engine_with_progress(chosen) as engine,
+        trying(engine, workspace().runs, given.get("max_runs")) as trials,
+    ):
         yield trials
 
 
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="CASE [AXIS=A..B] [AXIS=V]...")
-@click.option("--all", "everything", is_flag=True, help="Test every value, for a bug that came twice.")
+@click.option(
+    "--all", "everything", is_flag=True, help="Test every value, for a bug that came twice."
+)
 @options.pre_option
 @options.combined(*_SHARED)
 def bisect(words: Sequence[str], everything: bool, as_json: bool, **given: Any) -> int:
@@ -56,10 +67,18 @@ def bisect(words: Sequence[str], everything: bool, as_json: bool, **given: Any) 
 @click.command()
 @options.case_argument
 @click.option(
-    "--good", multiple=True, metavar="AXIS=V", help="A passing cell, for when no single change cures the bug."
+    "--good",
+    multiple=True,
+    metavar="AXIS=V",
+    help="A passing cell, for when no single change cures the bug.",
 )
 @click.option(
-    "--max-runs", type=click.IntRange(1), default=100, show_default=True, metavar="N", help="Run at most N cells."
+    "--max-runs",
+    type=click.IntRange(1),
+    default=100,
+    show_default=True,
+    metavar="N",
+    help="Run at most N cells.",
 )
 @options.combined(*_SHARED)
 def explain(words: Sequence[str], good: Sequence[str], as_json: bool, **given: Any) -> int:
@@ -72,7 +91,9 @@ def explain(words: Sequence[str], good: Sequence[str], as_json: bool, **given: A
 
     (case, pairs), passing = case_and_axes(workspace(), words), split_words(good)
     if passing.cases or passing.matrix:
-        raise BadInput("--good takes AXIS=VALUE, once for each axis in which the passing cell differs.")
+        raise BadInput(
+            "--good takes AXIS=VALUE, once for each axis in which the passing cell differs."
+        )
     with _trials(given) as trials:
         found = searching.explain(trials, case, pairs, passing.axes)
     save_search(workspace().root, found)
@@ -83,10 +104,19 @@ def explain(words: Sequence[str], good: Sequence[str], as_json: bool, **given: A
 @click.command()
 @options.case_argument
 @click.option(
-    "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="Where the script goes."
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where the script goes.",
 )
 @click.option(
-    "--budget", default="10m", show_default=True, metavar="TIME", callback=options.seconds, help="Stop after this time."
+    "--budget",
+    default="10m",
+    show_default=True,
+    metavar="TIME",
+    callback=options.seconds,
+    help="Stop after this time.",
 )
 @options.combined(*_SHARED)
 def shrink(words: Sequence[str], output: Path, budget: float, as_json: bool, **given: Any) -> int:
@@ -97,9 +127,13 @@ def shrink(words: Sequence[str], output: Path, budget: float, as_json: bool, **g
 
     case, pairs = case_and_axes(workspace(), words)
     if output.resolve() in {(case.folder / name).resolve() for name in case.contents}:
-        raise BadInput(f"{output} is one of the case's own files, which shrink leaves alone. Choose another name.")
+        raise BadInput(
+            f"{output} is one of the case's own files, which shrink leaves alone. Choose another name."
+        )
     with _trials(given) as trials:
-        found = searching.shrink(trials, case, pairs, budget, lambda text: options.write_output(text, output))
+        found = searching.shrink(
+            trials, case, pairs, budget, lambda text: options.write_output(text, output)
+        )
     print_json(found) if as_json else print_lines(["", *shrunk_lines(found, str(output))])
     return 130 if found.stopped == "interrupted" else 0
 

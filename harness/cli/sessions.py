@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     import nox
 
 _SESSIONS = {
-    "setup": ("doctor --install", "Install the system programs that are missing (Wine, bubblewrap)."),
+    "setup": (
+        "doctor --install",
+        "Install the system programs that are missing (Wine, bubblewrap).",
+    ),
     "repro": ("run", "Run cells: nox -s repro -- case=NAME [AXIS=V,V]"),
     "bisect": ("bisect", "Find where the verdict changes: nox -s bisect -- case=NAME AXIS=A..B"),
     "explain": ("explain", "Find what a failure depends on: nox -s explain -- case=NAME"),
@@ -24,7 +27,8 @@ def call(command: Sequence[str]) -> None:
     """Unlike `session.run`, this keeps the exit code, and lets the harness finish tidying up after Ctrl-C."""
     with subprocess.Popen(command) as process:
         previous = {
-            number: signal.signal(number, lambda *_: process.terminate()) for number in (signal.SIGINT, signal.SIGTERM)
+            number: signal.signal(number, lambda *_: process.terminate())
+            for number in (signal.SIGINT, signal.SIGTERM)
         }
         try:
             code = process.wait()
@@ -44,7 +48,15 @@ def register_sessions(python: Callable[[nox.Session], str] = lambda _: sys.execu
 
     def register(name: str, words: list[str], summary: str) -> None:
         def session(session: nox.Session) -> None:
-            call([python(session), "-m", "harness", *words, *([] if name == "setup" else session.posargs)])
+            call(
+                [
+                    python(session),
+                    "-m",
+                    "harness",
+                    *words,
+                    *([] if name == "setup" else session.posargs),
+                ]
+            )
 
         session.__doc__ = summary
         nox.session(name=name, venv_backend="none", default=False)(session)

@@ -73,7 +73,9 @@ class _Batch:
                 work.check_time()
                 with engine.environment(cells[0], resolution.lock) as ready:
                     engine.tell(Doing(cells[0], ""))
-                    futures = [self._runners.submit(self._run, cell, resolution, ready) for cell in cells]
+                    futures = [
+                        self._runners.submit(self._run, cell, resolution, ready) for cell in cells
+                    ]
                     cells = []
                     wait_for(futures)
         except FAULTS as error:
@@ -83,12 +85,16 @@ class _Batch:
                 work.deliver(cell, engine.failed(cell, error, resolution))
 
     def _reused(self, cell: Cell, resolution: Resolution) -> bool:
-        return cell.id in self._work.keys and self._work.reuse(cell, self._engine.key(cell, resolution.lock))
+        return cell.id in self._work.keys and self._work.reuse(
+            cell, self._engine.key(cell, resolution.lock)
+        )
 
     def _run(self, cell: Cell, resolution: Resolution, ready: Ready) -> None:
         try:
             self._work.check_time()
-            finished = self._engine.run(cell, resolution, ready, commit=self._work.commits.get(cell.id))
+            finished = self._engine.run(
+                cell, resolution, ready, commit=self._work.commits.get(cell.id)
+            )
         except FAULTS as error:
             finished = self._engine.failed(cell, error, resolution)
         self._work.deliver(cell, finished)
@@ -99,8 +105,17 @@ def run_here(engine: Engine, work: Work) -> None:
     for cell in work.cells:
         held = work.held.get(cell.id)
         # A checkout that cannot be fetched must not take the cells of another revision with it.
-        key = (cell.case.name, cell.environment, cell.python_may_rise, cell.axes.get("checkout"), held and held.lock.id)
+        key = (
+            cell.case.name,
+            cell.environment,
+            cell.python_may_rise,
+            cell.axes.get("checkout"),
+            held and held.lock.id,
+        )
         groups.setdefault(key, []).append(cell)
-    with stopping.threads(engine.jobs) as runners, stopping.threads(engine.jobs + AHEAD) as builders:
+    with (
+        stopping.threads(engine.jobs) as runners,
+        stopping.threads(engine.jobs + AHEAD) as builders,
+    ):
         batch = _Batch(engine, work, runners)
         wait_for([builders.submit(batch.group, cells) for cells in groups.values()])

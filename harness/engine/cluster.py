@@ -37,11 +37,15 @@ class Cluster:
         try:
             import distributed
         except ImportError:
-            raise BadInput("--scheduler needs Dask. Install it with `pip install 'repro-harness[dask]'`.") from None
+            raise BadInput(
+                "--scheduler needs Dask. Install it with `pip install 'repro-harness[dask]'`."
+            ) from None
         try:
             client = distributed.Client(self.address, timeout=20, set_as_default=False)
         except (OSError, ValueError, RuntimeError, TypeError) as error:
-            raise HarnessError(redact(f"no Dask scheduler answers at {self.address}: {error}")) from None
+            raise HarnessError(
+                redact(f"no Dask scheduler answers at {self.address}: {error}")
+            ) from None
         dispatch = _Dispatch(client, engine, work)
         with client:
             try:
@@ -64,7 +68,9 @@ class _Dispatch:
         self._losses: Counter[str] = Counter()
 
     def _submit(self, address: str, function: Any, *arguments: object) -> Any:
-        return self._client.submit(function, self._ticket, *arguments, workers=[address], pure=False)
+        return self._client.submit(
+            function, self._ticket, *arguments, workers=[address], pure=False
+        )
 
     def _workers(self) -> dict[str, int]:
         """Living workers and their threads. A new one is asked what it can run."""
@@ -74,7 +80,9 @@ class _Dispatch:
                 self._client.wait_for_workers(1, timeout=WORKER_SECONDS)
             threads = self._client.nthreads()
         for address in threads.keys() - self._offers.keys() - self._asking.keys():
-            self._asking[address] = self._submit(address, worker.offers, tuple(self._samples.values()))
+            self._asking[address] = self._submit(
+                address, worker.offers, tuple(self._samples.values())
+            )
         for address, future in list(self._asking.items()):
             if future.status == "finished":
                 self._offers[address] = dict(zip(self._samples, future.result(), strict=True))
@@ -105,7 +113,12 @@ class _Dispatch:
                 if self._losses[cell.id] < MOST_LOSSES:
                     self._waiting.insert(0, cell)
                 else:
-                    self._give_up(cell, Unbuildable(f"{MOST_LOSSES} workers were lost on it: {error}", transient=True))
+                    self._give_up(
+                        cell,
+                        Unbuildable(
+                            f"{MOST_LOSSES} workers were lost on it: {error}", transient=True
+                        ),
+                    )
                 continue
             if not isinstance(answer, str):
                 self._work.deliver(cell, answer)
@@ -114,7 +127,12 @@ class _Dispatch:
 
     def _send(self, cell: Cell, address: str, known: tuple[str, ...]) -> None:
         future = self._submit(
-            address, worker.evaluate, cell, self._work.held.get(cell.id), self._work.commits.get(cell.id), known
+            address,
+            worker.evaluate,
+            cell,
+            self._work.held.get(cell.id),
+            self._work.commits.get(cell.id),
+            known,
         )
         self._running[future] = cell, address
         self._offers[address][_kind(cell)] = worker.Offer(has_environment=True)
@@ -125,17 +143,29 @@ class _Dispatch:
         for cell in list(self._waiting):
             try:
                 self._work.check_time()
-                if not self._asking and all(offer[_kind(cell)].refusal for offer in offers.values()):
-                    why = next((offer[_kind(cell)].refusal for offer in offers.values()), "the cluster has none")
+                if not self._asking and all(
+                    offer[_kind(cell)].refusal for offer in offers.values()
+                ):
+                    why = next(
+                        (offer[_kind(cell)].refusal for offer in offers.values()),
+                        "the cluster has none",
+                    )
                     raise Skipped(f"no worker can run it: {why}")
             except Skipped as error:
                 self._waiting.remove(cell)
                 self._give_up(cell, error)
         busy = Counter(address for _, address in self._running.values())
         for address, offer in offers.items():
-            built_elsewhere = {k for other in offers.values() for k, one in other.items() if one.has_environment}
+            built_elsewhere = {
+                k for other in offers.values() for k, one in other.items() if one.has_environment
+            }
             able = [cell for cell in self._waiting if not offer[_kind(cell)].refusal]
-            able.sort(key=lambda cell: (not offer[_kind(cell)].has_environment, _kind(cell) in built_elsewhere))
+            able.sort(
+                key=lambda cell: (
+                    not offer[_kind(cell)].has_environment,
+                    _kind(cell) in built_elsewhere,
+                )
+            )
             for cell in able[: max(0, threads[address] - busy[address])]:
                 self._waiting.remove(cell)
                 self._send(cell, address, tuple(self._work.keys.get(cell.id, ())))

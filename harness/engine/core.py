@@ -28,7 +28,8 @@ from harness.model.cuda import CudaTable
 from harness.model.lock import Lock, Resolution, Target, digest
 from harness.model.redaction import redact
 from harness.model.result import CellResult, Gpu
-from harness.model.verdict import one_line, reason_for, verdict_of
+from harness.model.text import one_line
+from harness.model.verdict import reason_for, verdict_of
 from harness.model.wants import parse_want
 from harness.runners import gpus
 from harness.runners.base import Runner, Say
@@ -72,7 +73,12 @@ class Ready:
 
 
 class Engine:
-    def __init__(self, options: Options | None = None, listener: Listener = ignore, store: Store | None = None) -> None:
+    def __init__(
+        self,
+        options: Options | None = None,
+        listener: Listener = ignore,
+        store: Store | None = None,
+    ) -> None:
         self.options = options = options or Options()
         self.tell = listener
         self.jobs = options.jobs or machine.cores()
@@ -127,8 +133,13 @@ class Engine:
         target = runner.target(cell, self._say(cell))
         if self.options.sandbox and not runner.sandboxed:
             if not cell.case.trusted:
-                raise Skipped(f"the case is not trusted, and {bubblewrap.problem()}; read it, then pass --no-sandbox")
-            self._said.get("sandbox", lambda: self.tell(Note(f"scripts run with no sandbox: {bubblewrap.problem()}")))
+                raise Skipped(
+                    f"the case is not trusted, and {bubblewrap.problem()}; read it, then pass --no-sandbox"
+                )
+            self._said.get(
+                "sandbox",
+                lambda: self.tell(Note(f"scripts run with no sandbox: {bubblewrap.problem()}")),
+            )
         return target
 
     def _admit_cuda(self, cell: Cell, cuda: str) -> None:
@@ -149,7 +160,11 @@ class Engine:
         try:
             return self.runner(cell).target(cell, self._say(cell))
         except Skipped:
-            return Target(cell.axes["platform"], "aarch64" if cell.axes["platform"] == "macos" else "x86_64", "2.28")
+            return Target(
+                cell.axes["platform"],
+                "aarch64" if cell.axes["platform"] == "macos" else "x86_64",
+                "2.28",
+            )
 
     def request(self, cell: Cell, target: Target | None = None) -> tuple[Request, list[str]]:
         target = target or self.admit(cell)
@@ -165,10 +180,20 @@ class Engine:
     def key(self, cell: Cell, lock: Lock) -> str:
         """The result key: an earlier result may be reused if, and only if, it has the same one."""
         runner = self.runner(cell)
-        axes = {axis: value for axis, value in cell.axes.items() if axis in ("script", "cuda") or axis.startswith(ENV)}
-        gpu = [(gpu.name, gpu.driver) for gpu in self._gpus] if axes.get("cuda", "cpu") != "cpu" else None
+        axes = {
+            axis: value
+            for axis, value in cell.axes.items()
+            if axis in ("script", "cuda") or axis.startswith(ENV)
+        }
+        gpu = (
+            [(gpu.name, gpu.driver) for gpu in self._gpus]
+            if axes.get("cuda", "cpu") != "cpu"
+            else None
+        )
         where = (machine.kind(), runner.kind(cell), runner.sandboxed, gpu)
-        return digest(lock.id, cell.case.digest, axes, self.stage.commit(cell), where, self.repeats(cell))
+        return digest(
+            lock.id, cell.case.digest, axes, self.stage.commit(cell), where, self.repeats(cell)
+        )
 
     def repeats(self, cell: Cell) -> int:
         return self.options.repeat or cell.case.repeat
@@ -176,10 +201,14 @@ class Engine:
     @contextmanager
     def environment(self, cell: Cell, lock: Lock) -> Iterator[Ready]:
         self.stage.files(cell, self._say(cell))
-        with self._environments.use(lock, cell.case, lambda: self.tell(Doing(cell, "installing"))) as env:
+        with self._environments.use(
+            lock, cell.case, lambda: self.tell(Doing(cell, "installing"))
+        ) as env:
             notes = self.store.recall("notes", lock.id, tuple[str, ...])
             if notes is None:
-                self.store.remember("notes", lock.id, notes := (*env.contradictions(), *env.clashes()))
+                self.store.remember(
+                    "notes", lock.id, notes := (*env.contradictions(), *env.clashes())
+                )
             bytecode = Bytecode(self.supplies, self._shelves, env)
             bytecode.learn(self._imports.expected(cell.case, bytecode))
             yield Ready(env, bytecode, notes)
@@ -193,7 +222,12 @@ class Engine:
         )
 
     def run(
-        self, cell: Cell, resolution: Resolution, ready: Ready | None = None, *, commit: str | None = None
+        self,
+        cell: Cell,
+        resolution: Resolution,
+        ready: Ready | None = None,
+        *,
+        commit: str | None = None,
     ) -> Finished:
         """`commit` holds a checkout where a stored run had it."""
         if ready is None:
@@ -202,7 +236,9 @@ class Engine:
         runner, commit, seen = self.runner(cell), commit or self.stage.commit(cell), []
         with self.gpu(cell) as gpu, self.slots.take(cell.case.name):
             for number in range(count := self.repeats(cell)):
-                self.tell(Doing(cell, "running" + (f" {number + 1} of {count}" if count > 1 else "")))
+                self.tell(
+                    Doing(cell, "running" + (f" {number + 1} of {count}" if count > 1 else ""))
+                )
                 # What the case imported in other environments is compiled first, or the attempt would do it too.
                 ready.bytecode.learn(self._imports.expected(cell.case, ready.bytecode))
                 with self.stage.job(cell, ready.env, commit, gpu) as job:
@@ -211,10 +247,14 @@ class Engine:
                 self._imports.add(cell.case, modules := seen[-1].modules | seen[-1].preloaded)
                 ready.bytecode.learn(modules)
         result = self._result(cell, resolution, ready, seen)
-        result = replace(result, commit=commit, gpu=gpu and replace(gpu, cuda_runtime=seen[-1].cuda_runtime))
+        result = replace(
+            result, commit=commit, gpu=gpu and replace(gpu, cuda_runtime=seen[-1].cuda_runtime)
+        )
         return Finished(result, resolution.lock, tuple(one.log for one in seen))
 
-    def _result(self, cell: Cell, resolution: Resolution, ready: Ready, seen: Sequence[Observed]) -> CellResult:
+    def _result(
+        self, cell: Cell, resolution: Resolution, ready: Ready, seen: Sequence[Observed]
+    ) -> CellResult:
         attempts = tuple(one.attempt for one in seen)
         verdict, runner = verdict_of(attempts), self.runner(cell)
         reason = reason_for(attempts, cell.case.symptoms, ready.env.without_paths)
@@ -223,8 +263,12 @@ class Engine:
             self._placed(result, cell, resolution),
             imported=ready.env.owners(module for one in seen for module in one.modules),
             notes=tuple(dict.fromkeys((*resolution.notes, *ready.notes))),
-            diagnosis=diagnose(attempts[0], seen[0].log, runner.name) if verdict == "error" else None,
-            key=None if verdict == "error" and attempts[0].problem else self.key(cell, resolution.lock),
+            diagnosis=diagnose(attempts[0], seen[0].log, runner.name)
+            if verdict == "error"
+            else None,
+            key=None
+            if verdict == "error" and attempts[0].problem
+            else self.key(cell, resolution.lock),
             sandboxed=runner.sandboxed,
         )
 
@@ -234,13 +278,21 @@ class Engine:
             return result
         lock = resolution.lock
         result = replace(
-            result, sources={file.name: file.label for file in lock.files if file.source}, forced=resolution.forced
+            result,
+            sources={file.name: file.label for file in lock.files if file.source},
+            forced=resolution.forced,
         )
         return replace(
-            result, python=lock.interpreter.version, as_of=resolution.as_of, installed=lock.versions, lock=lock.id
+            result,
+            python=lock.interpreter.version,
+            as_of=resolution.as_of,
+            installed=lock.versions,
+            lock=lock.id,
         )
 
-    def failed(self, cell: Cell, error: Exception, resolution: Resolution | None = None) -> Finished:
+    def failed(
+        self, cell: Cell, error: Exception, resolution: Resolution | None = None
+    ) -> Finished:
         """The result of a cell that one of the FAULTS kept from running."""
         if isinstance(error, OSError):
             place = f" ({error.filename})" if error.filename else ""
@@ -251,10 +303,18 @@ class Engine:
         logs: tuple[bytes, ...] = ()
         if isinstance(error, Unbuildable):
             result = replace(result, verdict="unbuildable", transient=error.transient)
-            logs = (redact(error.detail)[-(2**20) :].encode("utf-8", "replace"),) if error.detail else ()
-        return Finished(self._placed(result, cell, resolution), resolution.lock if resolution else None, logs)
+            logs = (
+                (redact(error.detail)[-(2**20) :].encode("utf-8", "replace"),)
+                if error.detail
+                else ()
+            )
+        return Finished(
+            self._placed(result, cell, resolution), resolution.lock if resolution else None, logs
+        )
 
-    def evaluate(self, cell: Cell, resolution: Resolution | None = None, commit: str | None = None) -> Finished:
+    def evaluate(
+        self, cell: Cell, resolution: Resolution | None = None, commit: str | None = None
+    ) -> Finished:
         """Both steps. Whatever goes wrong becomes the cell's result."""
         try:
             self.admit(cell)

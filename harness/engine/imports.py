@@ -12,7 +12,11 @@ def _scripts(case: Case) -> list[str]:
     """The files that the case starts. Others in its folder may never run."""
     names = set(case.command_paths) or {case.base.get("script", case.script)}
     names |= {name for block in case.matrix.blocks for name in block.axes.get("script", ()) if name}
-    return [data.decode("latin-1") for name, data in case.contents.items() if name in names and name.endswith(".py")]
+    return [
+        data.decode("latin-1")
+        for name, data in case.contents.items()
+        if name in names and name.endswith(".py")
+    ]
 
 
 class Imports:

@@ -37,9 +37,16 @@ def _missing_shards(runs: Sequence[Run], tell: Listener) -> tuple[int, ...]:
         if times > 1:
             tell(Note(f"shard {number}/{count} is doubled: it was given {times} times"))
     done = {run.shard for run in runs if run.finished}
-    missing = tuple(number for count in counts for number in range(1, count + 1) if (number, count) not in done)
+    missing = tuple(
+        number for count in counts for number in range(1, count + 1) if (number, count) not in done
+    )
     for number in missing:
-        tell(Note(f"shard {number}/{max(counts)} is missing" + (" in part" if (number, max(counts)) in shards else "")))
+        tell(
+            Note(
+                f"shard {number}/{max(counts)} is missing"
+                + (" in part" if (number, max(counts)) in shards else "")
+            )
+        )
     return missing
 
 
@@ -51,12 +58,19 @@ def merge(into: Runs, parts: Sequence[StoredRun], tell: Listener) -> Run:
         for result in run.cells:
             rival = best.setdefault(result.id, Earlier(part, run, result))
             if {result.verdict, rival.result.verdict} == {"pass", "fail"}:
-                tell(Note(f"{result.case}: one cell passes in one run and fails in another; the failure is kept"))
+                tell(
+                    Note(
+                        f"{result.case}: one cell passes in one run and fails in another; the failure is kept"
+                    )
+                )
             if _weight(result) > _weight(rival.result):
                 best[result.id] = Earlier(part, run, result)
     cases = {}
     for earlier in best.values():
-        if earlier.result.case not in cases and (earlier.stored.folder / "cases" / earlier.result.case).is_dir():
+        if (
+            earlier.result.case not in cases
+            and (earlier.stored.folder / "cases" / earlier.result.case).is_dir()
+        ):
             cases[earlier.result.case] = earlier.stored.case(earlier.result.case)
     stored, merged = into.create()
     merged = replace(
@@ -70,12 +84,18 @@ def merge(into: Runs, parts: Sequence[StoredRun], tell: Listener) -> Run:
     )
     stored.begin(merged, cases.values())
     cells = []
-    for earlier in sorted(best.values(), key=lambda earlier: (earlier.result.case, earlier.result.number)):
+    for earlier in sorted(
+        best.values(), key=lambda earlier: (earlier.result.case, earlier.result.number)
+    ):
         try:
             finished = earlier.finished()
         except BadInput:  # a run.json that travelled without its folder
             cells.append(
-                replace(earlier.result, log=None, attempts=tuple(replace(a, log=None) for a in earlier.result.attempts))
+                replace(
+                    earlier.result,
+                    log=None,
+                    attempts=tuple(replace(a, log=None) for a in earlier.result.attempts),
+                )
             )
         else:
             cells.append(stored.add(finished.result, finished.lock, finished.logs))

@@ -39,12 +39,19 @@ def _newest_python() -> str:
 WORLD = World(machine.PLATFORM, machine.PYTHON, _releases, _newest_python)
 
 
-def choose_cases(workspace: Workspace, names: Sequence[str], tags: Sequence[str] = ()) -> list[Case]:
-    cases = {case.folder / case.name: case for case in map(workspace.case, names or workspace.case_names())}
+def choose_cases(
+    workspace: Workspace, names: Sequence[str], tags: Sequence[str] = ()
+) -> list[Case]:
+    cases = {
+        case.folder / case.name: case
+        for case in map(workspace.case, names or workspace.case_names())
+    }
     if not cases:
         raise BadInput(f"{workspace.root} has no case yet. Start one with `repro new NAME`.")
     if len({case.name for case in cases.values()}) < len(cases):
-        raise BadInput("two of these cases have the same name. Run them one at a time, or rename a folder.")
+        raise BadInput(
+            "two of these cases have the same name. Run them one at a time, or rename a folder."
+        )
     known = {tag for case in cases.values() for tag in case.tags}
     if unknown := [tag for tag in tags if tag not in known]:
         raise BadInput(f"no case has the tag '{unknown[0]}'. {suggest(unknown[0], known)}")
@@ -71,13 +78,19 @@ def keep_only(cells: Iterable[Cell], only: Sequence[str]) -> list[Cell]:
     if words.cases or words.matrix:
         raise BadInput(f"--only takes AXIS=VALUE, not '{(words.cases or ['matrix='])[0]}'.")
     named = set(package_names(axis for cell in cells for axis in cell.axes))
-    selector = Selector(parse_axes(words.axes, named | {n for cell in cells for n in cell.case.packages}, clean_test))
+    selector = Selector(
+        parse_axes(
+            words.axes, named | {n for cell in cells for n in cell.case.packages}, clean_test
+        )
+    )
     if not (kept := [cell for cell in cells if selector.matches(cell.axes, cell.case.subject)]):
         raise BadInput(f"no cell matches --only {' '.join(only)}. `repro plan` lists the cells.")
     return kept
 
 
-def plan(workspace: Workspace, words: Sequence[str], tags: Sequence[str] = (), only: Sequence[str] = ()) -> list[Cell]:
+def plan(
+    workspace: Workspace, words: Sequence[str], tags: Sequence[str] = (), only: Sequence[str] = ()
+) -> list[Cell]:
     asked = split_words(words)
     cases = choose_cases(workspace, asked.cases, tags)
     matrix = workspace.matrix(asked.matrix) if asked.matrix else None
@@ -100,14 +113,18 @@ def one_cell(case: Case, pairs: Sequence[tuple[str, str]]) -> Cell:
     check_values(case, overrides)
     cells = expand(case, WORLD, Matrix((Block(overrides),)))
     if len(cells) != 1:
-        raise BadInput(f"these axes give {len(cells)} cells, and this command takes one. Give each axis one value.")
+        raise BadInput(
+            f"these axes give {len(cells)} cells, and this command takes one. Give each axis one value."
+        )
     return cells[0]
 
 
 def case_and_axes(workspace: Workspace, words: Sequence[str]) -> tuple[Case, list[tuple[str, str]]]:
     asked = split_words(words)
     if len(asked.cases) != 1 or asked.matrix:
-        raise BadInput(f"this command takes one case, and no matrix. {suggest('', workspace.case_names())}")
+        raise BadInput(
+            f"this command takes one case, and no matrix. {suggest('', workspace.case_names())}"
+        )
     return workspace.case(asked.cases[0]), asked.axes
 
 

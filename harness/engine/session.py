@@ -49,9 +49,15 @@ def replay(stored: StoredRun, terms: Terms) -> tuple[list[Cell], Terms]:
         if len(result.attempts) > cases[result.case].repeat:
             cases[result.case] = changed(cases[result.case], repeat=len(result.attempts))
     locks = {name: stored.lock(name) for name in {result.lock for result in run.cells} if name}
-    held = {r.id: Resolution(locks[r.lock], r.as_of or "", r.notes, r.forced) for r in run.cells if r.lock}
+    held = {
+        r.id: Resolution(locks[r.lock], r.as_of or "", r.notes, r.forced)
+        for r in run.cells
+        if r.lock
+    }
     commits = {result.id: result.commit for result in run.cells if result.commit}
-    cells = [Cell(cases[result.case], result.axes, result.block, result.role) for result in run.cells]
+    cells = [
+        Cell(cases[result.case], result.axes, result.block, result.role) for result in run.cells
+    ]
     return cells, changed(terms, held=held, commits=commits)
 
 
@@ -68,10 +74,18 @@ class Session:
 
     def _open(self) -> tuple[StoredRun, Run]:
         for stored, run in self._runs.newest_first() if self._terms.resume else ():
-            if not run.finished and (run.plan, run.shard) == (self._plan, self._terms.shard) and stored.claim():
+            if (
+                not run.finished
+                and (run.plan, run.shard) == (self._plan, self._terms.shard)
+                and stored.claim()
+            ):
                 run = stored.read()
                 self._results = {result.id: result for result in run.cells}
-                self._engine.tell(Note(f"resuming {run.id}: {len(run.cells)} of {len(self._cells)} cells are done"))
+                self._engine.tell(
+                    Note(
+                        f"resuming {run.id}: {len(run.cells)} of {len(self._cells)} cells are done"
+                    )
+                )
                 return stored, run
         return self._runs.create()
 
@@ -79,12 +93,18 @@ class Session:
         """Under a budget, new and least recently run cells first; else the longest first."""
         for earlier in self._earlier.values():
             self._engine.slots.expect(
-                earlier.result.case, max((a.peak_memory_mb for a in earlier.result.attempts), default=0)
+                earlier.result.case,
+                max((a.peak_memory_mb for a in earlier.result.attempts), default=0),
             )
         known = self._earlier
         if self._terms.budget is not None:
-            return sorted(self._cells, key=lambda cell: known[cell.id].measured_in if cell.id in known else "")
-        return sorted(self._cells, key=lambda cell: -round(known[cell.id].seconds) if cell.id in known else -1e9)
+            return sorted(
+                self._cells, key=lambda cell: known[cell.id].measured_in if cell.id in known else ""
+            )
+        return sorted(
+            self._cells,
+            key=lambda cell: -round(known[cell.id].seconds) if cell.id in known else -1e9,
+        )
 
     def _judged(self, cell: Cell, result: CellResult) -> CellResult:
         expected = cell.case.expected(result)
@@ -109,12 +129,18 @@ class Session:
             finished = earlier.finished()
         except BadInput:  # its lock file is gone
             return False
-        self._deliver(cell, changed(finished, result=replace(finished.result, carried_from=earlier.measured_in)))
+        self._deliver(
+            cell,
+            changed(finished, result=replace(finished.result, carried_from=earlier.measured_in)),
+        )
         return True
 
     def _keys(self) -> dict[str, list[str]]:
         keys: dict[str, list[str]] = {}
-        for result in (*self._results.values(), *(one.result for one in self._earlier.values() if self._terms.changed)):
+        for result in (
+            *self._results.values(),
+            *(one.result for one in self._earlier.values() if self._terms.changed),
+        ):
             if result.key:
                 keys.setdefault(result.id, []).append(result.key)
         return keys
@@ -129,19 +155,34 @@ class Session:
         self._stored, run = self._open()
         summaries = {name: case.summary for name, case in cases.items()}
         run = replace(
-            run, plan=self._plan, machine=machine.kind(), cases=summaries, shard=terms.shard, nightly=terms.nightly
+            run,
+            plan=self._plan,
+            machine=machine.kind(),
+            cases=summaries,
+            shard=terms.shard,
+            nightly=terms.nightly,
         )
         finished = False
         try:
             self._stored.begin(run, cases.values())
             self._engine.tell(Planned(tuple(self._cells)))
-            work = Work(self._in_order(), self._deliver, self._reuse, self._keys(), terms.held, terms.commits, deadline)
+            work = Work(
+                self._in_order(),
+                self._deliver,
+                self._reuse,
+                self._keys(),
+                terms.held,
+                terms.commits,
+                deadline,
+            )
             execute(self._engine, work)
             finished = True
         except (KeyboardInterrupt, Interrupted):
             pass
         finally:
-            results = tuple(self._results[cell.id] for cell in self._cells if cell.id in self._results)
+            results = tuple(
+                self._results[cell.id] for cell in self._cells if cell.id in self._results
+            )
             run = replace(run, finished=finished, cells=results)
             self._stored.end(run)
         return self._stored, run

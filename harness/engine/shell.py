@@ -13,7 +13,9 @@ from harness.system.files import read_inside
 _SHELL = ("sh", "-c", "command -v bash >/dev/null && exec bash --norc; exec sh")
 
 
-def open_shell(engine: Engine, cell: Cell, command: Sequence[str], output: Sink, on_ready: Callable[[], None]) -> int:
+def open_shell(
+    engine: Engine, cell: Cell, command: Sequence[str], output: Sink, on_ready: Callable[[], None]
+) -> int:
     """Hands the user's stdin to the command, and gives its exit code."""
     with engine.environment(cell, engine.resolve(cell).lock) as ready, engine.gpu(cell) as gpu:
         words = command or (("cmd",) if ready.env.is_windows else _SHELL)

@@ -27,7 +27,8 @@ class Slots:
     def take(self, case: str) -> Iterator[None]:
         with self._changed:
             while self._running and (
-                len(self._running) >= self._count or sum(self._running) + self._peaks.get(case, 0) > self._memory
+                len(self._running) >= self._count
+                or sum(self._running) + self._peaks.get(case, 0) > self._memory
             ):
                 self._changed.wait(0.2)
                 stopping.check()

@@ -71,7 +71,10 @@ def evaluate(
             write_tree(folder, cell.case.contents, cell.case.executables)
     cell = replace(cell, case=replace(cell.case, folder=folder))
     try:
-        if known and (key := engine.key(cell, (held := held or engine.resolve(cell)).lock)) in known:
+        if (
+            known
+            and (key := engine.key(cell, (held := held or engine.resolve(cell)).lock)) in known
+        ):
             return key
     except FAULTS as error:
         return engine.failed(cell, error)

@@ -16,7 +16,7 @@ from harness.envs.interpreters import Python
 from harness.envs.store import Store
 from harness.envs.uv import Uv, failure
 from harness.errors import Skipped, Unbuildable
-from harness.model.verdict import one_line
+from harness.model.text import one_line
 from harness.system import bubblewrap
 from harness.system.files import read_inside
 from harness.system.tools import run_tool
@@ -24,7 +24,16 @@ from harness.system.trees import remove_tree
 
 _HOOK = Path(__file__).parents[1] / "inside" / "build_hook.py"
 _LEGACY = {"requires": ["setuptools", "wheel"], "build-backend": "setuptools.build_meta:__legacy__"}
-_INHERITED = ("PATH", "CC", "CXX", "SYSTEMROOT", "PATHEXT", "COMSPEC", "PROGRAMFILES", "PROGRAMFILES(X86)")
+_INHERITED = (
+    "PATH",
+    "CC",
+    "CXX",
+    "SYSTEMROOT",
+    "PATHEXT",
+    "COMSPEC",
+    "PROGRAMFILES",
+    "PROGRAMFILES(X86)",
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +64,9 @@ class Builder:
 
     def build(self, what: str, source: Path, terms: BuildTerms, into: Path) -> None:
         if self._sandbox and not terms.trusted and (problem := bubblewrap.problem()):
-            raise Skipped(f"building {what} runs untrusted code, and {problem}. Pass --no-sandbox to allow it")
+            raise Skipped(
+                f"building {what} runs untrusted code, and {problem}. Pass --no-sandbox to allow it"
+            )
         try:
             self._build(what, source, terms, into, None)
         except Unbuildable as error:
@@ -66,9 +77,13 @@ class Builder:
             except Unbuildable as second:
                 raise second if second.transient else error from None
 
-    def _build(self, what: str, source: Path, terms: BuildTerms, into: Path, day: str | None) -> None:
+    def _build(
+        self, what: str, source: Path, terms: BuildTerms, into: Path, day: str | None
+    ) -> None:
         try:
-            system = _LEGACY | tomli.loads(read_inside(source, "pyproject.toml").decode()).get("build-system", {})
+            system = _LEGACY | tomli.loads(read_inside(source, "pyproject.toml").decode()).get(
+                "build-system", {}
+            )
         except ValueError as error:
             raise Unbuildable(f"{what} has a pyproject.toml that cannot be read: {error}") from None
         with self._store.scratch() as folder, self._store.scratch() as settings:
@@ -86,18 +101,32 @@ class Builder:
                 raise Unbuildable(f"the build of {what} made no wheel")
             (into / wheel.name).write_bytes(data)
 
-    def _make_tools(self, requirements: Sequence[object], tools: Path, terms: BuildTerms, day: str | None) -> None:
+    def _make_tools(
+        self, requirements: Sequence[object], tools: Path, terms: BuildTerms, day: str | None
+    ) -> None:
         """Always from empty: uv starts the environment's Python, which would run what a package left there."""
         remove_tree(tools)
         self._uv.make_venv(terms.python.program, tools)
         if requirements:
             config = self._uv.configure(tools.parent, terms.indexes)
             dated = ["--exclude-newer", f"{day}T23:59:59Z"] if day else []
-            words = ["pip", "install", "-p", str(tools), "--only-binary", ":all:", "--link-mode", "copy", *dated]
+            words = [
+                "pip",
+                "install",
+                "-p",
+                str(tools),
+                "--only-binary",
+                ":all:",
+                "--link-mode",
+                "copy",
+                *dated,
+            ]
             if not (done := self._uv.run(*words, *config.kept, "--", *_plain(requirements))).ok:
                 raise failure(done)
 
-    def _call(self, what: str, words: list[str], folder: Path, tools: Path, terms: BuildTerms) -> None:
+    def _call(
+        self, what: str, words: list[str], folder: Path, tools: Path, terms: BuildTerms
+    ) -> None:
         scripts = tools / ("Scripts" if os.name == "nt" else "bin")
         env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         env |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(folder))
@@ -111,8 +140,12 @@ class Builder:
                 readable=[(path, path) for path in (terms.python.home, tools, _HOOK)],
                 cwd=folder / "source",
             )
-        done = run_tool([*prefix, scripts / "python", _HOOK, *words], env=env, cwd=folder / "source")
+        done = run_tool(
+            [*prefix, scripts / "python", _HOOK, *words], env=env, cwd=folder / "source"
+        )
         if not done.ok:
             last = one_line((done.errors.strip() or done.text.strip()).rpartition("\n")[2])
             passing = "No space left" in done.errors or done.code is None
-            raise Unbuildable(f"building {what} failed: {last}", transient=passing, detail=done.text + done.errors)
+            raise Unbuildable(
+                f"building {what} failed: {last}", transient=passing, detail=done.text + done.errors
+            )

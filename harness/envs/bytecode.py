@@ -82,11 +82,14 @@ class Bytecode:
         self._linked: dict[str, frozenset[str]] = {}
         self._guard = threading.Lock()
         # Bytecode holds its source's time, so only environments whose files have the same times can share it.
-        stamps = {file.name: (file.sha256, env.infos[file.name] / "METADATA") for file in env.lock.files}
+        stamps = {
+            file.name: (file.sha256, env.infos[file.name] / "METADATA") for file in env.lock.files
+        }
         if not env.lock.interpreter.path:
             stamps[_STANDARD] = (str(env.python.home), env.python.library / "os.py")
         self._keys = {
-            name: digest(what, self._minor, int(path.stat().st_mtime)) for name, (what, path) in stamps.items()
+            name: digest(what, self._minor, int(path.stat().st_mtime))
+            for name, (what, path) in stamps.items()
         }
 
     @property
@@ -95,7 +98,9 @@ class Bytecode:
 
     def _shelf(self, owner: str) -> Shelf:
         key = self._keys[owner]
-        return self._shelves.get(key, lambda: Shelf(self._supplies.store.get("bytecode", key, lambda _: None)))
+        return self._shelves.get(
+            key, lambda: Shelf(self._supplies.store.get("bytecode", key, lambda _: None))
+        )
 
     def _root(self, owner: str) -> Path:
         return self._env.python.library if owner == _STANDARD else self._env.site
@@ -105,7 +110,9 @@ class Bytecode:
         if owner != _STANDARD:
             path = self._env.modules[module][1]
             return path if path.endswith(".py") else None
-        if not all(part.isidentifier() for part in module.split(".")):  # an attempt can report any text
+        if not all(
+            part.isidentifier() for part in module.split(".")
+        ):  # an attempt can report any text
             return None
         paths = (module.replace(".", "/") + ending for ending in (".py", "/__init__.py"))
         return next((path for path in paths if os.path.isfile(f"{self._root(owner)}/{path}")), None)
@@ -128,11 +135,19 @@ class Bytecode:
         shelf, root = self._shelf(owner), self._root(owner)
         sources = (self._source(owner, module) for module in modules if module not in shelf.settled)
         todo = {_cached(path, self._minor): f"{root}/{path}" for path in sources if path}
-        todo = {name: source for name, source in todo.items() if not _is_current(f"{root}/{name}", source)}
+        todo = {
+            name: source
+            for name, source in todo.items()
+            if not _is_current(f"{root}/{name}", source)
+        }
         if todo:
-            python = self._supplies.interpreters.for_host(self._env.lock.interpreter, self._env.lock.target)
+            python = self._supplies.interpreters.for_host(
+                self._env.lock.interpreter, self._env.lock.target
+            )
             pairs = "\0".join(f"{source}\0{shelf.path}/{name}" for name, source in todo.items())
-            run_tool([python.program, "-I", "-S", "-B", _COMPILER, str(_SEAL)], given=os.fsencode(pairs))
+            run_tool(
+                [python.program, "-I", "-S", "-B", _COMPILER, str(_SEAL)], given=os.fsencode(pairs)
+            )
             with suppress(OSError):  # missing bytecode costs time, and nothing else
                 shelf.files |= {name for name in todo if os.path.getsize(f"{shelf.path}/{name}")}
                 self._supplies.store.measure(shelf.path)
@@ -140,7 +155,9 @@ class Bytecode:
 
     def _link(self) -> None:
         """Brings in what has been compiled for these wheels so far."""
-        doubtful = frozenset(_cached(path, self._minor) for path in self._env.shared if path.endswith(".py"))
+        doubtful = frozenset(
+            _cached(path, self._minor) for path in self._env.shared if path.endswith(".py")
+        )
         with self._guard:
             for owner in self._keys:
                 shelf, done = self._shelf(owner), self._linked.get(owner, doubtful)
@@ -148,7 +165,9 @@ class Bytecode:
                 self._linked[owner] = files | done
                 with suppress(OSError):
                     # conda-forge's own bytecode can be stale, and then ours takes its place.
-                    link_files(shelf.path, files - done, self._root(owner), replace=owner == _STANDARD)
+                    link_files(
+                        shelf.path, files - done, self._root(owner), replace=owner == _STANDARD
+                    )
 
     def learn(self, modules: Iterable[str]) -> None:
         """Compiles these modules where nobody has yet, and brings in all that is compiled."""
@@ -159,7 +178,9 @@ class Bytecode:
         # Where several wheels hold a file, nothing says whose it is, so it belongs on no shelf.
         for module in new - set(map(module_of, self._env.shared)):
             by_owner.setdefault(self._env.modules.get(module, (_STANDARD,))[0], set()).add(module)
-        waiting = [owner for owner in self._keys if by_owner.get(owner, set()) - self._shelf(owner).settled]
+        waiting = [
+            owner for owner in self._keys if by_owner.get(owner, set()) - self._shelf(owner).settled
+        ]
         while waiting:
             # A free shelf first, so that threads which need the same wheels share the work.
             owner = min(waiting, key=lambda owner: self._shelf(owner).lock.locked())
@@ -168,5 +189,9 @@ class Bytecode:
                 self._compile(owner, by_owner[owner])
         self._link()
         with self._guard, suppress(OSError):
-            self._learnt |= new | {"builtins"}  # never empty, so that the environment is no longer new
-            write_atomically(self._env.path / MARKER, "\n".join(self._learnt).encode("utf-8", "replace"))
+            self._learnt |= new | {
+                "builtins"
+            }  # never empty, so that the environment is no longer new
+            write_atomically(
+                self._env.path / MARKER, "\n".join(self._learnt).encode("utf-8", "replace")
+            )

@@ -35,7 +35,9 @@ def _virtual(subdir: str) -> list[rattler.GenericVirtualPackage]:
     systems = {"win": {"__win": "0"}, "osx": {"__unix": "0", "__osx": "11.0"}}
     facts = systems.get(subdir[:3], {"__unix": "0", "__linux": "0", "__glibc": "2.17"})
     return [
-        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
         for name, version in facts.items()
     ]
 
@@ -43,11 +45,18 @@ def _virtual(subdir: str) -> list[rattler.GenericVirtualPackage]:
 async def _solve(request: dict[str, Any]) -> dict[str, Any]:
     subdir, wanted = rattler.Subdir(request["subdir"]), request["version"]
     gateway = rattler.Gateway(cache_dir=Path(request["cache"]), client=_client())
-    found = await gateway.query([CHANNEL], [subdir], ["python"], recursive=False, channel_relations="disabled")
+    found = await gateway.query(
+        [CHANNEL], [subdir], ["python"], recursive=False, channel_relations="disabled"
+    )
     pythons = [record for records in found for record in records if _is_plain_cpython(record)]
     pythons.sort(key=lambda record: (record.version, record.build_number), reverse=True)
-    answer: dict[str, Any] = {"versions": list(dict.fromkeys(str(record.version) for record in pythons)), "files": []}
-    for python in [record for record in pythons if f"{record.version}.".startswith(f"{wanted}.")][:12]:
+    answer: dict[str, Any] = {
+        "versions": list(dict.fromkeys(str(record.version) for record in pythons)),
+        "files": [],
+    }
+    for python in [record for record in pythons if f"{record.version}.".startswith(f"{wanted}.")][
+        :12
+    ]:
         spec = f"python =={python.version} {python.build}"
         try:
             records = await rattler.solve(
@@ -95,12 +104,19 @@ async def _install(request: dict[str, Any]) -> dict[str, Any]:
     ]
     platform = rattler.Subdir(request["subdir"])
     await rattler.install(
-        records, request["prefix"], Path(request["cache"]), platform=platform, show_progress=False, client=_client()
+        records,
+        request["prefix"],
+        Path(request["cache"]),
+        platform=platform,
+        show_progress=False,
+        client=_client(),
     )
     return {}
 
 
 if __name__ == "__main__":
     asked = json.load(sys.stdin)
-    print(json.dumps(asyncio.run(_install(asked) if "prefix" in asked else _solve(asked))), flush=True)
+    print(
+        json.dumps(asyncio.run(_install(asked) if "prefix" in asked else _solve(asked))), flush=True
+    )
     os._exit(0)  # rattler's threads can crash an orderly exit

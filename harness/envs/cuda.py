@@ -42,14 +42,20 @@ class Selection:
             return Version(want.text).base_version
         listed = self._table.family(name)[0].cpu_package or name
         files = [
-            f for f in self._index.files(listed, self._request.indexes) if not day[0].isdigit() or (f.day or "") <= day
+            f
+            for f in self._index.files(listed, self._request.indexes)
+            if not day[0].isdigit() or (f.day or "") <= day
         ]
         versions = [
-            str(version) for version in SpecifierSet(want.text).filter(self._request.fit.versions(listed, files))
+            str(version)
+            for version in SpecifierSet(want.text).filter(self._request.fit.versions(listed, files))
         ]
         if not versions:
             raise Unbuildable(f"no release of {name} {want.text} fits this cell")
-        return next((v for v in reversed(versions) if not self._table.why_never(name, v, self._cuda)), versions[-1])
+        return next(
+            (v for v in reversed(versions) if not self._table.why_never(name, v, self._cuda)),
+            versions[-1],
+        )
 
     def _select(self, name: str, version: str, builds: Builds) -> None:
         platform, cuda = self._request.target.platform, self._cuda
@@ -59,33 +65,52 @@ class Selection:
         del self._wants[name]
         self._wants[builds.packages[0]] = version
         if builds.pypi.get(platform) != cuda:
-            self._offer(builds, builds.index, builds.packages[0], builds.fill(builds.version, cuda, version, platform))
+            self._offer(
+                builds,
+                builds.index,
+                builds.packages[0],
+                builds.fill(builds.version, cuda, version, platform),
+            )
 
     def _select_cpu(self, name: str, version: str, builds: Builds) -> None:
         platform, plain = self._request.target.platform, builds.cpu_package or name
         del self._wants[name]
-        on_pypi = builds.cpu_package and of_version(self._index.files(plain, self._request.indexes), version)
+        on_pypi = builds.cpu_package and of_version(
+            self._index.files(plain, self._request.indexes), version
+        )
         try:
             if on_pypi or builds.pypi.get(platform) == "cpu" or not builds.cpu_index:
                 self._wants[plain] = version
             else:
-                build = version if builds.cpu_package else builds.fill(builds.version, "cpu", version, platform)
+                build = (
+                    version
+                    if builds.cpu_package
+                    else builds.fill(builds.version, "cpu", version, platform)
+                )
                 self._offer(builds, builds.cpu_index, plain, build)
         except Unbuildable as error:
             self._wants[name] = version
             why = (
-                "the index of CPU builds is out of reach" if error.transient else "there is no CPU build for this cell"
+                "the index of CPU builds is out of reach"
+                if error.transient
+                else "there is no CPU build for this cell"
             )
             self.notes.append(f"{why}, so this is PyPI's {name} {version}, with no GPU in sight")
 
     def _fitting(self, address: str, name: str) -> list[File]:
         files = self._index.page(address, name, fresh=True)
-        return [file for file in files if file.filename.endswith(".whl") and self._request.fit.usable(name, [file])]
+        return [
+            file
+            for file in files
+            if file.filename.endswith(".whl") and self._request.fit.usable(name, [file])
+        ]
 
     def _offer(self, builds: Builds, template: str, name: str, build: str) -> None:
         address = builds.fill(template, self._cuda, build, self._request.target.platform)
         files = self._fitting(address, name)
-        chosen = of_version(files, build) or ([] if ".post" in build else of_version(files, build.partition("+")[0]))
+        chosen = of_version(files, build) or (
+            [] if ".post" in build else of_version(files, build.partition("+")[0])
+        )
         if not chosen:
             there = ", ".join(map(str, stable(files)[-8:])) or "none"
             raise Unbuildable(f"{address} has no {name} {build} for this cell; it has: {there}")

@@ -21,7 +21,9 @@ Facts = dict[str, tuple[int, int]]
 def _is_as_recorded(path: Path, recorded: str) -> bool:
     """True also where the wheel's RECORD has no SHA-256 to tell by."""
     found = base64.urlsafe_b64encode(bytes.fromhex(sha256_of(path))).decode()
-    return not recorded.startswith("sha256=") or recorded.rstrip("=") == f"sha256={found}".rstrip("=")
+    return not recorded.startswith("sha256=") or recorded.rstrip("=") == f"sha256={found}".rstrip(
+        "="
+    )
 
 
 class Survey:
@@ -30,8 +32,15 @@ class Survey:
     def __init__(self, env: Environment) -> None:
         self._env = env
         self.files = sizes_and_times(env.path)
-        cached = {name: self.files.pop(name) for name in [name for name in self.files if "__pycache__/" in name]}
-        self.bytecode = {name: one for name, one in cached.items() if name.endswith(".pyc") and not is_sealed(*one)}
+        cached = {
+            name: self.files.pop(name)
+            for name in [name for name in self.files if "__pycache__/" in name]
+        }
+        self.bytecode = {
+            name: one
+            for name, one in cached.items()
+            if name.endswith(".pyc") and not is_sealed(*one)
+        }
         for name in (_STAMP, ".lock"):
             self.files.pop(name, None)
 
@@ -42,7 +51,9 @@ class Survey:
         return hashlib.sha256(os.fsencode("\n".join(lines))).hexdigest().encode()
 
     def stamp(self) -> None:
-        write_atomically(self._env.path / _STAMP, b" ".join(map(self._fingerprint, (self.files, self.bytecode))))
+        write_atomically(
+            self._env.path / _STAMP, b" ".join(map(self._fingerprint, (self.files, self.bytecode)))
+        )
 
     def check(self) -> bool:
         """Whether the environment can be used. Bytecode that was changed is simply removed."""
@@ -64,7 +75,11 @@ class Survey:
             unpacked = self.files.get(f"{site}{env.infos[file.name].name}/METADATA")
             key = digest(file.sha256, unpacked)
             hashes = env.listing(file).hashes
-            now = {path: facts for path in hashes.keys() - env.shared.keys() if (facts := self.files.get(site + path))}
+            now = {
+                path: facts
+                for path in hashes.keys() - env.shared.keys()
+                if (facts := self.files.get(site + path))
+            }
             first = store.recall("unpacked", key, Facts) or {}
             # uv copies a few files rather than link them, so another time alone proves nothing.
             suspects = (path for path, facts in now.items() if first.get(path, facts) != facts)

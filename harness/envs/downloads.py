@@ -28,8 +28,11 @@ class Downloads:
             (folder / "stamp").write_text(_stamp(folder / "data"))
 
         def sound(folder: Path) -> bool:
-            return (folder / "data").exists() and read_inside(folder, "stamp") == _stamp(folder / "data").encode()
+            return (folder / "data").exists() and read_inside(folder, "stamp") == _stamp(
+                folder / "data"
+            ).encode()
 
         return self._fetched.get(
-            download.sha256, lambda: self._store.get("files", download.sha256, build, sound) / "data"
+            download.sha256,
+            lambda: self._store.get("files", download.sha256, build, sound) / "data",
         )

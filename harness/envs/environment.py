@@ -22,7 +22,12 @@ from harness.system.once import Once
 
 _MARKERS = {
     "linux": {"sys_platform": "linux", "os_name": "posix", "platform_system": "Linux"},
-    "windows": {"sys_platform": "win32", "os_name": "nt", "platform_system": "Windows", "platform_machine": "AMD64"},
+    "windows": {
+        "sys_platform": "win32",
+        "os_name": "nt",
+        "platform_system": "Windows",
+        "platform_machine": "AMD64",
+    },
     "macos": {"sys_platform": "darwin", "os_name": "posix", "platform_system": "Darwin"},
 }
 
@@ -48,7 +53,10 @@ class Environment:
     @property
     def is_foreign(self) -> bool:
         """Whether it is for another system than this machine's, so that its interpreter cannot run as it is."""
-        return (self.lock.target.platform, self.lock.target.cpu) != (machine.host().platform, machine.host().cpu)
+        return (self.lock.target.platform, self.lock.target.cpu) != (
+            machine.host().platform,
+            machine.host().cpu,
+        )
 
     @property
     def scripts(self) -> Path:
@@ -60,16 +68,30 @@ class Environment:
 
     @cached_property
     def site(self) -> Path:
-        return self.path / ("Lib" if self.is_windows else f"lib/python{self.lock.interpreter.minor}") / "site-packages"
+        return (
+            self.path
+            / ("Lib" if self.is_windows else f"lib/python{self.lock.interpreter.minor}")
+            / "site-packages"
+        )
 
     @cached_property
     def infos(self) -> dict[str, Path]:
         """Each package's `.dist-info` folder."""
-        return {canonicalize_name(path.name.partition("-")[0]): path for path in self.site.glob("*.dist-info")}
+        return {
+            canonicalize_name(path.name.partition("-")[0]): path
+            for path in self.site.glob("*.dist-info")
+        }
 
     def listing(self, file: LockedFile) -> Listing:
-        key = file, self.lock.installer, self.lock.target, file.is_indexed_wheel or self.lock.interpreter.minor
-        return self.known.get(key, lambda: read_listing(file.name, self.infos[file.name] / "RECORD"))
+        key = (
+            file,
+            self.lock.installer,
+            self.lock.target,
+            file.is_indexed_wheel or self.lock.interpreter.minor,
+        )
+        return self.known.get(
+            key, lambda: read_listing(file.name, self.infos[file.name] / "RECORD")
+        )
 
     @cached_property
     def modules(self) -> dict[str, tuple[str, str]]:
@@ -87,14 +109,21 @@ class Environment:
         for file in self.lock.files:
             twice |= seen.intersection(paths := self.listing(file).hashes)
             seen.update(paths)
-        return {path: [file for file in self.lock.files if path in self.listing(file).hashes] for path in sorted(twice)}
+        return {
+            path: [file for file in self.lock.files if path in self.listing(file).hashes]
+            for path in sorted(twice)
+        }
 
     def owners(self, modules: Iterable[str]) -> tuple[str, ...]:
-        return tuple(sorted({self.modules[module][0] for module in modules if module in self.modules}))
+        return tuple(
+            sorted({self.modules[module][0] for module in modules if module in self.modules})
+        )
 
     def metadata(self, name: str) -> email.message.Message:
         text = (self.infos[name] / "METADATA").read_text("utf-8", "replace")
-        head = re.sub(r"(?m)^License:.*\n(?:[ \t].*\n)*", "", text.partition("\n\n")[0])  # it can hold 1,000 lines
+        head = re.sub(
+            r"(?m)^License:.*\n(?:[ \t].*\n)*", "", text.partition("\n\n")[0]
+        )  # it can hold 1,000 lines
         return email.parser.HeaderParser().parsestr(head)
 
     def requirements(self, name: str) -> Iterator[Requirement]:
@@ -103,7 +132,9 @@ class Environment:
         facts = {"python_version": python.minor, "python_full_version": python.version, "extra": ""}
         facts |= {"platform_machine": self.lock.target.cpu} | _MARKERS[self.lock.target.platform]
         for text in self.metadata(name).get_all("Requires-Dist") or ():
-            if re.search(r"\bextra *==", text) and " or " not in text:  # most are, and parsing is slow
+            if (
+                re.search(r"\bextra *==", text) and " or " not in text
+            ):  # most are, and parsing is slow
                 continue
             try:
                 requirement = Requirement(text)
@@ -126,7 +157,8 @@ class Environment:
         examples = {
             " and ".join(file.name for file in files): path
             for path, files in self.shared.items()
-            if path.endswith(MODULE_ENDINGS) and len({self.listing(file).hashes[path] for file in files}) > 1
+            if path.endswith(MODULE_ENDINGS)
+            and len({self.listing(file).hashes[path] for file in files}) > 1
         }
         for names, path in examples.items():
             yield f"{names} overwrite each other's files, such as {path}; which one wins can differ between builds"

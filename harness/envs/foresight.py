@@ -8,9 +8,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-_IMPORT = re.compile(r"\n( {4}|\t)?(?:import ([\w., ]+)|from (\.*)([\w.]*) import (\([^)]{0,9000}|[\w, ]*))")
+_IMPORT = re.compile(
+    r"\n( {4}|\t)?(?:import ([\w., ]+)|from (\.*)([\w.]*) import (\([^)]{0,9000}|[\w, ]*))"
+)
 _LAST_HEAD = re.compile(r".*\n([^\s#)].{0,80})", re.DOTALL)
-_USUALLY_ENTERED = re.compile(r"(?:try|else|with|if)\b(?![^\n]*(?:TYPE_CHECKING|__main__|False|sys\.|os\.))")
+_USUALLY_ENTERED = re.compile(
+    r"(?:try|else|with|if)\b(?![^\n]*(?:TYPE_CHECKING|__main__|False|sys\.|os\.))"
+)
 
 
 def _names(text: str) -> list[str]:

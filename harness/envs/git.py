@@ -10,7 +10,7 @@ from harness.envs.store import Store
 from harness.errors import Unbuildable
 from harness.model.lock import digest
 from harness.model.redaction import redact
-from harness.model.verdict import one_line
+from harness.model.text import one_line
 from harness.system.once import Once
 from harness.system.tools import Output, run_tool
 from harness.system.trees import remove_tree
@@ -18,15 +18,25 @@ from harness.system.trees import remove_tree
 
 def git(*words: str | Path, cwd: Path) -> Output:
     env = {
-        name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
     }
-    env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_HTTP_LOW_SPEED_LIMIT": "100", "GIT_HTTP_LOW_SPEED_TIME": "60"}
-    return run_tool(["git", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", *words], env=env, cwd=cwd)
+    env |= {
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_HTTP_LOW_SPEED_LIMIT": "100",
+        "GIT_HTTP_LOW_SPEED_TIME": "60",
+    }
+    return run_tool(
+        ["git", "-c", "core.fsmonitor=false", "-c", "gc.auto=0", *words], env=env, cwd=cwd
+    )
 
 
 def _must(done: Output, doing: str) -> str:
     if not done.ok:
-        raise Unbuildable(redact(f"cannot {doing}: {one_line(done.errors)}"), transient=True, detail=done.errors)
+        raise Unbuildable(
+            redact(f"cannot {doing}: {one_line(done.errors)}"), transient=True, detail=done.errors
+        )
     return done.text.strip()
 
 
@@ -61,7 +71,12 @@ class Repositories:
     def _find(self, url: str, revision: str) -> str:
         name = re.sub(r"^HEAD\b", "refs/default", revision)
         return git(
-            "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}", cwd=self._mirror(url)
+            "rev-parse",
+            "-q",
+            "--verify",
+            "--end-of-options",
+            f"{name}^{{commit}}",
+            cwd=self._mirror(url),
         ).text.strip()
 
     def commit(self, url: str, revision: str) -> str:
@@ -79,7 +94,9 @@ class Repositories:
                 raise
             if found := self._find(url, revision):
                 return found
-            other = f"refs/other/{digest(revision)}"  # a pull request's head, or a commit on no branch
+            other = (
+                f"refs/other/{digest(revision)}"  # a pull request's head, or a commit on no branch
+            )
             if ":" not in revision and self._fetch(url, f"{revision}:{other}").ok:
                 return self._find(url, other)
             raise Unbuildable(f"{redact(url)} has no revision '{revision}'")
@@ -92,17 +109,27 @@ class Repositories:
         span = [self.commit(url, last or "HEAD"), *([f"^{start}"] if start else [])]
         log = ("log", "--first-parent", "--reverse", "--format=%H %cs")
         lines = _must(git(*log, *span, cwd=self._mirror(url)), "list commits").splitlines()
-        lines[:0] = [_must(git(*log, "-1", start, cwd=self._mirror(url)), "list commits")] if start else []
+        lines[:0] = (
+            [_must(git(*log, "-1", start, cwd=self._mirror(url)), "list commits")] if start else []
+        )
         return [(line[:-11], line[-10:]) for line in lines]
 
     def clone(self, url: str, commit: str, folder: Path) -> None:
         """A copy that shares no file with the store."""
         mirror = self._mirror(url)
-        _must(git("clone", "-q", "--no-hardlinks", "--no-checkout", mirror, folder, cwd=mirror), "copy the repository")
-        _must(git("remote", "set-url", "origin", "--", redact(url), cwd=folder), "copy the repository")
+        _must(
+            git("clone", "-q", "--no-hardlinks", "--no-checkout", mirror, folder, cwd=mirror),
+            "copy the repository",
+        )
+        _must(
+            git("remote", "set-url", "origin", "--", redact(url), cwd=folder), "copy the repository"
+        )
         _must(git("checkout", "-q", "--detach", commit, cwd=folder), f"check out {commit}")
         if (folder / ".gitmodules").exists():
-            _must(git("submodule", "update", "-q", "--init", "--recursive", cwd=folder), "fetch submodules")
+            _must(
+                git("submodule", "update", "-q", "--init", "--recursive", cwd=folder),
+                "fetch submodules",
+            )
 
     def tree(self, url: str, commit: str) -> Path:
         """The files of one commit."""

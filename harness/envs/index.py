@@ -67,7 +67,9 @@ def _links_in(html: bytes, base: str) -> list[dict[str, Any]]:
         url, _, fragment = link.url.partition("#")
         found.append(
             {
-                "filename": urllib.parse.unquote(urllib.parse.urlsplit(url).path.rpartition("/")[2]),
+                "filename": urllib.parse.unquote(
+                    urllib.parse.urlsplit(url).path.rpartition("/")[2]
+                ),
                 "url": url,
                 "hashes": dict(urllib.parse.parse_qsl(fragment)),
                 "upload-time": link.attrs.get("data-upload-time"),
@@ -82,7 +84,12 @@ def _is_other_page(html: bytes, name: str) -> bool:
     """Whether a page with no files is something else than an empty list, such as a notice of maintenance."""
     text = re.sub(r"<[^<>]*>", " ", html[:100_000].decode("utf-8", "replace"))
     words = set(map(canonicalize_name, re.findall(r"\w[\w.-]*\w|\w", text)))
-    return bool(words) and name not in words and "links" not in words and b"pypi:repository-version" not in html
+    return (
+        bool(words)
+        and name not in words
+        and "links" not in words
+        and b"pypi:repository-version" not in html
+    )
 
 
 def _read_page(url: str, absent: Sequence[int], name: str | None) -> list[dict[str, Any]]:
@@ -108,12 +115,16 @@ def _read_page(url: str, absent: Sequence[int], name: str | None) -> list[dict[s
         if not (version := str(page.get("meta", {}).get("api-version", "1.0"))).startswith("1."):
             raise ValueError(f"it speaks version {version} of the index API, not 1")
         return [
-            file if "://" in file["url"] else file | {"url": urllib.parse.urljoin(response.url, file["url"])}
+            file
+            if "://" in file["url"]
+            else file | {"url": urllib.parse.urljoin(response.url, file["url"])}
             for file in page["files"]
         ]
     except (ValueError, KeyError, AttributeError, TypeError, msgspec.MsgspecError) as error:
         cure = "Check the index's address and credentials."
-        raise Unbuildable(redact(f"{url} gave no list of files ({error}). {cure}"), transient=True) from None
+        raise Unbuildable(
+            redact(f"{url} gave no list of files ({error}). {cure}"), transient=True
+        ) from None
 
 
 class Index:
@@ -130,14 +141,18 @@ class Index:
     def default(self) -> str:
         if known := self.settings.default or self._store.recall("pages", "default", str, 86400):
             return known
-        from pypi_simple import PYPI_SIMPLE_ENDPOINT  # a slow import, which the memory above spares most runs
+        from pypi_simple import (
+            PYPI_SIMPLE_ENDPOINT,  # a slow import, which the memory above spares most runs
+        )
 
         self._store.remember("pages", "default", address := PYPI_SIMPLE_ENDPOINT.rstrip("/"))
         return address
 
     def files(self, name: str, indexes: Sequence[str] = (), *, fresh: bool = False) -> list[File]:
         """A package's files in these indexes, the user's and the default one; else in the user's flat lists."""
-        found = self._among(indexes, lambda index: self.page(index, name, fresh=fresh)) or self.linked(name)
+        found = self._among(
+            indexes, lambda index: self.page(index, name, fresh=fresh)
+        ) or self.linked(name)
         if not found:
             self._lacking.add((name, *indexes))
         return found
@@ -145,14 +160,22 @@ class Index:
     def _among(self, indexes: Sequence[str], page: Callable[[str], list[File]]) -> list[File]:
         labels = [] if self.settings.no_index else [*indexes, *self.settings.extra, DEFAULT_INDEX]
         pages = filter(None, map(page, labels))
-        return next(pages, []) if self.settings.strategy == FIRST_INDEX else [file for one in pages for file in one]
+        return (
+            next(pages, [])
+            if self.settings.strategy == FIRST_INDEX
+            else [file for one in pages for file in one]
+        )
 
-    def newest(self, name: str, indexes: Sequence[str], on_outage: Callable[[str], None]) -> list[File]:
+    def newest(
+        self, name: str, indexes: Sequence[str], on_outage: Callable[[str], None]
+    ) -> list[File]:
         """Fresh `files`; or, with a word to `on_outage`, those that were last seen."""
         try:
             return self.files(name, indexes, fresh=True)
         except Unbuildable:
-            last = self._among(indexes, lambda i: self._store.recall("pages", self._key(i, name), list[File]) or [])
+            last = self._among(
+                indexes, lambda i: self._store.recall("pages", self._key(i, name), list[File]) or []
+            )
             if not last:
                 raise
         on_outage(f"the index is out of reach, so {name} may have newer releases")
@@ -166,7 +189,9 @@ class Index:
         return [file for link in self.settings.links for file in self.page(link, name, fresh=True)]
 
     def _key(self, index: str, name: str) -> str:
-        return digest(redact(self.settings.default or "") if index == DEFAULT_INDEX else redact(index), name)
+        return digest(
+            redact(self.settings.default or "") if index == DEFAULT_INDEX else redact(index), name
+        )
 
     def page(self, index: str, name: str, *, fresh: bool = False) -> list[File]:
         key = self._key(index, name)
@@ -176,7 +201,9 @@ class Index:
 
         if fresh:
             return fetch()
-        return self._recalled.get(key, lambda: self._store.recall("pages", key, list[File], FRESH_SECONDS) or fetch())
+        return self._recalled.get(
+            key, lambda: self._store.recall("pages", key, list[File], FRESH_SECONDS) or fetch()
+        )
 
     def _fetch(self, index: str, name: str, key: str) -> list[File]:
         address = self.default if index == DEFAULT_INDEX else quote_credentials(index.rstrip("/"))
@@ -194,7 +221,9 @@ class Index:
                 entry.get("requires-python"),
                 bool(entry.get("yanked")),
             )
-            for entry in _read_page(address if is_flat else f"{address}/{name}/", absent, None if is_flat else name)
+            for entry in _read_page(
+                address if is_flat else f"{address}/{name}/", absent, None if is_flat else name
+            )
             if (version := version_in(entry.get("filename", ""), name))
         ]
         self._store.remember("pages", key, files)
@@ -203,13 +232,23 @@ class Index:
     def with_credentials(self, url: str, indexes: Sequence[str] = ()) -> str:
         """The address of a file or a locked index, with the credentials that an index on its host was given."""
         parts = urllib.parse.urlsplit(url)
-        for known in (*indexes, self.settings.default or "", *self.settings.extra, *self.settings.links):
+        for known in (
+            *indexes,
+            self.settings.default or "",
+            *self.settings.extra,
+            *self.settings.links,
+        ):
             theirs = urllib.parse.urlsplit(quote_credentials(known))
-            if theirs.scheme == parts.scheme and theirs.netloc.rpartition("@")[1:] == ("@", parts.netloc):
+            if theirs.scheme == parts.scheme and theirs.netloc.rpartition("@")[1:] == (
+                "@",
+                parts.netloc,
+            ):
                 return parts._replace(netloc=theirs.netloc).geturl()
         return url
 
-    def locate(self, name: str, filename: str, index: str | None, indexes: Sequence[str] = ()) -> File:
+    def locate(
+        self, name: str, filename: str, index: str | None, indexes: Sequence[str] = ()
+    ) -> File:
         """Where a locked file is today."""
         address = self.with_credentials(index or DEFAULT_INDEX, indexes)
         for fresh in (False, True):

@@ -28,16 +28,23 @@ class Environments:
         self._listings: Once[Listing] = Once()
 
     @contextmanager
-    def use(self, lock: Lock, case: Case, on_build: Callable[[], None] = lambda: None) -> Iterator[Environment]:
+    def use(
+        self, lock: Lock, case: Case, on_build: Callable[[], None] = lambda: None
+    ) -> Iterator[Environment]:
         """The environment of a lock, which no harness removes until the block ends."""
         supplies = self._supplies
         python = supplies.interpreters.install(lock.interpreter, lock.target)
-        env, built = Environment(lock, supplies.store.root / "envs" / lock.id, python, self._listings), []
+        env, built = (
+            Environment(lock, supplies.store.root / "envs" / lock.id, python, self._listings),
+            [],
+        )
 
         def sound(folder: Path) -> bool:
             if Survey(env).check():
                 return True
-            log.warning("the environment %s was changed since it was built; building it again", folder)
+            log.warning(
+                "the environment %s was changed since it was built; building it again", folder
+            )
             supplies.uv.forget([file.name for file in lock.files])
             return False
 
@@ -48,7 +55,9 @@ class Environments:
                 return self._build(env, case)
             except WrongHash as error:  # the page or the file is wrong, and uv keeps both
                 said = f"{error} {error.detail}"
-                supplies.uv.forget([f.name for f in lock.files if f.filename in said or f"`{f.name}" in said])
+                supplies.uv.forget(
+                    [f.name for f in lock.files if f.filename in said or f"`{f.name}" in said]
+                )
                 raise
 
         folder = supplies.store.get("envs", lock.id, build, sound)
@@ -65,18 +74,26 @@ class Environments:
         install = INSTALLERS[env.lock.installer]
         install(self._supplies, env, case)
         if missing := [file.name for file in env.lock.files if file.name not in env.infos]:
-            raise Unbuildable(f"{missing[0]} was not installed, although its installer reported no fault")
+            raise Unbuildable(
+                f"{missing[0]} was not installed, although its installer reported no fault"
+            )
         survey = Survey(env)
         if env.lock.installer == "uv" and (altered := survey.altered(self._supplies.store)):
-            log.warning("the stored files of %s were changed; fetching them again", ", ".join(altered))
+            log.warning(
+                "the stored files of %s were changed; fetching them again", ", ".join(altered)
+            )
             self._supplies.uv.forget(altered)
             remove_tree(env.path)
             env.path.mkdir()
             install(self._supplies, env, case)
             if altered := (survey := Survey(env)).altered(self._supplies.store):
                 cure = "Run `repro cache prune --all` when no harness is at work"
-                raise Unbuildable(f"the stored copy of {altered[0]} was edited. {cure}", transient=True)
+                raise Unbuildable(
+                    f"the stored copy of {altered[0]} was edited. {cure}", transient=True
+                )
         survey.stamp()
         owner = "uv" if env.lock.installer == "uv" else env.lock.id
-        parts = {f"{owner} {file.name} {file.sha256}": env.listing(file).size for file in env.lock.files}
+        parts = {
+            f"{owner} {file.name} {file.sha256}": env.listing(file).size for file in env.lock.files
+        }
         return parts | {str(env.path): 4096}

@@ -13,9 +13,9 @@ from packaging.version import Version
 
 from harness.envs.store import Store
 from harness.errors import Unbuildable
-from harness.model.axes import is_path, minor_of
 from harness.model.lock import CondaFile, Interpreter, Target, digest
-from harness.model.verdict import one_line
+from harness.model.pythons import is_path, minor_of
+from harness.model.text import one_line
 from harness.system import machine
 from harness.system.once import Once
 from harness.system.settings import Access
@@ -48,8 +48,14 @@ def _subdir(target: Target) -> str:
 
 def _about(path: str) -> list[str]:
     said = run_tool([path, "-I", "-S", "-c", _ABOUT], timeout=60)
-    if not said.ok or len(lines := said.text.splitlines()) != 3 or Version(lines[0]) < Version("3.6"):
-        raise Unbuildable(f"{path} is not a Python of 3.6 or later that runs here. {one_line(said.errors)}".strip())
+    if (
+        not said.ok
+        or len(lines := said.text.splitlines()) != 3
+        or Version(lines[0]) < Version("3.6")
+    ):
+        raise Unbuildable(
+            f"{path} is not a Python of 3.6 or later that runs here. {one_line(said.errors)}".strip()
+        )
     return lines
 
 
@@ -64,12 +70,18 @@ class Interpreters:
     def _conda(self, request: dict[str, object]) -> str:
         tool = [sys.executable, "-m", "harness.envs.conda_tool"]
         env = os.environ | {**self._access.variables, "PYTHONPATH": str(Path(__file__).parents[2])}
-        done = run_tool(tool, given=msgspec.json.encode(request), env=env, cwd=self._store.session, timeout=1800)
+        done = run_tool(
+            tool, given=msgspec.json.encode(request), env=env, cwd=self._store.session, timeout=1800
+        )
         if not done.ok:
             last = one_line(
-                done.errors.rpartition("\nrattler.")[2] if "\nrattler." in done.errors else done.errors[-200:]
+                done.errors.rpartition("\nrattler.")[2]
+                if "\nrattler." in done.errors
+                else done.errors[-200:]
             )
-            raise Unbuildable(f"cannot get Python from conda-forge: {last}", transient=True, detail=done.errors)
+            raise Unbuildable(
+                f"cannot get Python from conda-forge: {last}", transient=True, detail=done.errors
+            )
         return done.text
 
     def _solve(self, version: str, target: Target) -> _Solved:
@@ -79,7 +91,11 @@ class Interpreters:
             with self._store.locked(self._store.root / "repodata" / key):
                 if known := self._store.recall("pythons", key, _Solved, WEEK):
                     return known
-                request = {"subdir": _subdir(target), "version": version, "cache": str(self._store.root / "repodata")}
+                request = {
+                    "subdir": _subdir(target),
+                    "version": version,
+                    "cache": str(self._store.root / "repodata"),
+                }
                 try:
                     solved = msgspec.json.decode(self._conda(dict(request)), type=_Solved)
                 except Unbuildable:
@@ -93,20 +109,33 @@ class Interpreters:
 
     def minors(self, target: Target) -> list[str]:
         versions = self._solve("none", target).versions
-        return sorted({minor_of(version) for version in versions if Version(version) >= Version("3.6")}, key=Version)
+        return sorted(
+            {minor_of(version) for version in versions if Version(version) >= Version("3.6")},
+            key=Version,
+        )
 
     def choose(self, value: str, target: Target) -> Interpreter:
         if is_path(value):
             if target != machine.host():
-                raise Unbuildable(f"the interpreter {value} runs only on this machine itself. Name a version instead")
+                raise Unbuildable(
+                    f"the interpreter {value} runs only on this machine itself. Name a version instead"
+                )
             version, _, program = self._own.get(value, lambda: _about(value))
             return Interpreter(version, path=os.path.realpath(program))
         solved = self._solve(value, target)
         if not solved.files:
-            same = [version for version in reversed(solved.versions) if minor_of(version) == minor_of(value)]
+            same = [
+                version
+                for version in reversed(solved.versions)
+                if minor_of(version) == minor_of(value)
+            ]
             known = ", ".join(same or self.minors(target))
-            raise Unbuildable(f"conda-forge has no Python {value} for {target.platform}; it has {known}")
-        return Interpreter(next(file.version for file in solved.files if file.name == "python"), solved.files)
+            raise Unbuildable(
+                f"conda-forge has no Python {value} for {target.platform}; it has {known}"
+            )
+        return Interpreter(
+            next(file.version for file in solved.files if file.name == "python"), solved.files
+        )
 
     def install(self, interpreter: Interpreter, target: Target) -> Python:
         return self._installed.get(interpreter, lambda: self._install(interpreter, target))
@@ -131,12 +160,27 @@ class Interpreters:
         def build(folder: Path) -> None:
             with self._store.scratch() as cache:
                 files = json.loads(msgspec.json.encode(interpreter.files))
-                self._conda({"subdir": _subdir(target), "files": files, "prefix": str(folder), "cache": str(cache)})
-            if is_windows and (folder / "lib").exists() and not (folder / "lib").samefile(folder / "Lib"):
-                (folder / "lib").rename(folder / "lib-unix")  # beside Lib/, it hides the standard library
+                self._conda(
+                    {
+                        "subdir": _subdir(target),
+                        "files": files,
+                        "prefix": str(folder),
+                        "cache": str(cache),
+                    }
+                )
+            if (
+                is_windows
+                and (folder / "lib").exists()
+                and not (folder / "lib").samefile(folder / "Lib")
+            ):
+                (folder / "lib").rename(
+                    folder / "lib-unix"
+                )  # beside Lib/, it hides the standard library
 
         def sound(folder: Path) -> bool:
             return (folder / program).exists() and (folder / library / "os.py").exists()
 
-        folder = self._store.get("pythons", f"{interpreter.version}-{digest(interpreter)[:10]}", build, sound)
+        folder = self._store.get(
+            "pythons", f"{interpreter.version}-{digest(interpreter)[:10]}", build, sound
+        )
         return Python(interpreter, folder, folder / program, folder / library)

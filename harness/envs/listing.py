@@ -29,6 +29,10 @@ def read_listing(package: str, record: Path) -> Listing:
     lines = record.read_text("utf-8", "replace").replace("\\", "/").splitlines()
     rows = [row for row in csv.reader(lines) if len(row) == 3]
     written = (".", "bin/", "Scripts/", f"{record.parent.name}/")
-    hashes = {path: hashed for path, hashed, _ in rows if not path.startswith(written) and "__pycache__" not in path}
+    hashes = {
+        path: hashed
+        for path, hashed, _ in rows
+        if not path.startswith(written) and "__pycache__" not in path
+    }
     modules = {module_of(path): (package, path) for path in hashes if path.endswith(MODULE_ENDINGS)}
     return Listing(modules, hashes, sum(int(size) for _, _, size in rows if size.isdigit()))

@@ -12,8 +12,8 @@ from packaging.version import Version
 
 from harness.envs import tags
 from harness.envs.index import File, stable
-from harness.model.axes import minor_of
 from harness.model.lock import Target
+from harness.model.pythons import minor_of
 
 
 @lru_cache(maxsize=4096)
@@ -29,7 +29,9 @@ def of_version(files: Iterable[File], version: str) -> list[File]:
     files, wanted = list(files), Version(version)
     known = {text: Version(text) for text in {file.version for file in files}}
     taken = {text for text, one in known.items() if one == wanted}
-    taken = taken or {text for text, one in known.items() if not wanted.local and Version(one.public) == wanted}
+    taken = taken or {
+        text for text, one in known.items() if not wanted.local and Version(one.public) == wanted
+    }
     return [file for file in files if file.version in taken]
 
 
@@ -44,9 +46,15 @@ class Fit:
     def usable(self, name: str, release: Sequence[File]) -> list[File]:
         """The fitting wheels of one release; else its source archive, unless that would stand in for missing wheels."""
         allowed = [file for file in release if _allows(file.requires_python, self.python)]
-        if wheels := [file for file in allowed if tags.rank(file.filename, self.python, self.target) is not None]:
+        if wheels := [
+            file
+            for file in allowed
+            if tags.rank(file.filename, self.python, self.target) is not None
+        ]:
             return wheels
-        if name not in self.build and any(tags.is_for_system(file.filename, self.target) for file in release):
+        if name not in self.build and any(
+            tags.is_for_system(file.filename, self.target) for file in release
+        ):
             return []
         return [file for file in allowed if not file.filename.endswith(".whl")]
 
@@ -67,7 +75,12 @@ class Fit:
         others = self.versions(name, wheels) or self.versions(name, files)
         place = bisect.bisect(others, Version(version))
         nearest = ", ".join(map(str, others[max(0, place - 2) : place + 2]))
-        text = f"{name} {version} {problem}; " + (f"nearest that fit: {nearest}" if others else "no release has one")
-        if any(not file.filename.endswith(".whl") and _allows(file.requires_python, self.python) for file in release):
+        text = f"{name} {version} {problem}; " + (
+            f"nearest that fit: {nearest}" if others else "no release has one"
+        )
+        if any(
+            not file.filename.endswith(".whl") and _allows(file.requires_python, self.python)
+            for file in release
+        ):
             text += f" (to compile it, add 'build: [{name}]' to the case)"
         return text

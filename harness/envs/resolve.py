@@ -14,7 +14,7 @@ from harness.envs.request import Request
 from harness.envs.solve import Solve
 from harness.envs.supplies import Supplies
 from harness.errors import Conflict, Unbuildable
-from harness.model.axes import add_days
+from harness.model.days import add_days
 from harness.model.lock import DEFAULT_INDEX, Resolution, digest
 from harness.model.redaction import redact
 from harness.model.wants import parse_want
@@ -30,7 +30,9 @@ class Resolver:
         self._resolved: Once[Resolution] = Once()
 
     def resolve(self, request: Request) -> Resolution:
-        key = digest(_RULES, redact(msgspec.json.encode([request, self._supplies.index.settings]).decode()))
+        key = digest(
+            _RULES, redact(msgspec.json.encode([request, self._supplies.index.settings]).decode())
+        )
         return self._resolved.get(key, lambda: self._remembered(request, key))
 
     def _recall(self, kind: str, key: str) -> Resolution | None:
@@ -48,7 +50,11 @@ class Resolver:
         except Unbuildable as error:
             if error.transient and (last := self._recall("last-locks", key)):
                 return replace(
-                    last, notes=(*last.notes, f"the index is out of reach; this is the lock of {last.as_of}")
+                    last,
+                    notes=(
+                        *last.notes,
+                        f"the index is out of reach; this is the lock of {last.as_of}",
+                    ),
                 )
             raise
         is_settled = resolution.as_of < machine.today() and not request.undated
@@ -63,7 +69,9 @@ class Resolver:
             want = parse_want(value)
             if want.kind != "pin":
                 continue
-            if name in request.offered:  # makers' indexes have no dates, but the same release on the default one has
+            if (
+                name in request.offered
+            ):  # makers' indexes have no dates, but the same release on the default one has
                 twins = index.page(DEFAULT_INDEX, name)
                 yield of_version(twins, want.text.partition("+")[0].partition(".post")[0])
                 continue
@@ -76,13 +84,18 @@ class Resolver:
                 raise Unbuildable(request.fit.why_not(name, want.text, files))
 
     def _resolve(self, request: Request) -> Resolution:
-        uploads = [min((file.day for file in files if file.day), default="") for files in self._pinned_files(request)]
+        uploads = [
+            min((file.day for file in files if file.day), default="")
+            for files in self._pinned_files(request)
+        ]
         day = None if request.as_of == "today" else request.as_of
         notes: tuple[str, ...] = ()
         if day == "release":
             day = add_days(max(uploads), 1) if any(uploads) else None
             notes = (
-                ("the index gives no upload times, so the other packages are today's",) if uploads and not day else ()
+                ("the index gives no upload times, so the other packages are today's",)
+                if uploads and not day
+                else ()
             )
         if day and day >= machine.today():
             day = None

@@ -41,7 +41,11 @@ class Entry:
 
 
 def default_root() -> Path:
-    return Path(os.environ.get("REPRO_CACHE") or platformdirs.user_cache_dir("repro-harness")).expanduser().resolve()
+    return (
+        Path(os.environ.get("REPRO_CACHE") or platformdirs.user_cache_dir("repro-harness"))
+        .expanduser()
+        .resolve()
+    )
 
 
 def _marker(path: Path) -> Path:
@@ -76,7 +80,9 @@ class Store:
                 lock.acquire()
         except OSError as error:
             cure = "Free some space, or set REPRO_CACHE to a folder that you can write to."
-            raise HarnessError(f"the store {self.root} cannot be written: {error.strerror}. {cure}") from None
+            raise HarnessError(
+                f"the store {self.root} cannot be written: {error.strerror}. {cure}"
+            ) from None
         for dead in self._sessions(alive=False):
             remove_tree(dead)
         return folder, lock
@@ -136,7 +142,11 @@ class Store:
         return _marker(self.root / kind / key).exists()
 
     def get(
-        self, kind: str, key: str, build: Callable[[Path], Parts | None], sound: Callable[[Path], bool] = Path.is_dir
+        self,
+        kind: str,
+        key: str,
+        build: Callable[[Path], Parts | None],
+        sound: Callable[[Path], bool] = Path.is_dir,
     ) -> Path:
         """An entry, built if it is missing or not `sound`, and leased until `release` or the end of the session."""
         path = self.root / kind / key
@@ -173,7 +183,9 @@ class Store:
     def entries(self) -> list[Entry]:
         """Least recently used first. What a killed build left behind comes before all else."""
         found = []
-        for path in (path for kind in KINDS for path in (self.root / kind).glob("*") if path.is_dir()):
+        for path in (
+            path for kind in KINDS for path in (self.root / kind).glob("*") if path.is_dir()
+        ):
             try:
                 parts = msgspec.json.decode(_marker(path).read_bytes(), type=dict[str, int])
                 found.append(Entry(path, _marker(path).stat().st_mtime, parts))

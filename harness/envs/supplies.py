@@ -26,7 +26,9 @@ class Supplies:
         self.uv = Uv(store, self.index, access := read_access())
         self.interpreters = Interpreters(store, access)
         self.repositories = Repositories(store)
-        self.wheels = Wheels(store, self.index, Builder(store, self.uv, sandbox=sandbox), self.repositories)
+        self.wheels = Wheels(
+            store, self.index, Builder(store, self.uv, sandbox=sandbox), self.repositories
+        )
 
     def built(
         self,
@@ -41,14 +43,20 @@ class Supplies:
         """The wheel of a source, if what this machine builds can serve the target."""
 
         def terms() -> BuildTerms:
-            return BuildTerms(self.interpreters.for_host(interpreter, target), tuple(indexes), trusted, day)
+            return BuildTerms(
+                self.interpreters.for_host(interpreter, target), tuple(indexes), trusted, day
+            )
 
         wheel = self.wheels.wheel(file, terms, interpreter.minor)
         name, is_ready_made = wheel.path.name, (file.source or "").endswith(".whl")
         if not (is_ready_made or tags.is_pure(name) or target == machine.host()):
-            raise Unbuildable(f"{file.name} {wheel.version} has no wheel for this cell, and compiles only for the host")
+            raise Unbuildable(
+                f"{file.name} {wheel.version} has no wheel for this cell, and compiles only for the host"
+            )
         if tags.rank(name, interpreter.version, target) is None:
-            raise Unbuildable(f"{name} does not fit Python {interpreter.minor} on {target.platform}")
+            raise Unbuildable(
+                f"{name} does not fit Python {interpreter.minor} on {target.platform}"
+            )
         return wheel
 
 

@@ -21,7 +21,9 @@ def _glibc(target: Target) -> int:
 def uv_platform(target: Target) -> str:
     if target.platform == "linux":
         return f"{target.cpu}-manylinux_2_{_glibc(target)}"
-    return f"{target.cpu}-" + ("pc-windows-msvc" if target.platform == "windows" else "apple-darwin")
+    return f"{target.cpu}-" + (
+        "pc-windows-msvc" if target.platform == "windows" else "apple-darwin"
+    )
 
 
 def platform_tags(target: Target) -> list[str]:
@@ -29,7 +31,11 @@ def platform_tags(target: Target) -> list[str]:
         return ["win_amd64" if target.cpu == "x86_64" else "win_arm64"]
     if target.platform == "macos":
         return list(tags.mac_platforms())
-    names = (name for minor in range(_glibc(target), 4, -1) for name in (f"manylinux_2_{minor}", _LEGACY.get(minor)))
+    names = (
+        name
+        for minor in range(_glibc(target), 4, -1)
+        for name in (f"manylinux_2_{minor}", _LEGACY.get(minor))
+    )
     return [f"{name}_{target.cpu}" for name in (*names, "linux") if name]
 
 
@@ -53,7 +59,9 @@ def rank(filename: str, python: str, target: Target) -> int | None:
 
 def is_for_system(filename: str, target: Target) -> bool:
     """Whether this is a compiled wheel for the target's system, whichever Python it is for."""
-    return filename.endswith(".whl") and _SYSTEMS[target.platform] in filename.rpartition("-")[2].replace("darwin", "")
+    return filename.endswith(".whl") and _SYSTEMS[target.platform] in filename.rpartition("-")[
+        2
+    ].replace("darwin", "")
 
 
 def is_pure(filename: str) -> bool:

@@ -18,7 +18,7 @@ from harness.envs.index import File, Index
 from harness.envs.store import Store
 from harness.envs.uv_config import Config, Words, write_config
 from harness.errors import Conflict, Unbuildable, WrongHash
-from harness.model.verdict import one_line
+from harness.model.text import one_line
 from harness.system.settings import Access, is_on
 from harness.system.tools import Output, run_tool
 
@@ -73,21 +73,35 @@ class Uv:
         self._access = access
         self._refreshed: dict[tuple[str, ...], set[str]] = {}
         self._firsts: dict[object, threading.Lock] = {}
-        self._env = {k: v for k, v in os.environ.items() if _KEPT.fullmatch(k) or not k.startswith(_DROPPED)}
-        self._env |= {**access.variables, "UV_CACHE_DIR": str(store.root / "uv"), "UV_PYTHON_DOWNLOADS": "never"}
+        self._env = {
+            k: v for k, v in os.environ.items() if _KEPT.fullmatch(k) or not k.startswith(_DROPPED)
+        }
+        self._env |= {
+            **access.variables,
+            "UV_CACHE_DIR": str(store.root / "uv"),
+            "UV_PYTHON_DOWNLOADS": "never",
+        }
         self._env |= {"UV_NO_WRAP": "1", "NO_COLOR": "1", "UV_NO_PROGRESS": "1"}
         if release := platform.mac_ver()[0]:
             self._env.setdefault("MACOSX_DEPLOYMENT_TARGET", ".".join(release.split(".")[:2]))
 
-    def run(self, *words: str | Path, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> Output:
+    def run(
+        self, *words: str | Path, cwd: Path | None = None, env: Mapping[str, str] | None = None
+    ) -> Output:
         config = [] if "--config-file" in words else ["--no-config"]
-        return run_tool([_program(), *config, *words], env=self._env | dict(env or {}), cwd=cwd or self._store.session)
+        return run_tool(
+            [_program(), *config, *words],
+            env=self._env | dict(env or {}),
+            cwd=cwd or self._store.session,
+        )
 
     def make_venv(self, python: Path, folder: Path) -> None:
         if not (done := self.run("venv", "-q", "-p", python, folder)).ok:
             raise failure(done)
 
-    def configure(self, folder: Path, indexes: Sequence[str], offered: Sequence[File] = (), **more: object) -> Config:
+    def configure(
+        self, folder: Path, indexes: Sequence[str], offered: Sequence[File] = (), **more: object
+    ) -> Config:
         return write_config(folder, self._index, self._access, indexes, offered, more)
 
     def _compile(self, words: Words, config: Config) -> Solution:
@@ -95,27 +109,48 @@ class Uv:
         done = self.run(*words, cwd=config.folder, env=_SOLVER_LOG)
         # uv takes a refusal to answer for an absence, and quietly goes back to a release that needs less.
         if refusal := re.search(r"status code failure: (.+)", done.errors):
-            raise Unbuildable(f"the index answers {refusal[1]}. Check its address and credentials.", transient=True)
+            raise Unbuildable(
+                f"the index answers {refusal[1]}. Check its address and credentials.",
+                transient=True,
+            )
         if not done.ok:
-            raise failure(replace(done, errors=re.sub(r"(?m)^(?:DEBUG|WARN) .*\n", "", done.errors)))
-        lacking = set(re.findall(r"No compatible version found for: ([a-z0-9][a-z0-9-]*)", done.errors))
+            raise failure(
+                replace(done, errors=re.sub(r"(?m)^(?:DEBUG|WARN) .*\n", "", done.errors))
+            )
+        lacking = set(
+            re.findall(r"No compatible version found for: ([a-z0-9][a-z0-9-]*)", done.errors)
+        )
         return Solution(tomli.loads(done.text).get("packages", []), sorted(lacking))
 
-    def compile(self, words: Words, config: Config, wanted: Sequence[str], *, is_past: bool) -> Solution:
+    def compile(
+        self, words: Words, config: Config, wanted: Sequence[str], *, is_past: bool
+    ) -> Solution:
         """`uv pip compile`. Kept pages are good enough for a day that `is_past`, if they lack nothing."""
-        if is_on(self._env.get("UV_OFFLINE")):  # uv would choose among what its cache happens to hold
-            raise Unbuildable("UV_OFFLINE is set, and this cell has no lock yet. Unset it.", transient=True)
-        refreshed = self._refreshed.setdefault(config.indexes, set())  # the pages that this harness has fetched
+        if is_on(
+            self._env.get("UV_OFFLINE")
+        ):  # uv would choose among what its cache happens to hold
+            raise Unbuildable(
+                "UV_OFFLINE is set, and this cell has no lock yet. Unset it.", transient=True
+            )
+        refreshed = self._refreshed.setdefault(
+            config.indexes, set()
+        )  # the pages that this harness has fetched
 
         def answer() -> Solution:
             is_current = refreshed.issuperset(wanted)
             try:
                 if is_past or is_current:
                     found = self._compile((*words, *config.kept), config)
-                    if refreshed.issuperset(found.lacking) and (is_past or found.names <= refreshed):
+                    if refreshed.issuperset(found.lacking) and (
+                        is_past or found.names <= refreshed
+                    ):
                         return found
             except Conflict as error:
-                if is_past and is_current and not re.search(r"no versions of|not found in", error.detail):
+                if (
+                    is_past
+                    and is_current
+                    and not re.search(r"no versions of|not found in", error.detail)
+                ):
                     raise
             except WrongHash:
                 pass
@@ -149,5 +184,8 @@ class Uv:
     def forget(self, names: Sequence[str]) -> None:
         """Drops packages from uv's cache. Environments keep their own links to the files."""
         if names:
-            for words in (("clean", *names), ("prune",)):  # cleaning by name can leave unpacked wheels behind
+            for words in (
+                ("clean", *names),
+                ("prune",),
+            ):  # cleaning by name can leave unpacked wheels behind
                 self.run("cache", *words, env={"UV_LOCK_TIMEOUT": "20"})

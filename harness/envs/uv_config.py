@@ -54,7 +54,8 @@ def write_config(
     listed.append({"url": index.default, "default": True})
     if offered:
         urls = (
-            index.with_credentials(file.url, indexes) + (f"#sha256={file.sha256}" if file.sha256 else "")
+            index.with_credentials(file.url, indexes)
+            + (f"#sha256={file.sha256}" if file.sha256 else "")
             for file in offered
         )
         page = "".join(f'<a href="{html.escape(url)}"></a>\n' for url in urls)

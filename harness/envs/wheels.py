@@ -44,13 +44,26 @@ class Wheel:
 def read_wheel(path: Path) -> Wheel:
     try:
         with zipfile.ZipFile(path) as archive:
-            name = next(n for n in archive.namelist() if n.count("/") == 1 and n.endswith(".dist-info/METADATA"))
-            facts = email.parser.HeaderParser().parsestr(archive.read(name).decode("utf-8", "replace"))
+            name = next(
+                n
+                for n in archive.namelist()
+                if n.count("/") == 1 and n.endswith(".dist-info/METADATA")
+            )
+            facts = email.parser.HeaderParser().parsestr(
+                archive.read(name).decode("utf-8", "replace")
+            )
     except (zipfile.BadZipFile, StopIteration):
         raise Unbuildable(f"{path.name} is not a wheel") from None
-    requires, extras = (tuple(facts.get_all(key) or ()) for key in ("Requires-Dist", "Provides-Extra"))
+    requires, extras = (
+        tuple(facts.get_all(key) or ()) for key in ("Requires-Dist", "Provides-Extra")
+    )
     return Wheel(
-        path, canonicalize_name(facts["Name"] or ""), facts["Version"], requires, extras, facts["Requires-Python"]
+        path,
+        canonicalize_name(facts["Name"] or ""),
+        facts["Version"],
+        requires,
+        extras,
+        facts["Requires-Python"],
     )
 
 
@@ -59,11 +72,20 @@ def _source_files(folder: Path) -> list[str]:
     listed = git("ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=folder)
     names = [name for name in listed.text.split("\0") if name]
     if not listed.ok or not names:
-        names = [Path(entry.path).relative_to(folder).as_posix() for entry in walk_files(folder, _LEFT_OUT)]
-    for inner in [name.rstrip("/") for name in names if (folder / name).is_dir() and not (folder / name).is_symlink()]:
+        names = [
+            Path(entry.path).relative_to(folder).as_posix()
+            for entry in walk_files(folder, _LEFT_OUT)
+        ]
+    for inner in [
+        name.rstrip("/")
+        for name in names
+        if (folder / name).is_dir() and not (folder / name).is_symlink()
+    ]:
         names += [f"{inner}/{name}" for name in _source_files(folder / inner)]
     kept = (name for name in names if not any(f"/{part}" in f"/{name}" for part in _OUTPUT))
-    return sorted(name for name in kept if (folder / name).is_symlink() or (folder / name).is_file())
+    return sorted(
+        name for name in kept if (folder / name).is_symlink() or (folder / name).is_file()
+    )
 
 
 def _hash_of(path: Path) -> str:
@@ -97,7 +119,11 @@ def _unpack(archive: Path, into: Path) -> Path:
             with tarfile.open(archive) as tar:
                 for member in tar:
                     path = (into / member.name).resolve()
-                    if member.isfile() and path.is_relative_to(into) and (data := tar.extractfile(member)):
+                    if (
+                        member.isfile()
+                        and path.is_relative_to(into)
+                        and (data := tar.extractfile(member))
+                    ):
                         path.parent.mkdir(parents=True, exist_ok=True)
                         path.write_bytes(data.read())
                         path.chmod(0o755 if member.mode & 0o100 else 0o644)
@@ -108,7 +134,9 @@ def _unpack(archive: Path, into: Path) -> Path:
 
 
 class Wheels:
-    def __init__(self, store: Store, index: Index, builder: Builder, repositories: Repositories) -> None:
+    def __init__(
+        self, store: Store, index: Index, builder: Builder, repositories: Repositories
+    ) -> None:
         self._store = store
         self._index = index
         self._builder = builder
@@ -126,7 +154,9 @@ class Wheels:
             sha256 = hashlib.sha256(commit.encode()).hexdigest()
             return LockedFile(name, "", "", sha256, None, f"git+{redact(want.text)}@{commit}")
         path = (folder / os.path.expanduser(want.text)).resolve()
-        return LockedFile(name, "", "", self._hashes.get(path, lambda: _hash_of(path)), None, str(path))
+        return LockedFile(
+            name, "", "", self._hashes.get(path, lambda: _hash_of(path)), None, str(path)
+        )
 
     def wheel(self, file: LockedFile, terms: Callable[[], BuildTerms], minor: str) -> Wheel:
         """The wheel for a locked source, made once and kept."""
@@ -134,13 +164,18 @@ class Wheels:
 
         def make() -> Wheel:
             folder = self._store.get(
-                "wheels", key, lambda into: self._make(file, terms(), into), lambda into: any(into.glob("*.whl"))
+                "wheels",
+                key,
+                lambda into: self._make(file, terms(), into),
+                lambda into: any(into.glob("*.whl")),
             )
             return read_wheel(next(folder.glob("*.whl")))
 
         wheel = self._made.get(key, make)
         if wheel.name != file.name:
-            raise Unbuildable(f"{file.source or file.filename} holds the package {wheel.name}, not {file.name}")
+            raise Unbuildable(
+                f"{file.source or file.filename} holds the package {wheel.name}, not {file.name}"
+            )
         return wheel
 
     def download(self, file: LockedFile, indexes: tuple[str, ...]) -> Path:
@@ -148,9 +183,16 @@ class Wheels:
 
         def fetch(into: Path) -> None:
             url = self._index.locate(file.name, file.filename, file.index, indexes).url
-            web.download(self._index.with_credentials(url, indexes), into / Path(file.filename).name, file.sha256)
+            web.download(
+                self._index.with_credentials(url, indexes),
+                into / Path(file.filename).name,
+                file.sha256,
+            )
 
-        return self._store.get("wheels", file.sha256[:32], fetch, lambda into: any(into.glob("*"))) / file.filename
+        return (
+            self._store.get("wheels", file.sha256[:32], fetch, lambda into: any(into.glob("*")))
+            / file.filename
+        )
 
     def _make(self, file: LockedFile, terms: BuildTerms, into: Path) -> None:
         with self._store.scratch() as scratch:

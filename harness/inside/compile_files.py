@@ -21,7 +21,11 @@ def bytecode(source):
     except Exception:
         return b""
     fields = [0] * (sys.version_info >= (3, 7)) + [int(facts.st_mtime), facts.st_size]
-    return MAGIC_NUMBER + b"".join((field & 0xFFFFFFFF).to_bytes(4, "little") for field in fields) + code
+    return (
+        MAGIC_NUMBER
+        + b"".join((field & 0xFFFFFFFF).to_bytes(4, "little") for field in fields)
+        + code
+    )
 
 
 warnings.simplefilter("error")

@@ -22,7 +22,11 @@ tests_run = []
 def write(name, text, flags=os.O_TRUNC, open_=os.open, write_=os.write, close=os.close):
     """Opens the file each time, so that a script which closes every descriptor loses nothing."""
     try:
-        descriptor = open_(FOLDER + "/" + name, os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0) | flags, 0o644)
+        descriptor = open_(
+            FOLDER + "/" + name,
+            os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0) | flags,
+            0o644,
+        )
         write_(descriptor, text.encode("utf-8", "backslashreplace"))
         close(descriptor)
     except Exception:
@@ -31,7 +35,9 @@ def write(name, text, flags=os.O_TRUNC, open_=os.open, write_=os.write, close=os
 
 def class_name(kind):
     module = getattr(kind, "__module__", "builtins")
-    return kind.__name__ if module in ("builtins", "__main__") else "%s.%s" % (module, kind.__name__)
+    return (
+        kind.__name__ if module in ("builtins", "__main__") else "%s.%s" % (module, kind.__name__)
+    )
 
 
 def text_of(error):
@@ -54,12 +60,16 @@ def record(error):
             classes = [class_name(kind) for kind in type(one).__mro__[:-1]]
             fields += [type(one).__name__, text_of(one), " ".join(classes)]
             pending += [one.__cause__, one.__context__]
-            pending += one.exceptions if any(name.endswith("ExceptionGroup") for name in classes) else ()
+            pending += (
+                one.exceptions if any(name.endswith("ExceptionGroup") for name in classes) else ()
+            )
     write("exception", "\0".join(fields))
     lines, step = [], recorded[0].__traceback__
     while step:
         code = step.tb_frame.f_code
-        lines.append('  File "%s", line %s in %s\n' % (code.co_filename, step.tb_lineno, code.co_name))
+        lines.append(
+            '  File "%s", line %s in %s\n' % (code.co_filename, step.tb_lineno, code.co_name)
+        )
         step = step.tb_next
     write("traceback", "Raised at (most recent call first):\n" + "".join(lines[::-1][:100]))
 
@@ -74,7 +84,9 @@ def excepthook(kind, error, traceback):
 
 def at_exit():
     error = getattr(sys, "last_value", None)
-    if error is not None and sys.excepthook is not excepthook and not tests_run:  # the script set its own hook
+    if (
+        error is not None and sys.excepthook is not excepthook and not tests_run
+    ):  # the script set its own hook
         record(error)
     if WANTS_GPU and os.getpid() == PID:
         note_gpu()
@@ -87,7 +99,10 @@ def note_gpu():
     try:
         driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
         flags, active = ctypes.c_uint(), ctypes.c_int()
-        if driver.cuDevicePrimaryCtxGetState(0, ctypes.byref(flags), ctypes.byref(active)) or not active.value:
+        if (
+            driver.cuDevicePrimaryCtxGetState(0, ctypes.byref(flags), ctypes.byref(active))
+            or not active.value
+        ):
             return
     except (OSError, AttributeError):
         return
@@ -102,11 +117,15 @@ class ImportLog:
     @staticmethod
     def find_spec(name, path=None, target=None):
         caller = sys._getframe(1).f_back
-        if caller is not None and caller.f_code.co_name == "_find_and_load_unlocked":  # not a mere look-up
+        if (
+            caller is not None and caller.f_code.co_name == "_find_and_load_unlocked"
+        ):  # not a mere look-up
             write("imports", name + "\n", os.O_APPEND)
             if name == "_pytest.config" and os.getpid() == PID:
                 sys.modules[PLUGIN] = THIS
-                os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, [os.environ.get("PYTEST_PLUGINS"), PLUGIN]))
+                os.environ["PYTEST_PLUGINS"] = ",".join(
+                    filter(None, [os.environ.get("PYTEST_PLUGINS"), PLUGIN])
+                )
 
     @staticmethod
     def invalidate_caches():
@@ -130,7 +149,11 @@ def pytest_runtest_logreport(report):
 
 def pytest_exception_interact(call):
     error = call.excinfo.value
-    record(error.__cause__ or error.__context__ or error if type(error).__name__ == "CollectError" else error)
+    record(
+        error.__cause__ or error.__context__ or error
+        if type(error).__name__ == "CollectError"
+        else error
+    )
 
 
 def pytest_sessionfinish(session):

@@ -44,7 +44,9 @@ def run(job):
     if job["reap"] and sys.platform == "linux":
         import ctypes
 
-        ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)  # PR_SET_CHILD_SUBREAPER: orphans come back to this process
+        ctypes.CDLL(None).prctl(
+            36, 1, 0, 0, 0
+        )  # PR_SET_CHILD_SUBREAPER: orphans come back to this process
     pid = os.fork()
     if pid == 0:
         try:

@@ -38,7 +38,9 @@ def run(job):
         os.set_handle_inheritable(Startup.hStdOutput, True)
     env = dict(os.environ if job["inherit"] else {}, **job["env"])
     try:
-        process, _, pid, _ = _winapi.CreateProcess(None, job["command"], None, None, True, 0, env, None, Startup)
+        process, _, pid, _ = _winapi.CreateProcess(
+            None, job["command"], None, None, True, 0, env, None, Startup
+        )
     except OSError as error:
         return report("problem %s cannot be started: %s" % (job["command"], error.strerror))
 

@@ -40,10 +40,14 @@ def differences(reading: Reading, base: Base) -> Iterator[str]:
         elif name in reading.packages and said != version:
             yield f"PyPI's {name} {version}, where the reporter had the build {said}"
     if unsaid := [
-        name for name in base.packages if name not in reading.packages and "nearest" not in base.comments.get(name, "")
+        name
+        for name in base.packages
+        if name not in reading.packages and "nearest" not in base.comments.get(name, "")
     ]:
         yield f"the report names no version of {', '.join(unsaid)}"
-    if conda := sorted({fact.value for fact in reading.facts if fact.what == "conda"} & set(base.packages)):
+    if conda := sorted(
+        {fact.value for fact in reading.facts if fact.what == "conda"} & set(base.packages)
+    ):
         yield f"PyPI's {', '.join(conda)}, where the reporter had conda's build"
     cuda = reading.value("cuda")
     if cuda or reading.value("gpu") or any(name.endswith("-gpu") for name in reading.needed):
@@ -54,7 +58,9 @@ def differences(reading: Reading, base: Base) -> Iterator[str]:
 
 def _base_lines(reading: Reading, base: Base) -> Iterator[str]:
     def line(indent: int, key: str, value: str) -> str:
-        return f"{' ' * indent}{key}: {_quoted(value)}" + (f"  # {base.comments[key]}" if key in base.comments else "")
+        return f"{' ' * indent}{key}: {_quoted(value)}" + (
+            f"  # {base.comments[key]}" if key in base.comments else ""
+        )
 
     axes = {"platform": reading.value("platform"), "python": base.python, "as_of": base.as_of}
     yield "base:"
@@ -81,7 +87,11 @@ def _case_lines(reading: Reading, base: Base) -> Iterator[str]:
         yield from ("  - name: the newest release", "    subject: latest")
     if reading.value("platform") == "macos":
         yield from ("  - name: on Linux", "    platform: linux")
-    worked = (fact for fact in reading.facts if fact.weight == Weight.WORKED and fact.package in base.packages)
+    worked = (
+        fact
+        for fact in reading.facts
+        if fact.weight == Weight.WORKED and fact.package in base.packages
+    )
     for name, version in dict.fromkeys((fact.package, fact.value) for fact in worked):
         yield f"# The report also names {name} {version}, but not as the failing version."
     if differs := list(differences(reading, base)):

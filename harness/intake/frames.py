@@ -40,10 +40,14 @@ def read_frames(report: Report) -> list[Frame]:
     for found in report.find(_PLAIN):
         text = re.split(r'File "|\n', report.text[found.end() : found.end() + 400].lstrip())[0]
         frames.append((found[1], found[2], found[3], text, found.start()))
-    frames += [(found[1], found[3], found[2], found[4], found.start()) for found in report.find(_IPYTHON)]
+    frames += [
+        (found[1], found[3], found[2], found[4], found.start()) for found in report.find(_IPYTHON)
+    ]
     return [
         Frame(re.sub(r"\\+", "/", path), int(number), function, text.strip(), report.line_at(at))
-        for path, number, function, text, at in sorted(frames, key=lambda frame: frame[4])[:MOST_FRAMES]
+        for path, number, function, text, at in sorted(frames, key=lambda frame: frame[4])[
+            :MOST_FRAMES
+        ]
     ]
 
 
@@ -53,6 +57,12 @@ def pythons_of(frames: list[Frame]) -> list[str]:
         places[frame.number]
         for frame in frames
         for landmark, places in names().landmarks.items()
-        if not frame.installed and f"{frame.path} {frame.function}".endswith(f"/{landmark}") and frame.number in places
+        if not frame.installed
+        and f"{frame.path} {frame.function}".endswith(f"/{landmark}")
+        and frame.number in places
     ]
-    return [minor for minor in fitting[0] if all(minor in others for others in fitting)] if fitting else []
+    return (
+        [minor for minor in fitting[0] if all(minor in others for others in fitting)]
+        if fitting
+        else []
+    )

@@ -31,7 +31,9 @@ def _api_for(url: str) -> tuple[str, str, str | None]:
     token = os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN")
     if is_public or urllib.parse.urlsplit(chosen).netloc == parts.netloc:
         return chosen or _PUBLIC, f"/repos{issue[1]}/issues/{issue[2]}", token
-    root = f"{parts.scheme}://{parts.netloc}" + ("" if parts.path.startswith("/repos/") else "/api/v3")
+    root = f"{parts.scheme}://{parts.netloc}" + (
+        "" if parts.path.startswith("/repos/") else "/api/v3"
+    )
     return (
         root,
         f"/repos{issue[1]}/issues/{issue[2]}",
@@ -49,16 +51,23 @@ def _pages(url: str, root: str, token: str | None) -> Iterator[Any]:
             response = web.session().get(url, headers=headers, timeout=web.patience())
         except requests.RequestException as error:
             cure = "Check the network, or save the issue as a file."
-            raise HarnessError(redact(f"cannot reach {root} ({type(error).__name__}). {cure}")) from None
+            raise HarnessError(
+                redact(f"cannot reach {root} ({type(error).__name__}). {cure}")
+            ) from None
         status, said = response.status_code, response.headers
         if status == 429 or (
-            status == 403 and (said.get("X-RateLimit-Remaining") == "0" or "rate limit" in response.text)
+            status == 403
+            and (said.get("X-RateLimit-Remaining") == "0" or "rate limit" in response.text)
         ):
             reset, wait = said.get("X-RateLimit-Reset", ""), said.get("Retry-After")
             when = (
-                f"at {dt.datetime.fromtimestamp(int(reset), dt.timezone.utc):%H:%M} UTC" if reset.isdigit() else "later"
+                f"at {dt.datetime.fromtimestamp(int(reset), dt.timezone.utc):%H:%M} UTC"
+                if reset.isdigit()
+                else "later"
             )
-            cure = f"Try again {f'in {wait} s' if wait else when}" + ("." if token else ", or set GITHUB_TOKEN.")
+            cure = f"Try again {f'in {wait} s' if wait else when}" + (
+                "." if token else ", or set GITHUB_TOKEN."
+            )
             raise HarnessError(f"GitHub's rate limit is used up. {cure}")
         if status in (401, 403, 404, 410):
             cure = "Check the address, and that GITHUB_TOKEN is valid and may read the repository."
@@ -67,7 +76,9 @@ def _pages(url: str, root: str, token: str | None) -> Iterator[Any]:
             response.raise_for_status()
             yield response.json()
         except requests.RequestException:
-            raise HarnessError(redact(f"GitHub gave no issue for {url} (HTTP {status}). Try again later.")) from None
+            raise HarnessError(
+                redact(f"GitHub gave no issue for {url} (HTTP {status}). Try again later.")
+            ) from None
         url = response.links.get("next", {}).get("url", "")
         if not url.startswith(f"{root}/"):
             return
@@ -78,11 +89,17 @@ def read_issue(url: str) -> Report:
     root, path, token = _api_for(url)
     try:
         issue = next(_pages(root + path, root, token))
-        pages = _pages(f"{root}{path}/comments?per_page=100", root, token) if issue.get("comments", 1) else iter(())
+        pages = (
+            _pages(f"{root}{path}/comments?per_page=100", root, token)
+            if issue.get("comments", 1)
+            else iter(())
+        )
         own = [str(issue["title"]), issue.get("body") or ""]
         others: list[str] = []
         for comment in (comment for page in pages for comment in page):
-            same = (comment.get("user") or {}).get("login") == (issue.get("user") or {}).get("login")
+            same = (comment.get("user") or {}).get("login") == (issue.get("user") or {}).get(
+                "login"
+            )
             (own if same else others).append(comment.get("body") or "")
         first, rest = (re.sub(r"\r\n?", "\n", "\n\n".join(texts)) for texts in (own, others))
     except (KeyError, TypeError, AttributeError):
@@ -90,4 +107,6 @@ def read_issue(url: str) -> Report:
             f"{redact(url)} does not answer like a GitHub issue. Save it as text, and import that."
         ) from None
     day = re.match(r"\d{4}-\d\d-\d\d", str(issue.get("created_at")))
-    return Report(f"{first}\n\n{rest}", own[0], redact(url), day[0] if day else None, first.count("\n") + 2)
+    return Report(
+        f"{first}\n\n{rest}", own[0], redact(url), day[0] if day else None, first.count("\n") + 2
+    )

@@ -34,22 +34,34 @@ class Imported:
         elif script.flaw:
             where = "repro.py" if script.is_python else "script.txt"
             yield f"a script that runs: the code is kept in {where}, but {script.flaw}. Until then the case is a draft"
-        yield from (f"the file {path}, which the script reads" for path in (script.files if script else ()))
-        for module in (module for module, name in reading.imported.items() if name not in reading.needed):
+        yield from (
+            f"the file {path}, which the script reads" for path in (script.files if script else ())
+        )
+        for module in (
+            module for module, name in reading.imported.items() if name not in reading.needed
+        ):
             yield f"the module {module}, which seems to be the reporter's own"
         if not reading.sighting:
             yield "a symptom: a wrong result needs an assert in the script, or it will pass"
         yield from (
-            f"the {what}" for what in ("platform", "python") if not (reading.value(what) or what in self.base.inferred)
+            f"the {what}"
+            for what in ("platform", "python")
+            if not (reading.value(what) or what in self.base.inferred)
         )
-        yield from (f"the version of {name}" for name, version in self.base.packages.items() if version == "*")
+        yield from (
+            f"the version of {name}"
+            for name, version in self.base.packages.items()
+            if version == "*"
+        )
         yield from self.base.missing
 
     def document(self) -> dict[str, object]:
         reading = self.reading
         lines = {what: fact.line for what, fact in reading.chosen.items()}
         lines |= {
-            what: found.line for what, found in (("symptom", reading.sighting), ("script", reading.script)) if found
+            what: found.line
+            for what, found in (("symptom", reading.sighting), ("script", reading.script))
+            if found
         }
         return {
             **{what: reading.value(what) for what in ("python", "platform", "cuda")},
@@ -66,7 +78,9 @@ class Imported:
 def import_case(source: str, stdin: IO[bytes], *, offline: bool = False) -> Imported:
     reading = read(read_report(source, stdin))
     if not reading.is_usable:
-        raise BadInput(f"{source}: found no script, symptom or package version. Start from `repro new NAME` instead.")
+        raise BadInput(
+            f"{source}: found no script, symptom or package version. Start from `repro new NAME` instead."
+        )
     base = offline_base(reading)
     try:
         if not offline:

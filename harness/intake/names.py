@@ -30,14 +30,21 @@ class Names(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def provider(self, module: str, listed: Collection[str]) -> str:
         """The package that gives a module: by preference, one that the report lists."""
-        name = self.aliases.get(".".join(module.split(".")[:2])) or self.on_pypi(module.partition(".")[0].strip("_"))
+        name = self.aliases.get(".".join(module.split(".")[:2])) or self.on_pypi(
+            module.partition(".")[0].strip("_")
+        )
         guesses = [*self.family(name), f"python-{name}", f"py{name}", f"{name}-python"]
         return next((guess for guess in guesses if guess in listed), name)
 
     @property
     def spoken(self) -> set[str]:
         """Words that name a package in prose. A few aliases are more often something else."""
-        words = {*self.aliases, *self.aliases.values(), *self.known, *(name for twins in self.twins for name in twins)}
+        words = {
+            *self.aliases,
+            *self.aliases.values(),
+            *self.known,
+            *(name for twins in self.twins for name in twins),
+        }
         return words - {"git", "openssl", "yaml", "crypto", "magic", "serial", "attr"}
 
 

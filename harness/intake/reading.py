@@ -46,7 +46,12 @@ class Reading:
             if number not in self.report.fenced
         )
         first = next(
-            (line for line in lines if len(line) > 5 and not _HEADINGS.search(line) and line[0] not in "`-<$>"), None
+            (
+                line
+                for line in lines
+                if len(line) > 5 and not _HEADINGS.search(line) and line[0] not in "`-<$>"
+            ),
+            None,
         )
         title = " ".join((self.report.title or first or "")[:400].split())
         sentence = re.split(r"(?<=.{20}[.。!?])\s", title)[0][:140]
@@ -74,13 +79,31 @@ class Reading:
     @cached_property
     def needed(self) -> list[str]:
         """The packages to install, the subject first."""
-        imported = [name for name in self.imported.values() if name in self.packages or name not in names().own]
-        spoken = [fact.package for fact in self.chosen.values() if fact.package and fact.weight <= Weight.PROSE]
+        imported = [
+            name
+            for name in self.imported.values()
+            if name in self.packages or name not in names().own
+        ]
+        spoken = [
+            fact.package
+            for fact in self.chosen.values()
+            if fact.package and fact.weight <= Weight.PROSE
+        ]
         found = list(
-            dict.fromkeys([*self.frames_of, *imported, *([] if self.script and not self.script.flaw else spoken)])
+            dict.fromkeys(
+                [
+                    *self.frames_of,
+                    *imported,
+                    *([] if self.script and not self.script.flaw else spoken),
+                ]
+            )
         )
         if not found:
-            found = [name for name in self.packages if name in names().spoken and name not in names().tools][:5]
+            found = [
+                name
+                for name in self.packages
+                if name in names().spoken and name not in names().tools
+            ][:5]
         return sorted(found, key=lambda name: name not in self.frames_of and name in _HELPERS)
 
     @property
@@ -92,7 +115,10 @@ def read(report: Report) -> Reading:
     frames = read_frames(report)
     sighting, lines = read_symptom(report)
     script = choose_script(read_snippets(report), lines, report.others_from)
-    modules = [*modules_in(script.text if script else ""), *(frame.module or "" for frame in frames)]
+    modules = [
+        *modules_in(script.text if script else ""),
+        *(frame.module or "" for frame in frames),
+    ]
     report.modules = {module.partition(".")[0] for module in modules if module}
     facts = read_facts(report)
     return Reading(report, facts, choose(report, facts), frames, sighting, script)

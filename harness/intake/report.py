@@ -80,7 +80,13 @@ class Report:
     def lines(self) -> list[str]:
         """Without colour codes and quote marks: what scripts are read from."""
         text = _COLOURS.sub("", self.original).replace("\xa0", " ").replace("\u200b", "")
-        for entity, character in (("&gt;", ">"), ("&lt;", "<"), ("&quot;", '"'), ("&#39;", "'"), ("&nbsp;", " ")):
+        for entity, character in (
+            ("&gt;", ">"),
+            ("&lt;", "<"),
+            ("&quot;", '"'),
+            ("&#39;", "'"),
+            ("&nbsp;", " "),
+        ):
             text = text.replace(entity, character)
         return [_QUOTE.sub("", line).rstrip() for line in re.split(r"\r\n?|\n", text)]
 
@@ -92,7 +98,9 @@ class Report:
 
     @cached_property
     def _starts(self) -> list[int]:
-        return list(itertools.accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0))
+        return list(
+            itertools.accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0)
+        )
 
     def line_at(self, offset: int) -> int:
         return bisect.bisect(self._starts, offset)
@@ -128,7 +136,10 @@ class Report:
 
     @cached_property
     def spoken(self) -> set[str]:
-        return names().spoken | {module.lower().replace("_", "-") for module in self.modules} - names().own
+        return (
+            names().spoken
+            | {module.lower().replace("_", "-") for module in self.modules} - names().own
+        )
 
     def knows(self, word: str) -> bool:
         return word.lower().replace("_", "-") in self.spoken
@@ -136,7 +147,10 @@ class Report:
 
 def platform_in(text: str) -> str | None:
     for platform, pattern in (
-        ("linux", r"wsl|linux|ubuntu|debian|centos|fedora|red ?hat|rhel|colab|aistudio|alpine|suse"),
+        (
+            "linux",
+            r"wsl|linux|ubuntu|debian|centos|fedora|red ?hat|rhel|colab|aistudio|alpine|suse",
+        ),
         ("macos", r"mac ?os|os ?x\b|darwin|macbook|\bmac\b"),
         ("windows", r"(?<![a-z])win(?:dows|\s?(?:7|8|10|11|32|64)|_amd64)"),
     ):

@@ -37,8 +37,16 @@ class Script:
     def files(self) -> list[str]:
         """Files that it seems to read, and that no report brings along."""
         tree = parse(self.text)
-        texts = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)) if tree else ()
-        paths = [text for text in texts if isinstance(text, str) and len(text) < 300 and _DATA.fullmatch(text)]
+        texts = (
+            (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
+            if tree
+            else ()
+        )
+        paths = [
+            text
+            for text in texts
+            if isinstance(text, str) and len(text) < 300 and _DATA.fullmatch(text)
+        ]
         return [] if _WRITES.search(self.text) else list(dict.fromkeys(paths))
 
 
@@ -46,7 +54,12 @@ def modules_in(text: str) -> list[str]:
     """The third-party modules that some code imports, in order. Code that does not parse is searched as text."""
     tree = parse(text)
     found = (
-        [] if tree else [a or b for a, b in re.findall(r"\bfrom ([\w.]{1,80}) import \w+|\bimport ([\w.]{1,80})", text)]
+        []
+        if tree
+        else [
+            a or b
+            for a, b in re.findall(r"\bfrom ([\w.]{1,80}) import \w+|\bimport ([\w.]{1,80})", text)
+        ]
     )
     for node in ast.walk(tree) if tree else ():
         if isinstance(node, ast.Import):
@@ -75,13 +88,20 @@ def _is_check_up(text: str) -> bool:
 def _completed(snippet: Snippet, earlier: Sequence[Snippet]) -> Script:
     """Earlier snippets are put before it where it needs their names, and then the imports that everyone leaves out."""
     if not snippet.parses:
-        return Script(snippet.text, snippet.line, "its line breaks or indentation are lost, so it needs an edit", False)
+        return Script(
+            snippet.text,
+            snippet.line,
+            "its line breaks or indentation are lost, so it needs an edit",
+            False,
+        )
     text, line = snippet.text, snippet.line
     for other in reversed([other for other in earlier if other.parses]):
         missing = unbound(text) or set()
         if missing - (unbound(other.text + text) or set()) and len(text) < MOST_CHARACTERS:
             text, line = other.text + text, other.line
-    added = tuple(names().habits[name] for name in sorted(unbound(text) or ()) if name in names().habits)
+    added = tuple(
+        names().habits[name] for name in sorted(unbound(text) or ()) if name in names().habits
+    )
     text = "".join(f"{statement}\n" for statement in added) + text
     flaw, missing_names = None, unbound(text)
     if missing_names is None:
@@ -93,14 +113,20 @@ def _completed(snippet: Snippet, earlier: Sequence[Snippet]) -> Script:
     return Script(text, line, flaw, added=added)
 
 
-def choose_script(snippets: Sequence[Snippet], symptom_lines: Sequence[int], others_from: int | None) -> Script | None:
+def choose_script(
+    snippets: Sequence[Snippet], symptom_lines: Sequence[int], others_from: int | None
+) -> Script | None:
     """The last whole script before the failure is shown; else the first whole one; else the longest fragment."""
     useful = [snippet for snippet in snippets if not _is_check_up(snippet.text)][:MOST_SNIPPETS]
-    scripts = [(snippet.line, _completed(snippet, useful[:place])) for place, snippet in enumerate(useful)]
+    scripts = [
+        (snippet.line, _completed(snippet, useful[:place])) for place, snippet in enumerate(useful)
+    ]
     whole = [(line, script) for line, script in scripts if not script.flaw]
     whole = [pair for pair in whole if pair[0] < (others_from or pair[0] + 1)] or whole
     if not whole:
-        return max((script for _, script in scripts), key=lambda script: len(script.text), default=None)
+        return max(
+            (script for _, script in scripts), key=lambda script: len(script.text), default=None
+        )
     shown = min((line for line in symptom_lines if line >= whole[0][0]), default=whole[0][0])
     chosen = [script for line, script in whole if line <= shown][-1]
     # Imports alone, and then the code that uses them, are one script.

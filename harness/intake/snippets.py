@@ -26,7 +26,21 @@ _DEBUGGER = re.compile(
     r"(?:import i?pu?db\b|from (?:i?pdb|IPython) import (?:set_trace|embed)"
     r"|(?:\w{1,8}\.)?(?:set_trace|breakpoint|embed)\(\))\s{0,2};?\s{0,2}"
 )
-_OTHER_LANGUAGES = {"pytb", "yaml", "yml", "json", "toml", "ini", "diff", "c", "cpp", "js", "sql", "dockerfile", "log"}
+_OTHER_LANGUAGES = {
+    "pytb",
+    "yaml",
+    "yml",
+    "json",
+    "toml",
+    "ini",
+    "diff",
+    "c",
+    "cpp",
+    "js",
+    "sql",
+    "dockerfile",
+    "log",
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +56,10 @@ def _without_tools(lines: Sequence[str], filler: str) -> str:
     """Leaves out debugger calls, and IPython's magics and shell commands."""
     kept = []
     for line in lines:
-        indent, code = line[: len(line) - len(line.lstrip())], re.sub(r"^%time(?:it)? ", "", line.lstrip())
+        indent, code = (
+            line[: len(line) - len(line.lstrip())],
+            re.sub(r"^%time(?:it)? ", "", line.lstrip()),
+        )
         rest = "" if re.match(r"[%!]{1,2}[a-z]", code) else code
         while found := _DEBUGGER.match(rest):
             rest = rest[found.end() :]
@@ -71,7 +88,9 @@ def _at_prompts(report: Report) -> Iterator[Snippet]:
             start = start if typed else number
             typed += [] if line[prompt.end() :] in ("exit()", "quit()") else [line[prompt.end() :]]
         elif typed and line.lstrip().startswith("```"):
-            if re.fullmatch(r"[\w.]+(\[.*\])?", typed[-1]):  # the prompt would have shown it, and that may be the bug
+            if re.fullmatch(
+                r"[\w.]+(\[.*\])?", typed[-1]
+            ):  # the prompt would have shown it, and that may be the bug
                 typed[-1] = f"print(repr({typed[-1]}))"
             yield _snippet(typed, start)
             typed = []
@@ -89,7 +108,11 @@ def _is_statement(line: str) -> bool:
     if line.startswith("#"):
         return not line.startswith("##")
     if _OPENS.match(line):
-        return bool(re.search(r"[:(\[{,\\)\]}]\s*(#.*)?$", line)) or line[0] == "@" or bool(parse(line))
+        return (
+            bool(re.search(r"[:(\[{,\\)\]}]\s*(#.*)?$", line))
+            or line[0] == "@"
+            or bool(parse(line))
+        )
     tree = parse(line) if len(line) < 2000 else None
     if not tree or not tree.body:
         return bool(
@@ -98,7 +121,11 @@ def _is_statement(line: str) -> bool:
         )
     first = tree.body[0]
     if isinstance(first, ast.Expr):
-        return isinstance(first.value, ast.Call) and line[0].isascii() and not re.match(r"\w+ \(", line)
+        return (
+            isinstance(first.value, ast.Call)
+            and line[0].isascii()
+            and not re.match(r"\w+ \(", line)
+        )
     return not (isinstance(first, ast.AnnAssign) and first.value is None)
 
 
@@ -108,9 +135,15 @@ def _code_from(lines: Sequence[str], start: int, end: int) -> int:
     for number in range(start + 1, end):
         line, above = lines[number], _STRINGS.sub("", lines[number - 1][:2000])
         in_text ^= (lines[number - 1].count('"""') + lines[number - 1].count("'''")) % 2 == 1
-        depth = max(0, depth + sum(map(above.count, "([{")) - sum(map(above.count, ")]}"))) if not in_text else depth
+        depth = (
+            max(0, depth + sum(map(above.count, "([{")) - sum(map(above.count, ")]}")))
+            if not in_text
+            else depth
+        )
         is_indented = line[:1] in (" ", "\t") and not re.match(r'\s+(?:[•*-] |File ")', line)
-        if line.startswith("```") or not (not line or depth or in_text or is_indented or _is_statement(line)):
+        if line.startswith("```") or not (
+            not line or depth or in_text or is_indented or _is_statement(line)
+        ):
             return number
     return end
 
@@ -132,7 +165,12 @@ def _unfenced(report: Report, start: int, end: int) -> Iterator[Snippet]:
 def _flattened(report: Report) -> Iterator[Snippet]:
     for number, line in enumerate(report.lines, 1):
         found = re.search(rf"(?<![\w.\"'`]){IMPORT}", line)
-        is_other = 'File "' in line or " -c " in line or _PROMPT.match(line) or not re.search(r"[(=]", line)
+        is_other = (
+            'File "' in line
+            or " -c " in line
+            or _PROMPT.match(line)
+            or not re.search(r"[(=]", line)
+        )
         if (
             found
             and not is_other
@@ -142,7 +180,11 @@ def _flattened(report: Report) -> Iterator[Snippet]:
         ):
             restored = unflatten(re.sub(r" - [^\x00-\x7f]{1,20}$|`+$", "", code))
             if restored or len(re.findall(r"\bimport \w|\w = |\w\(", code)) > 3:
-                yield _snippet(restored, number) if restored else Snippet(code + "\n", number, parses=False)
+                yield (
+                    _snippet(restored, number)
+                    if restored
+                    else Snippet(code + "\n", number, parses=False)
+                )
 
 
 def read_snippets(report: Report) -> list[Snippet]:
@@ -154,7 +196,9 @@ def read_snippets(report: Report) -> list[Snippet]:
         if block.language in _OTHER_LANGUAGES or any(_PROMPT.match(line) for line in lines):
             continue
         whole = _snippet(lines, block.start + 1)
-        if whole.parses and any(_is_statement(line) and line[0] != "#" for line in whole.text.split("\n") if line):
+        if whole.parses and any(
+            _is_statement(line) and line[0] != "#" for line in whole.text.split("\n") if line
+        ):
             found.append(whole)
         else:  # code with its output after it
             found += _unfenced(report, block.start, block.end)

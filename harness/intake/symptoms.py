@@ -13,10 +13,10 @@ from harness.model.symptom import Symptom, generalise
 _CLASS = r"(?:[A-Za-z_][\w]{0,40}\.){0,8}"
 _ENDING = r"(?:[A-Z]\w{0,60}(?:Error|Exception)|Exception|StopIteration|KeyboardInterrupt)"
 _NAMED = rf"(?<![\w.])(?<!except )(?<!class )(?<!raise ){_CLASS}({_ENDING})(?:(?:\*\*)?:(?= |$)|$)"
-_AFTER_FRAMES = (
-    rf'^ {{2,8}}File "[^\n]{{1,500}}\n(?: {{4}}[^\n]{{0,500}}\n){{0,6}}{_CLASS}([A-Za-z]\w{{0,60}})(?::(?= |$)|$)'
+_AFTER_FRAMES = rf'^ {{2,8}}File "[^\n]{{1,500}}\n(?: {{4}}[^\n]{{0,500}}\n){{0,6}}{_CLASS}([A-Za-z]\w{{0,60}})(?::(?= |$)|$)'
+_FRAME = re.compile(
+    r'File "[^"\n]{0,400}", line \d|^-{1,4}> {0,4}\d|Traceback \(most recent', re.MULTILINE
 )
-_FRAME = re.compile(r'File "[^"\n]{0,400}", line \d|^-{1,4}> {0,4}\d|Traceback \(most recent', re.MULTILINE)
 _CHAINED = re.compile(r"During handling of the above|was the direct cause|Original Traceback")
 _MESSAGE_END = re.compile(
     r'Traceback \(most|File "|[^\x00-\x7f]| \[Hint|\.? Did you mean|(?<=.{20})\. |`{3}|\'[\w.]{0,80}\.\.\''
@@ -39,7 +39,9 @@ _CODE = r"(?i:exit(?:ed)?[ _]?(?:with )?(?:code|status)|return ?code|ExitCode|�
 _CODE += r"\s{0,4}[:=为是]?\s{0,3}(-?(?:0x[0-9A-Fa-f]{1,8}|\d{1,10}))(?!\w)"
 _STATUS = r"(?<![\w.])(0[xX][cC]0000[0-9A-Fa-f]{3}|-10737[34]\d{4}|32212[23]\d{4})(?!\w)"
 _HANG = r"(?i:\b(?:hang(?:s|ing)?|hung|freez(?:es|ing)|frozen|deadlocks?|stuck"
-_HANG += r"|never (?:returns|finishes|ends)|(?:infinite|endless) loop)\b)|卡住|卡死|无响应|死锁|死循环"
+_HANG += (
+    r"|never (?:returns|finishes|ends)|(?:infinite|endless) loop)\b)|卡住|卡死|无响应|死锁|死循环"
+)
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,9 @@ class Sighting:
 
 
 def _exceptions(report: Report) -> Iterator[tuple[Sighting, tuple[int, int]]]:
-    ends = {found.end(): found for pattern in (_NAMED, _AFTER_FRAMES) for found in report.find(pattern)}
+    ends = {
+        found.end(): found for pattern in (_NAMED, _AFTER_FRAMES) for found in report.find(pattern)
+    }
     matches = [ends[end] for end in sorted(ends)]
     for place, found in enumerate(matches):
         before = matches[place - 1].end() if place else 0
@@ -61,8 +65,12 @@ def _exceptions(report: Report) -> Iterator[tuple[Sighting, tuple[int, int]]]:
         message = _MESSAGE_END.split(line)[0].strip(" .*")
         message = message.removesuffix("`") if message.count("`") % 2 else message
         has_frames = _FRAME.search(report.text, before, found.start(1))
-        chained = _CHAINED.search(report.text, found.end(), after) if place + 1 < len(matches) else None
-        doubt = 3 if _FOLLOW_UP.match(f"{found[1]}: {message}") or chained else 0 if has_frames else 1
+        chained = (
+            _CHAINED.search(report.text, found.end(), after) if place + 1 < len(matches) else None
+        )
+        doubt = (
+            3 if _FOLLOW_UP.match(f"{found[1]}: {message}") or chained else 0 if has_frames else 1
+        )
         if found[1] != "KeyboardInterrupt":
             symptom = Symptom(exception=found[1], message=generalise(message) or None)
             yield (
@@ -74,14 +82,22 @@ def _exceptions(report: Report) -> Iterator[tuple[Sighting, tuple[int, int]]]:
 def _from_code(code: int) -> tuple[Symptom, int]:
     number = -code if code < 0 else code - 128
     if number in SIGNALS and abs(code) < 160:
-        return Symptom(signal=SIGNALS[number]), 3 if SIGNALS[number] in ("SIGTERM", "SIGINT", "SIGHUP") else 0
-    return Symptom(exit_code=unsigned(code)), 0 if unsigned(code) >= 0x80000000 and code != -1 else 4
+        return Symptom(signal=SIGNALS[number]), 3 if SIGNALS[number] in (
+            "SIGTERM",
+            "SIGINT",
+            "SIGHUP",
+        ) else 0
+    return Symptom(exit_code=unsigned(code)), 0 if unsigned(
+        code
+    ) >= 0x80000000 and code != -1 else 4
 
 
 def _crashes(report: Report) -> Iterator[tuple[Symptom, re.Match[str], int]]:
     for found in (*report.find(_CODE), *report.find(_STATUS)):
         if code := int(found[1], 16 if "x" in found[1].lower() else 10):
-            symptom, doubt = _from_code(code) if code != -1 else (Symptom(exit_code=unsigned(code)), 4)
+            symptom, doubt = (
+                _from_code(code) if code != -1 else (Symptom(exit_code=unsigned(code)), 4)
+            )
             yield symptom, found, doubt
     for name, pattern in _SPOKEN_SIGNALS.items():
         for found in report.find(rf"{pattern}|\b{name}\b"):
@@ -102,9 +118,14 @@ def read_symptom(report: Report) -> tuple[Sighting | None, list[int]]:
     for symptom, found, doubt in _crashes(report):
         line = report.line_at(found.start())
         start, end = messages.get(line, (0, 0))
-        if not start <= found.start() < end:  # a worker's crash that the main process reports is that exception
+        if (
+            not start <= found.start() < end
+        ):  # a worker's crash that the main process reports is that exception
             sightings.append(Sighting(symptom, line, doubt))
     if not sightings:
         return None, []
-    best = min(sightings, key=lambda one: (one.line >= (report.others_from or one.line + 1), one.doubt, one.line))
+    best = min(
+        sightings,
+        key=lambda one: (one.line >= (report.others_from or one.line + 1), one.doubt, one.line),
+    )
     return best, [one.line for one in sightings if one.symptom == best.symptom]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime as dt
 import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import PurePosixPath
@@ -10,6 +9,8 @@ from pathlib import PurePosixPath
 from packaging.utils import canonicalize_name
 
 from harness.errors import suggest
+from harness.model.days import parse_day
+from harness.model.pythons import OLDEST_MINOR, is_path, minor_of
 from harness.model.wants import as_version, parse_git, parse_want, split_range
 
 Axes = Mapping[str, str]
@@ -17,7 +18,6 @@ PLAIN = ("platform", "python", "cuda", "image", "installer", "as_of", "script", 
 PACKAGES = "packages."
 ENV = "env."
 SUBJECT = "subject"
-OLDEST_MINOR = 6
 
 _PLATFORMS = {
     **dict.fromkeys(("windows", "win", "win32", "win64", "win-64", "win_amd64"), "windows"),
@@ -25,22 +25,29 @@ _PLATFORMS = {
     **dict.fromkeys(("macos", "mac", "osx", "darwin", "macosx"), "macos"),
 }
 _NAME = re.compile(r"([A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?)\s*(?:\[([\w.,\s-]*)\])?", re.ASCII)
-_PYTHON = re.compile(r"(?:c?python|py|cp|v)?[ -]?(\d)\.?(\d{1,2})(\.\d{1,3})?", re.ASCII | re.IGNORECASE)
-_DAY = re.compile(r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})日?(?:[T ]00:00(?::00)?Z?)?|(\d{4})(\d\d)(\d\d)")
+_PYTHON = re.compile(
+    r"(?:c?python|py|cp|v)?[ -]?(\d)\.?(\d{1,2})(\.\d{1,3})?", re.ASCII | re.IGNORECASE
+)
 
 
 def package_axis(name: str) -> str:
     """`Scikit_Learn[Docs]` becomes `packages.scikit-learn[docs]`."""
     found = _NAME.fullmatch(name.strip())
     if not found:
-        raise ValueError(f"'{name}' is not a package name. Write the name alone, and its version as the value.")
-    extras = sorted({canonicalize_name(extra.strip()) for extra in (found[2] or "").split(",") if extra.strip()})
+        raise ValueError(
+            f"'{name}' is not a package name. Write the name alone, and its version as the value."
+        )
+    extras = sorted(
+        {canonicalize_name(extra.strip()) for extra in (found[2] or "").split(",") if extra.strip()}
+    )
     return PACKAGES + canonicalize_name(found[1]) + (f"[{','.join(extras)}]" if extras else "")
 
 
 def env_axis(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-        raise ValueError(f"'{name}' is not the name of an environment variable. Use letters, digits and '_'.")
+        raise ValueError(
+            f"'{name}' is not the name of an environment variable. Use letters, digits and '_'."
+        )
     return ENV + name
 
 
@@ -71,38 +78,14 @@ def env_of(axes: Axes) -> dict[str, str]:
     return {axis.removeprefix(ENV): value for axis, value in axes.items() if axis.startswith(ENV)}
 
 
-def is_path(python: str) -> bool:
-    return "/" in python or "\\" in python
-
-
-def minor_of(version: str) -> str:
-    return ".".join(version.split(".")[:2])
-
-
 def inner_path(text: str) -> str:
     """A relative path that stays inside its folder."""
     path = PurePosixPath(text.replace("\\", "/"))
     if not path.parts or path.is_absolute() or ".." in path.parts or ":" in text or "\0" in text:
-        raise ValueError(f"'{text}' leads outside the case's folder. Use a relative path with no '..'.")
+        raise ValueError(
+            f"'{text}' leads outside the case's folder. Use a relative path with no '..'."
+        )
     return str(path)
-
-
-def parse_day(text: str) -> dt.date:
-    if found := _DAY.fullmatch(text):
-        try:
-            return dt.date(*(int(part) for part in found.groups() if part))
-        except ValueError:
-            pass
-    for spelling in ("%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y", "%B %d %Y", "%b %d %Y", "%d-%b-%Y"):
-        try:
-            return dt.datetime.strptime(text, spelling).date()
-        except ValueError:
-            continue
-    raise ValueError(f"'{text}' is not a day that can be read one way only. Write YYYY-MM-DD, release or today.")
-
-
-def add_days(day: str, days: int) -> str:
-    return (dt.date.fromisoformat(day) + dt.timedelta(days)).isoformat()
 
 
 def _platform(text: str) -> str:
@@ -121,17 +104,23 @@ def _python(text: str) -> str:
         return f"{first}..{last}"
     found = _PYTHON.fullmatch(text)
     if not found:
-        raise ValueError(f"'{text}' is not a Python. Write a version such as 3.10, or the path of an interpreter.")
+        raise ValueError(
+            f"'{text}' is not a Python. Write a version such as 3.10, or the path of an interpreter."
+        )
     if found[1] != "3" or int(found[2]) < OLDEST_MINOR:
         hint = f" Did you mean 3.{found[2]}0?" if text in ("3.1", "3.2") else ""
-        raise ValueError(f"Python {text} is out of reach: the harness runs 3.{OLDEST_MINOR} and later.{hint}")
+        raise ValueError(
+            f"Python {text} is out of reach: the harness runs 3.{OLDEST_MINOR} and later.{hint}"
+        )
     return f"3.{int(found[2])}{found[3] or ''}"
 
 
 def _cuda(text: str) -> str:
     if text.lower() == "cpu":
         return "cpu"
-    found = re.fullmatch(r"(?:cuda|cu|v)? ?(?:(\d{1,2})\.(\d)(?:\.\d+)?|(\d{1,2})(\d))", text.lower(), re.ASCII)
+    found = re.fullmatch(
+        r"(?:cuda|cu|v)? ?(?:(\d{1,2})\.(\d)(?:\.\d+)?|(\d{1,2})(\d))", text.lower(), re.ASCII
+    )
     if not found or int(found[1] or found[3]) < 8:
         raise ValueError(f"'{text}' is not a CUDA version. Write one like \"11.8\", or cpu.")
     return f"{found[1] or found[3]}.{found[2] or found[4]}"
@@ -153,7 +142,9 @@ def _as_of(text: str) -> str:
     if text.lower() in ("release", "today"):
         return text.lower()
     if ".." in text:
-        raise ValueError(f"'{text}' is a range of days, which only `repro bisect` takes. List the days to run.")
+        raise ValueError(
+            f"'{text}' is a range of days, which only `repro bisect` takes. List the days to run."
+        )
     return parse_day(text).isoformat()
 
 

@@ -88,7 +88,9 @@ class Case:
 
     @cached_property
     def summary(self) -> CaseSummary:
-        files = {name: hashlib.sha256(data).hexdigest()[:20] for name, data in self.contents.items()}
+        files = {
+            name: hashlib.sha256(data).hexdigest()[:20] for name, data in self.contents.items()
+        }
         return CaseSummary(self.title, self.source, self.differs_from_report, files)
 
     @property
@@ -106,7 +108,11 @@ class Case:
     def expected(self, result: CellResult) -> Verdict | None:
         """The verdict of the last rule that matches."""
         resolved = {PACKAGES + name: version for name, version in result.installed.items()}
-        resolved |= {axis: value for axis, value in (("python", result.python), ("as_of", result.as_of)) if value}
+        resolved |= {
+            axis: value
+            for axis, value in (("python", result.python), ("as_of", result.as_of))
+            if value
+        }
         typed = {"script": self.script, **result.axes}
         for rule in reversed(self.expect):
             if rule.where.matches(typed, self.subject, resolved):
@@ -131,7 +137,9 @@ class Cell:
     @property
     def shown(self) -> dict[str, str]:
         """The axes as they are stored and shown: an address loses its credentials."""
-        return {axis: redact(value) if "://" in value else value for axis, value in self.axes.items()}
+        return {
+            axis: redact(value) if "://" in value else value for axis, value in self.axes.items()
+        }
 
     @property
     def script(self) -> str:
@@ -140,4 +148,10 @@ class Cell:
     @property
     def environment(self) -> str:
         """Cells that agree in this are meant to share an environment."""
-        return digest({k: v for k, v in self.axes.items() if k not in ("script", "checkout") and not k.startswith(ENV)})
+        return digest(
+            {
+                k: v
+                for k, v in self.axes.items()
+                if k not in ("script", "checkout") and not k.startswith(ENV)
+            }
+        )

@@ -43,7 +43,9 @@ class CudaTable:
     capabilities: tuple[tuple[str, str], ...] = ()
 
     def family(self, name: str) -> list[Builds]:
-        return [builds for builds in self.builds if name in (builds.packages[0], builds.cpu_package)]
+        return [
+            builds for builds in self.builds if name in (builds.packages[0], builds.cpu_package)
+        ]
 
     def find(self, name: str, version: str) -> Builds | None:
         return next((builds for builds in self.family(name) if builds.covers(version)), None)
@@ -52,14 +54,18 @@ class CudaTable:
         builds = self.find(name, version)
         if cuda == "cpu" or not builds or not builds.cuda or cuda in builds.cuda:
             return None
-        others = [other.releases.removeprefix("==") for other in self.family(name) if cuda in other.cuda]
+        others = [
+            other.releases.removeprefix("==") for other in self.family(name) if cuda in other.cuda
+        ]
         text = f"{name} {version} was never built for CUDA {cuda}; it has CUDA {', '.join(builds.cuda)}"
         return text + (f", and CUDA {cuda} has {name} {'; '.join(others)}" if others else "")
 
     def why_unfit(self, gpu: Gpu, cuda: str) -> str | None:
         if Version(gpu.max_cuda) < Version(cuda):
             return f"driver {gpu.driver} supports CUDA up to {gpu.max_cuda}, not {cuda}; a newer driver would help"
-        supported = next((have for wanted, have in self.capabilities if SpecifierSet(wanted).contains(cuda)), "")
+        supported = next(
+            (have for wanted, have in self.capabilities if SpecifierSet(wanted).contains(cuda)), ""
+        )
         if gpu.capability and not SpecifierSet(supported).contains(gpu.capability):
             return f"{gpu.name} has compute capability {gpu.capability}, and CUDA {cuda} needs {supported}"
         return None

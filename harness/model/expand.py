@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 from packaging.version import Version
 
 from harness.errors import BadInput
-from harness.model.axes import OLDEST_MINOR, PACKAGES, PLAIN, SUBJECT, Axes, bare, package_name
+from harness.model.axes import PACKAGES, PLAIN, SUBJECT, Axes, bare, package_name
 from harness.model.case import Block, Case, Cell, Matrix
+from harness.model.pythons import OLDEST_MINOR
 from harness.model.result import Role
 from harness.model.wants import parse_want, split_range
 
@@ -35,7 +36,11 @@ def python_range(first: str, last: str, world: World) -> list[str]:
 
 
 def within(versions: Sequence[Version], first: str, last: str) -> list[Version]:
-    return [v for v in versions if (not first or v >= Version(first)) and (not last or v <= Version(last))]
+    return [
+        v
+        for v in versions
+        if (not first or v >= Version(first)) and (not last or v <= Version(last))
+    ]
 
 
 def _spread(case: Case, axis: str, value: str | None, world: World) -> Sequence[str | None]:
@@ -46,7 +51,9 @@ def _spread(case: Case, axis: str, value: str | None, world: World) -> Sequence[
         name = package_name(axis)
         if found := within(world.releases(case, name), *ends):
             return [str(version) for version in found]
-        raise BadInput(f"{case.name}: {name} has no stable release in {value}. Check the name, or widen the range.")
+        raise BadInput(
+            f"{case.name}: {name} has no stable release in {value}. Check the name, or widen the range."
+        )
     return [value]
 
 
@@ -64,19 +71,29 @@ def name_axes(case: Case, axes: Choices) -> dict[str, tuple[str | None, ...]]:
 
 
 def _ordered(axes: Mapping[str, str | None]) -> dict[str, str]:
-    ranked = sorted(axes, key=lambda axis: PLAIN.index(axis) if axis in PLAIN else 99 + (axis[0] == "e"))
+    ranked = sorted(
+        axes, key=lambda axis: PLAIN.index(axis) if axis in PLAIN else 99 + (axis[0] == "e")
+    )
     return {axis: value for axis in ranked if (value := axes[axis]) is not None}
 
 
-def lay_over(case: Case, own: Mapping[str, str | None], world: World, block: Block | None = None) -> Cell:
+def lay_over(
+    case: Case, own: Mapping[str, str | None], world: World, block: Block | None = None
+) -> Cell:
     """The cell that has these values, and the base's for every other axis."""
     taken = {bare(axis) for axis in own}
-    axes: dict[str, str | None] = {a: v for a, v in case.base.items() if a in own or bare(a) not in taken}
+    axes: dict[str, str | None] = {
+        a: v for a, v in case.base.items() if a in own or bare(a) not in taken
+    }
     latest = any(value == "latest" and axis.startswith(PACKAGES) for axis, value in own.items())
     if latest:
         axes.pop("as_of", None)
         for axis, value in axes.items():
-            if value and axis.startswith(PACKAGES) and parse_want(value).kind in ("pin", "specifier"):
+            if (
+                value
+                and axis.startswith(PACKAGES)
+                and parse_want(value).kind in ("pin", "specifier")
+            ):
                 axes[axis] = "*"
     axes.update(own)
     if own.get("platform") not in (None, "linux") and "image" not in own:
@@ -95,8 +112,12 @@ def _role_of(case: Case, axes: Axes) -> Role | None:
     """A control stays a control when it is asked for by hand, or by another matrix."""
     for block in case.matrix.blocks:
         if block.role:
-            marks = {a: v for a, v in name_axes(case, block.axes).items() if case.base.get(a) not in v}
-            switches = {a: v for a, v in marks.items() if a == "script" or a.startswith("env.")} or marks
+            marks = {
+                a: v for a, v in name_axes(case, block.axes).items() if case.base.get(a) not in v
+            }
+            switches = {
+                a: v for a, v in marks.items() if a == "script" or a.startswith("env.")
+            } or marks
             if switches and all(axes.get(axis) in values for axis, values in switches.items()):
                 return block.role
     return None
@@ -108,16 +129,22 @@ def _cross(case: Case, block: Block, world: World) -> Iterator[Cell]:
         for axis, values in name_axes(case, block.axes).items()
     }
     if (count := math.prod(map(len, choices.values()))) > MAX_CELLS:
-        raise BadInput(f"{case.name}: one block has {count:,} cells; the limit is {MAX_CELLS:,}. Shorten its lists.")
+        raise BadInput(
+            f"{case.name}: one block has {count:,} cells; the limit is {MAX_CELLS:,}. Shorten its lists."
+        )
     for values in itertools.product(*choices.values()):
         yield lay_over(case, dict(zip(choices, values, strict=True)), world, block)
 
 
-def expand(case: Case, world: World, matrix: Matrix | None = None, overrides: Choices | None = None) -> list[Cell]:
+def expand(
+    case: Case, world: World, matrix: Matrix | None = None, overrides: Choices | None = None
+) -> list[Cell]:
     """The distinct cells of a case. `overrides` replace its matrix, or change each block of the one given."""
     if overrides:
         chosen = matrix or Matrix(exclude=case.matrix.exclude)
-        matrix = replace(chosen, blocks=tuple(replace(b, axes={**b.axes, **overrides}) for b in chosen.blocks))
+        matrix = replace(
+            chosen, blocks=tuple(replace(b, axes={**b.axes, **overrides}) for b in chosen.blocks)
+        )
     matrix = matrix or case.matrix
     cells: dict[frozenset[tuple[str, str]], Cell] = {}
     for block in matrix.blocks:
@@ -125,5 +152,7 @@ def expand(case: Case, world: World, matrix: Matrix | None = None, overrides: Ch
             if not any(selector.matches(cell.axes, case.subject) for selector in matrix.exclude):
                 cells.setdefault(frozenset(cell.axes.items()), cell)
         if len(cells) > MAX_CELLS:
-            raise BadInput(f"{case.name}: the matrix has over {MAX_CELLS:,} cells. Split it into several.")
+            raise BadInput(
+                f"{case.name}: the matrix has over {MAX_CELLS:,} cells. Split it into several."
+            )
     return list(cells.values())

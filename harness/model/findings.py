@@ -46,7 +46,9 @@ class Bisection(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def exit_code(self) -> int:
-        return 0 if self.edges else 1 if {"pass", "fail", "error"} & set(self.verdicts.values()) else 3
+        return (
+            0 if self.edges else 1 if {"pass", "fail", "error"} & set(self.verdicts.values()) else 3
+        )
 
 
 class Factor(msgspec.Struct, frozen=True):

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import msgspec
 
-from harness.model.axes import minor_of
+from harness.model.pythons import minor_of
 
 DEFAULT_INDEX = "default"
 
@@ -62,7 +62,9 @@ class LockedFile(msgspec.Struct, frozen=True):
         if self.source is None:
             return self.version
         return (
-            self.source.rpartition("@")[2] if self.source.startswith("git+") else f"{self.version} ({self.sha256[:8]})"
+            self.source.rpartition("@")[2]
+            if self.source.startswith("git+")
+            else f"{self.version} ({self.sha256[:8]})"
         )
 
     @property

@@ -174,6 +174,14 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     def exit_code(self) -> int:
         if not self.finished:
             return 130
-        if self.cells and not any(attempt.started for cell in self.cells for attempt in cell.attempts):
+        if self.cells and not any(
+            attempt.started for cell in self.cells for attempt in cell.attempts
+        ):
             return 3
-        return int(bool(self.surprises or self.missing_shards or any(change.confirmed for change in self.changes)))
+        return int(
+            bool(
+                self.surprises
+                or self.missing_shards
+                or any(change.confirmed for change in self.changes)
+            )
+        )

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from harness.model.axes import ENV, PACKAGES, SUBJECT, Axes, bare, clean_value, parse_day
+from harness.model.axes import ENV, PACKAGES, SUBJECT, Axes, bare, clean_value
+from harness.model.days import parse_day
 from harness.model.wants import OPERATORS, as_specifier, as_version, split_range
 
 _DEFAULTS = {"installer": "uv"}
@@ -74,7 +75,9 @@ def _holds(axis: str, test: str | None, value: str | None, resolved: bool) -> bo
     if test == value or (test == "*" and not axis.startswith(ENV)):
         return True
     if axis == "as_of" and test.startswith(OPERATORS):
-        return value[0].isdigit() and all(_COMPARISONS[sign](value, day) for sign, day in _day_tests(test))
+        return value[0].isdigit() and all(
+            _COMPARISONS[sign](value, day) for sign, day in _day_tests(test)
+        )
     version = as_version(value.removeprefix("==")) if _is_versioned(axis) else None
     return version is not None and _version_holds(axis, test, version, resolved)
 
@@ -83,7 +86,9 @@ def _is_word(axis: str, test: str | None) -> bool:
     """A test such as `latest`, `release` or a path, which only the typed value can meet."""
     if test is None or test == "*" or test.startswith(OPERATORS):
         return False
-    return not test[:1].isdigit() and not (_is_versioned(axis) and split_range(test) and test != "..")
+    return not test[:1].isdigit() and not (
+        _is_versioned(axis) and split_range(test) and test != ".."
+    )
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,9 @@ class Selector:
 
     tests: Mapping[str, tuple[str | None, ...]]
 
-    def matches(self, typed: Axes, subject: str | None = None, resolved: Axes | None = None) -> bool:
+    def matches(
+        self, typed: Axes, subject: str | None = None, resolved: Axes | None = None
+    ) -> bool:
         """Compares with `resolved` values where there are any, and else with what was typed."""
         values = _DEFAULTS | {bare(axis): value for axis, value in typed.items()}
         for name, tests in self.tests.items():

@@ -10,9 +10,40 @@ from harness.errors import suggest
 SIGNALS = dict(
     enumerate(
         (
-            *("SIGHUP", "SIGINT", "SIGQUIT", "SIGILL", "SIGTRAP", "SIGABRT", "SIGBUS", "SIGFPE", "SIGKILL", "SIGUSR1"),
-            *("SIGSEGV", "SIGUSR2", "SIGPIPE", "SIGALRM", "SIGTERM", "SIGSTKFLT", "SIGCHLD", "SIGCONT", "SIGSTOP"),
-            *("SIGTSTP", "SIGTTIN", "SIGTTOU", "SIGURG", "SIGXCPU", "SIGXFSZ", "SIGVTALRM", "SIGPROF", "SIGWINCH"),
+            *(
+                "SIGHUP",
+                "SIGINT",
+                "SIGQUIT",
+                "SIGILL",
+                "SIGTRAP",
+                "SIGABRT",
+                "SIGBUS",
+                "SIGFPE",
+                "SIGKILL",
+                "SIGUSR1",
+            ),
+            *(
+                "SIGSEGV",
+                "SIGUSR2",
+                "SIGPIPE",
+                "SIGALRM",
+                "SIGTERM",
+                "SIGSTKFLT",
+                "SIGCHLD",
+                "SIGCONT",
+                "SIGSTOP",
+            ),
+            *(
+                "SIGTSTP",
+                "SIGTTIN",
+                "SIGTTOU",
+                "SIGURG",
+                "SIGXCPU",
+                "SIGXFSZ",
+                "SIGVTALRM",
+                "SIGPROF",
+                "SIGWINCH",
+            ),
             *("SIGIO", "SIGPWR", "SIGSYS"),
         ),
         start=1,
@@ -58,7 +89,9 @@ def parse_exit_code(text: str) -> int:
         code = int(text, 16 if "x" in text.lower() else 10)
         if -(2**31) <= code < 2**32:
             return unsigned(code)
-    raise ValueError(f"'{text}' is not a 32-bit exit code. Write one like 1, -1073741819 or 0xC0000005.")
+    raise ValueError(
+        f"'{text}' is not a 32-bit exit code. Write one like 1, -1073741819 or 0xC0000005."
+    )
 
 
 def parse_signal(text: str) -> str:
@@ -68,11 +101,15 @@ def parse_signal(text: str) -> str:
     name = "SIG" + name.removeprefix("SIG")
     if name not in SIGNALS.values():
         hint = suggest(name, [known.lower() for known in SIGNALS.values()])
-        raise ValueError(f"unknown signal '{text}'. {re.sub(r'sig[a-z0-9]+', lambda m: m[0].upper(), hint)}")
+        raise ValueError(
+            f"unknown signal '{text}'. {re.sub(r'sig[a-z0-9]+', lambda m: m[0].upper(), hint)}"
+        )
     return name
 
 
 def describe_exit_code(code: int) -> str:
     if code < 0x40000000:
         return f"exit code {code}"
-    return f"exit code 0x{code:08X}" + (f" ({WINDOWS_STATUSES[code]})" if code in WINDOWS_STATUSES else "")
+    return f"exit code 0x{code:08X}" + (
+        f" ({WINDOWS_STATUSES[code]})" if code in WINDOWS_STATUSES else ""
+    )

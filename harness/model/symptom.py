@@ -16,7 +16,9 @@ SEARCH_SECONDS = 2.0
 
 def check_pattern(pattern: str) -> str:
     if regex.search(r"\{[0-9]*,?[0-9]{5,}", pattern):
-        raise ValueError(f"the regular expression '{pattern}' repeats too many times. Use * or + instead.")
+        raise ValueError(
+            f"the regular expression '{pattern}' repeats too many times. Use * or + instead."
+        )
     try:
         regex.compile(pattern)
     except (regex.error, RecursionError) as error:
@@ -27,7 +29,9 @@ def check_pattern(pattern: str) -> str:
 
 def search(pattern: str, text: str) -> bool:
     """`^` and `$` match at each line. Raises TimeoutError for a pattern that backtracks without end."""
-    return bool(regex.search(pattern, text, regex.MULTILINE, timeout=SEARCH_SECONDS, concurrent=True))
+    return bool(
+        regex.search(pattern, text, regex.MULTILINE, timeout=SEARCH_SECONDS, concurrent=True)
+    )
 
 
 def is_a(raised: Raised, name: str) -> bool:
@@ -35,7 +39,9 @@ def is_a(raised: Raised, name: str) -> bool:
     module, _, last = name.rpartition(".")
     for known in raised.classes or (raised.type,):
         known_module, _, known_last = known.rpartition(".")
-        if known_last.lower() == last.lower() and (not module or _package(known_module) == _package(module)):
+        if known_last.lower() == last.lower() and (
+            not module or _package(known_module) == _package(module)
+        ):
             return True
     return False
 
@@ -64,7 +70,10 @@ class Symptom:
             and (self.exit_code is None or self.exit_code == attempt.exit_code)
             and (self.hang is None or self.hang == attempt.timed_out)
             and (self.memory_over is None or attempt.peak_memory_mb * MB > self.memory_over)
-            and ((self.exception is None and self.message is None) or self.raised_in(attempt) is not None)
+            and (
+                (self.exception is None and self.message is None)
+                or self.raised_in(attempt) is not None
+            )
         )
 
     def raised_in(self, attempt: Attempt) -> Raised | None:
@@ -107,5 +116,7 @@ def learn(attempt: Attempt) -> Symptom:
     if attempt.signal:
         return Symptom(signal=attempt.signal)
     if attempt.exception:
-        return Symptom(exception=attempt.exception.type, message=generalise(attempt.exception.message) or None)
+        return Symptom(
+            exception=attempt.exception.type, message=generalise(attempt.exception.message) or None
+        )
     return Symptom(exit_code=attempt.exit_code)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from harness.model.result import Attempt, Outcome, Raised, Verdict
 from harness.model.status import describe_exit_code
 from harness.model.symptom import Symptom, is_a
+from harness.model.text import one_line
 
 
 def judge(attempt: Attempt, symptoms: Sequence[Symptom], seen: Collection[str] = ()) -> Outcome:
@@ -22,7 +23,11 @@ def judge(attempt: Attempt, symptoms: Sequence[Symptom], seen: Collection[str] =
     if symptoms or attempt.timed_out:
         return "error"
     raised = attempt.exception
-    return "error" if raised and (is_a(raised, "ImportError") or is_a(raised, "SyntaxError")) else "fail"
+    return (
+        "error"
+        if raised and (is_a(raised, "ImportError") or is_a(raised, "SyntaxError"))
+        else "fail"
+    )
 
 
 def verdict_of(attempts: Sequence[Attempt]) -> Verdict:
@@ -30,11 +35,6 @@ def verdict_of(attempts: Sequence[Attempt]) -> Verdict:
     if len(outcomes) == 2:
         return "flaky"
     return outcomes.pop() if outcomes else "error"
-
-
-def one_line(text: str, width: int = 200) -> str:
-    line = " ".join(text[: width * 20].split())
-    return line if len(line) <= width else line[: width - 3] + "..."
 
 
 def _describe_raised(raised: Raised) -> str:
@@ -71,11 +71,17 @@ def _describe_failure(attempt: Attempt, symptoms: Sequence[Symptom]) -> str:
 
 
 def _tidied(attempt: Attempt, tidy: Callable[[str], str]) -> Attempt:
-    raised = [replace(one, message=tidy(one.message)) for one in (attempt.exception, *attempt.chain) if one]
+    raised = [
+        replace(one, message=tidy(one.message))
+        for one in (attempt.exception, *attempt.chain)
+        if one
+    ]
     return replace(attempt, exception=raised[0], chain=tuple(raised[1:])) if raised else attempt
 
 
-def reason_for(attempts: Sequence[Attempt], symptoms: Sequence[Symptom], tidy: Callable[[str], str] = str) -> str:
+def reason_for(
+    attempts: Sequence[Attempt], symptoms: Sequence[Symptom], tidy: Callable[[str], str] = str
+) -> str:
     """`tidy` shortens the text of exceptions."""
     attempts = [_tidied(attempt, tidy) for attempt in attempts]
     failed = [attempt for attempt in attempts if attempt.outcome == "fail"]

@@ -35,13 +35,17 @@ def as_specifier(text: str) -> SpecifierSet:
     try:
         return SpecifierSet(text)
     except InvalidSpecifier:
-        raise ValueError(f"'{text}' is not a version specifier. Write one like \">=1.2,<1.4\".") from None
+        raise ValueError(
+            f"'{text}' is not a version specifier. Write one like \">=1.2,<1.4\"."
+        ) from None
 
 
 def parse_git(text: str) -> Want:
     found = _GIT.fullmatch(text)
     if not found:
-        raise ValueError(f"'{text}' is not a git revision. Write git+URL@REV, with an https, ssh or file URL.")
+        raise ValueError(
+            f"'{text}' is not a git revision. Write git+URL@REV, with an https, ssh or file URL."
+        )
     return Want("git", found[1], found[2] or "HEAD")
 
 

@@ -15,9 +15,10 @@ from harness.model.axes import env_of
 from harness.model.case import Cell
 from harness.model.lock import DEFAULT_INDEX, LockedFile, Resolution
 from harness.model.redaction import redact
+from harness.model.text import plain
 from harness.model.wants import parse_git
-from harness.render.words import plain, settings
-from harness.runners.images import install_line
+from harness.render.words import settings
+from harness.system.packages import install_line
 from harness.workspace.cases import CASE_FILE
 from harness.workspace.text import decode
 
@@ -46,13 +47,19 @@ class Export:
             *self.resolution.notes,
         ]
         return (
-            f"# {' '.join(plain(line).split()).rstrip(chr(92))}".replace("coding", "Coding") for line in lines if line
+            f"# {' '.join(plain(line).split()).rstrip(chr(92))}".replace("coding", "Coding")
+            for line in lines
+            if line
         )
 
     def requirement(self, file: LockedFile) -> str:
         if file.source:
             return f"{file.name} @ {file.source if file.source.startswith('git+') else Path(file.source).as_uri()}"
-        return f"{file.name}=={file.version}" if file.index == DEFAULT_INDEX else f"{file.name} @ {self.address(file)}"
+        return (
+            f"{file.name}=={file.version}"
+            if file.index == DEFAULT_INDEX
+            else f"{file.name} @ {self.address(file)}"
+        )
 
     def hashed(self) -> list[str]:
         """pip wants a hash for every line or for none, and a folder or a git revision has none."""
@@ -84,7 +91,11 @@ def _with_variables(source: str, variables: dict[str, str]) -> str:
     except SyntaxError:
         body = []
     end = max(
-        (node.end_lineno or 0 for node in body if isinstance(node, ast.ImportFrom) and node.module == "__future__"),
+        (
+            node.end_lineno or 0
+            for node in body
+            if isinstance(node, ast.ImportFrom) and node.module == "__future__"
+        ),
         default=0,
     )
     own = source.split("\n")
@@ -101,14 +112,27 @@ def script(export: Export) -> str:
         and Path(name).stem in source.replace('"', " ").replace("'", " ").replace(".", " ").split()
     ]
     if case.command or case.files or export.commit or helpers or not source:
-        raise BadInput(f"{case.name} needs more than one file, so it cannot be one script. Use --format dockerfile.")
+        raise BadInput(
+            f"{case.name} needs more than one file, so it cannot be one script. Use --format dockerfile."
+        )
     pins = [f"#   {json.dumps(export.requirement(file))}," for file in lock.files]
-    head = ["# /// script", f'# requires-python = "=={lock.interpreter.minor}.*"', "# dependencies = [", *pins, "# ]"]
-    if forced := [export.requirement(file) for file in lock.files if file.name in export.resolution.forced]:
+    head = [
+        "# /// script",
+        f'# requires-python = "=={lock.interpreter.minor}.*"',
+        "# dependencies = [",
+        *pins,
+        "# ]",
+    ]
+    if forced := [
+        export.requirement(file) for file in lock.files if file.name in export.resolution.forced
+    ]:
         head += ["# [tool.uv]", f"# override-dependencies = {json.dumps(forced)}"]
     body = _with_variables(source, env_of(cell.axes)) if env_of(cell.axes) else source
     comments = [line.replace("///", "/ / /") for line in export.comments()]
-    return "\n".join([*head, "# ///", "", *comments, "# Run it with: uv run FILE", body.rstrip()]) + "\n"
+    return (
+        "\n".join([*head, "# ///", "", *comments, "# Run it with: uv run FILE", body.rstrip()])
+        + "\n"
+    )
 
 
 def _run(*words: str) -> str:
@@ -145,13 +169,19 @@ def _python_for_image(export: Export) -> Iterator[str]:
 def dockerfile(export: Export) -> str:
     cell, case, lock = export.cell, export.cell.case, export.resolution.lock
     if lock.target.platform != "linux":
-        raise BadInput(f"a Dockerfile holds Linux, and this cell is for {lock.target.platform}. Use --format script.")
-    if local := [file.name for file in lock.files if file.source and not file.source.startswith("git+http")]:
+        raise BadInput(
+            f"a Dockerfile holds Linux, and this cell is for {lock.target.platform}. Use --format script."
+        )
+    if local := [
+        file.name for file in lock.files if file.source and not file.source.startswith("git+http")
+    ]:
         raise BadInput(
             f"{local[0]} comes from this machine, which a Dockerfile cannot reach. Use a version or git+https."
         )
     if sum(map(len, case.contents.values())) > MOST_EMBEDDED:
-        raise BadInput(f"{case.name} has over 1 MB of files, too much for a Dockerfile. List data under 'files'.")
+        raise BadInput(
+            f"{case.name} has over 1 MB of files, too much for a Dockerfile. List data under 'files'."
+        )
     image = cell.axes.get("image")
     lines = [
         *(f"# -{line[1:]}" for line in export.comments()),
@@ -164,20 +194,33 @@ def dockerfile(export: Export) -> str:
         lines.append(f"RUN {install_line(system)}")
     lines += [f"#   {export.requirement(file)}" for file in lock.files]
     lines += _embed("/tmp/requirements.txt", "\n".join(export.hashed()).encode())
-    lines += [_run("python", "-m", "pip", "install", "--no-deps", "-r", "/tmp/requirements.txt"), "WORKDIR /work"]
+    lines += [
+        _run("python", "-m", "pip", "install", "--no-deps", "-r", "/tmp/requirements.txt"),
+        "WORKDIR /work",
+    ]
     if export.commit:
         url = redact(parse_git(cell.axes["checkout"]).text)
-        lines += [_run("git", "clone", "--recursive", "--", url, "."), _run("git", "checkout", export.commit)]
+        lines += [
+            _run("git", "clone", "--recursive", "--", url, "."),
+            _run("git", "checkout", export.commit),
+        ]
     for name, data in case.contents.items():
         lines += () if name == CASE_FILE else _embed(f"/work/{name}", data)
         lines += [_run("chmod", "+x", f"/work/{name}")] if name in case.executables else []
     for file in case.files:
         path = f"/root/{file.path[2:]}" if file.path.startswith("~/") else f"/work/{file.path}"
-        fetch = (
-            "import hashlib,os,sys,urllib.request as r; _, url, path, sha = sys.argv; data = r.urlopen(url).read(); "
-        )
+        fetch = "import hashlib,os,sys,urllib.request as r; _, url, path, sha = sys.argv; data = r.urlopen(url).read(); "
         fetch += "assert hashlib.sha256(data).hexdigest() == sha; os.makedirs(os.path.dirname(path), exist_ok=True); "
-        lines.append(_run("python", "-c", fetch + "open(path, 'wb').write(data)", redact(file.url), path, file.sha256))
+        lines.append(
+            _run(
+                "python",
+                "-c",
+                fetch + "open(path, 'wb').write(data)",
+                redact(file.url),
+                path,
+                file.sha256,
+            )
+        )
     variables = [f"{name}={value}" for name, value in env_of(cell.axes).items()]
     command = ["env", *variables, *(case.command or ("python", cell.script))]
     # A first process ignores most signals, so a shell stays in front of the script.

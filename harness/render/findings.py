@@ -7,19 +7,26 @@ from collections.abc import Iterator, Sequence
 from harness.model.axes import short_name
 from harness.model.findings import Bisection, Edge, Explanation, Shrunk
 from harness.model.result import Change, Culprit
-from harness.render.words import count, move, setting, settings, short_value
+from harness.model.text import count
+from harness.render.words import move, setting, settings, short_value
 
 
 def _some(values: Sequence[str], most: int = 8) -> str:
     shown = [short_value(value) for value in values]
-    return ", ".join(shown) if len(shown) <= most else f"{shown[0]} to {shown[-1]} ({len(shown)} values)"
+    return (
+        ", ".join(shown)
+        if len(shown) <= most
+        else f"{shown[0]} to {shown[-1]} ({len(shown)} values)"
+    )
 
 
 def _edge_lines(axis: str, edge: Edge) -> Iterator[str]:
     def dated(value: str) -> str:
         return setting(axis, value) + (f" ({edge.days[value]})" if value in edge.days else "")
 
-    first, second = ("last good", "first bad") if edge.change == "broke" else ("last bad", "first good")
+    first, second = (
+        ("last good", "first bad") if edge.change == "broke" else ("last bad", "first good")
+    )
     yield f"{edge.change.capitalize()}{' somewhere in this interval' if edge.untested else ''}:"
     yield f"- {first}{' that could be tested' if edge.untested else ''}: {dated(edge.before)}"
     yield f"- {second}{' that could be tested' if edge.untested else ''}: {dated(edge.after)}"
@@ -31,7 +38,11 @@ def _edge_lines(axis: str, edge: Edge) -> Iterator[str]:
         yield f"- culprit: {named}" + (f" (not {short_name(axis)} itself)" if cleared else "")
     if edge.companions:
         yield f"- moved with it, as the packages require: {', '.join(map(move, edge.companions))}"
-    if uploads := [f"{what} on {day}" for what, day in edge.days.items() if what not in (edge.before, edge.after)]:
+    if uploads := [
+        f"{what} on {day}"
+        for what, day in edge.days.items()
+        if what not in (edge.before, edge.after)
+    ]:
         yield f"- uploaded: {', '.join(uploads)}"
     yield from (f"- {link}" for link in edge.links)
 
@@ -50,7 +61,10 @@ def bisection_lines(found: Bisection) -> Iterator[str]:
     for edge in found.edges:
         yield from _edge_lines(found.axis, edge)
     if not found.edges:
-        seen = {verdict: [v for v, got in found.verdicts.items() if got == verdict] for verdict in ("fail", "pass")}
+        seen = {
+            verdict: [v for v, got in found.verdicts.items() if got == verdict]
+            for verdict in ("fail", "pass")
+        }
         said = [f"{verdict} at {_some(values)}" for verdict, values in seen.items() if values]
         yield f"No change found: {'; '.join(said) or 'no value gave evidence'}."
     by_reason: dict[str, list[str]] = {}
@@ -74,7 +88,9 @@ def explanation_lines(found: Explanation) -> Iterator[str]:
         "the failure depends on" if found.factors else "no change that was tried cures the failure"
     )
     for factor in found.factors:
-        along = f" (with {', '.join(map(move, factor.together_with))})" if factor.together_with else ""
+        along = (
+            f" (with {', '.join(map(move, factor.together_with))})" if factor.together_with else ""
+        )
         yield f"- {setting(factor.axis, factor.failing)} fails, {setting(factor.axis, factor.passing)} passes{along}"
     if found.cleared:
         yield "Cleared (it still fails with):"
@@ -84,7 +100,9 @@ def explanation_lines(found: Explanation) -> Iterator[str]:
         yield "No evidence:"
     yield from (f"- {short_name(axis)}: {reason}" for axis, reason in found.undecided.items())
     if found.untried:
-        left = "; ".join(f"{short_name(axis)} {', '.join(values)}" for axis, values in found.untried.items())
+        left = "; ".join(
+            f"{short_name(axis)} {', '.join(values)}" for axis, values in found.untried.items()
+        )
         yield f"Left untried by --max-runs: {left}"
     if not found.factors:
         yield "If you know a cell that passes, name it with --good AXIS=VALUE."
@@ -94,7 +112,9 @@ def explanation_lines(found: Explanation) -> Iterator[str]:
 
 
 def shrunk_lines(found: Shrunk, path: str) -> Iterator[str]:
-    stopped = {"budget": " (the time budget ran out)", "interrupted": " (interrupted)"}.get(found.stopped or "", "")
+    stopped = {"budget": " (the time budget ran out)", "interrupted": " (interrupted)"}.get(
+        found.stopped or "", ""
+    )
     yield f"{path}: {found.lines_before} lines down to {found.lines_after}, in {count(found.runs, 'run')}{stopped}"
     yield f"packages: {', '.join(f'{name} {value}' for name, value in found.packages.items()) or 'none'}"
     if found.dropped:
@@ -113,12 +133,19 @@ def _changed(culprit: Culprit) -> str:
 
 def under(change: Change) -> list[str]:
     """What changed under a cell."""
-    return [*(move(Culprit(p.name, p.before, p.after)) for p in change.packages), *map(_changed, change.other)]
+    return [
+        *(move(Culprit(p.name, p.before, p.after)) for p in change.packages),
+        *map(_changed, change.other),
+    ]
 
 
 def blame_text(change: Change) -> str:
     named = [_changed(culprit) for culprit in change.culprits]
-    parts = ["confirmed" if change.confirmed else "", f"culprit: {' with '.join(named)}" if named else "", change.note]
+    parts = [
+        "confirmed" if change.confirmed else "",
+        f"culprit: {' with '.join(named)}" if named else "",
+        change.note,
+    ]
     return "; ".join(filter(None, parts))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.intake.importing import Imported
 from harness.model.axes import short_name
-from harness.render.words import count
+from harness.model.text import count
 
 
 def imported_lines(found: Imported, name: str, folder: Path) -> Iterator[str]:

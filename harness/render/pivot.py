@@ -28,7 +28,10 @@ class Row:
     @property
     def peak(self) -> str:
         """The most memory that each cell took."""
-        peaks = [max((attempt.peak_memory_mb for attempt in cell.attempts), default=0) for cell in self.present]
+        peaks = [
+            max((attempt.peak_memory_mb for attempt in cell.attempts), default=0)
+            for cell in self.present
+        ]
         return f"{' / '.join(str(peak or '-') for peak in peaks)} MB" if any(peaks) else ""
 
     @property
@@ -46,7 +49,9 @@ class Table:
 
     @property
     def heading(self) -> str:
-        return {"control": "Controls (never a reproduction)", "workaround": "Workarounds"}.get(self.role or "", "")
+        return {"control": "Controls (never a reproduction)", "workaround": "Workarounds"}.get(
+            self.role or "", ""
+        )
 
     @cached_property
     def has_blocks(self) -> bool:
@@ -60,7 +65,9 @@ class Table:
     def has_peaks(self) -> bool:
         """Memory is worth a column only for a framework's sizes."""
         cells = (cell for row in self.rows for cell in row.present)
-        return any(attempt.peak_memory_mb >= NOTABLE_MB for cell in cells for attempt in cell.attempts)
+        return any(
+            attempt.peak_memory_mb >= NOTABLE_MB for cell in cells for attempt in cell.attempts
+        )
 
     def reasons(self, row: Row) -> list[str]:
         by_reason: dict[str, list[str]] = {}
@@ -68,7 +75,8 @@ class Table:
             if cell and (reason := words.why(cell)):
                 by_reason.setdefault(reason, []).append(column)
         return [
-            reason if len(by_reason) == 1 else f"{', '.join(where)}: {reason}" for reason, where in by_reason.items()
+            reason if len(by_reason) == 1 else f"{', '.join(where)}: {reason}"
+            for reason, where in by_reason.items()
         ]
 
 
@@ -83,7 +91,9 @@ class CaseView:
     tables: tuple[Table, ...]
 
     def text(self, cell: CellResult | None) -> str:
-        return words.verdict_text(cell, differs=bool(self.summary.differs_from_report)) if cell else ""
+        return (
+            words.verdict_text(cell, differs=bool(self.summary.differs_from_report)) if cell else ""
+        )
 
     @property
     def headline(self) -> str:
@@ -91,10 +101,16 @@ class CaseView:
 
     @property
     def notes(self) -> list[str]:
-        differs = self.summary.differs_from_report if any(cell.verdict == "pass" for cell in self.cells) else ()
+        differs = (
+            self.summary.differs_from_report
+            if any(cell.verdict == "pass" for cell in self.cells)
+            else ()
+        )
         notes = [f"* differs from the report: {text}" for text in differs]
         notes += dict.fromkeys(f"note: {note}" for cell in self.cells for note in cell.notes)
-        return notes + ["note: run with no sandbox"] * any(cell.sandboxed is False for cell in self.cells)
+        return notes + ["note: run with no sandbox"] * any(
+            cell.sandboxed is False for cell in self.cells
+        )
 
 
 def _varying(cells: Sequence[CellResult]) -> list[str]:
@@ -116,7 +132,9 @@ def _across(cells: Sequence[CellResult], common: Collection[str]) -> str | None:
     return min(fitting, key=lambda axis: (sizes[axis], axis != "platform"), default=None)
 
 
-def _table(cells: Sequence[CellResult], reference: dict[str, str], common: Collection[str]) -> Table:
+def _table(
+    cells: Sequence[CellResult], reference: dict[str, str], common: Collection[str]
+) -> Table:
     across, varying = _across(cells, common), _varying(cells)
     values = list(dict.fromkeys(cell.axes.get(across or "") for cell in cells))
     grid: dict[object, dict[str | None, CellResult]] = {}
@@ -127,7 +145,10 @@ def _table(cells: Sequence[CellResult], reference: dict[str, str], common: Colle
     rows = []
     for found in grid.values():
         first = next(iter(found.values()))
-        shown = {axis: {words.resolved(cell, axis) for cell in found.values()} for axis in first.axes | reference}
+        shown = {
+            axis: {words.resolved(cell, axis) for cell in found.values()}
+            for axis in first.axes | reference
+        }
         label = [
             words.setting(axis, next(iter(seen)) if len(seen) == 1 else first.axes.get(axis))
             for axis, seen in shown.items()
@@ -158,11 +179,15 @@ def view_case(name: str, summary: CaseSummary, cells: Sequence[CellResult]) -> C
     tables = [_table(block, reference, common) for block in blocks.values()]
     joined = [
         Table(role, columns, tuple(row for table in same for row in table.rows))
-        for (role, columns), same in itertools.groupby(tables, lambda table: (table.role, table.columns))
+        for (role, columns), same in itertools.groupby(
+            tables, lambda table: (table.role, table.columns)
+        )
     ]
     always_shown = set.intersection(*(set(_varying(block)) for block in blocks.values()))
     values = {
-        axis: {words.resolved(cell, axis) for cell in cells if cell.axes.get(axis) == reference[axis]}
+        axis: {
+            words.resolved(cell, axis) for cell in cells if cell.axes.get(axis) == reference[axis]
+        }
         for axis in reference
     }
     fixed = {

@@ -10,8 +10,8 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from harness.model.result import CellResult, Run
+from harness.model.text import plain
 from harness.render.pivot import CaseView, Table, view_run
-from harness.render.words import plain
 
 STYLES = {
     "pass": "green",
@@ -39,7 +39,12 @@ def _grid(view: CaseView, table: Table, width: int) -> Iterator[RenderableType]:
     taken += table.has_peaks * (3 + max(len(row.peak) for row in table.rows))
     longest = max((len(reason) for found in reasons for reason in found), default=0)
     beside = width - taken - max(map(len, names)) - 5 >= min(longest, _WIDE)
-    numbers = {reason: n for n, reason in enumerate(dict.fromkeys(reason for found in reasons for reason in found), 1)}
+    numbers = {
+        reason: n
+        for n, reason in enumerate(
+            dict.fromkeys(reason for found in reasons for reason in found), 1
+        )
+    }
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     if table.heading or any(names):
         grid.add_column(Text(table.heading), overflow="fold")
@@ -62,7 +67,9 @@ def _grid(view: CaseView, table: Table, width: int) -> Iterator[RenderableType]:
 
 def run_tables(run: Run, width: int) -> Iterator[RenderableType]:
     for view in view_run(run):
-        yield Text.assemble((plain(view.name), "bold"), ": ", plain(" ".join(view.summary.title.split())))
+        yield Text.assemble(
+            (plain(view.name), "bold"), ": ", plain(" ".join(view.summary.title.split()))
+        )
         yield Text(plain(view.fixed), "dim")
         for table in view.tables:
             yield Text()

@@ -48,7 +48,11 @@ class Timeline:
 def _mark(run: str, cells: list[_Cell]) -> Mark:
     counts = Counter(cell.verdict for cell in cells if not cell.role)
     surprises = sum(cell.surprise for cell in cells)
-    kind = "surprise" if surprises else next((v for v in ("fail", "flaky", "pass", "error") if counts[v]), "skipped")
+    kind = (
+        "surprise"
+        if surprises
+        else next((v for v in ("fail", "flaky", "pass", "error") if counts[v]), "skipped")
+    )
     text = ", ".join(f"{number} {verdict}" for verdict, number in counts.items())
     return Mark(run, kind, text + (f"; {surprises} surprising" if surprises else ""))
 

@@ -7,22 +7,12 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from harness.model.axes import ENV, PACKAGES, is_path, minor_of, package_name, short_name
+from harness.model.axes import ENV, PACKAGES, package_name, short_name
+from harness.model.pythons import is_path, minor_of
 from harness.model.result import CellResult, Culprit
+from harness.model.text import count
 
 VERDICTS = ("fail", "flaky", "pass", "error", "unbuildable", "skipped")
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def plain(text: str) -> str:
-    """Colour codes go, and any other control character is spelt out."""
-    text = _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def short_value(value: str) -> str:
@@ -32,7 +22,11 @@ def short_value(value: str) -> str:
 def setting(axis: str, value: str | None) -> str:
     """One axis and its value, as a person would say it."""
     if value is None:
-        return f"{short_name(axis)} unset" if axis.startswith(ENV) else f"no {short_name(axis)}".replace("cuda", "GPU")
+        return (
+            f"{short_name(axis)} unset"
+            if axis.startswith(ENV)
+            else f"no {short_name(axis)}".replace("cuda", "GPU")
+        )
     if axis.startswith(ENV):
         return f"{short_name(axis)}={value}"
     if value == "*":
@@ -50,7 +44,13 @@ def settings(axes: Mapping[str, str]) -> str:
 def resolved(cell: CellResult, axis: str) -> str | None:
     """An axis's value, with what it stood for where the typed value does not say."""
     value = cell.axes.get(axis)
-    if axis == "python" and value and cell.python and not is_path(value) and minor_of(value) != minor_of(cell.python):
+    if (
+        axis == "python"
+        and value
+        and cell.python
+        and not is_path(value)
+        and minor_of(value) != minor_of(cell.python)
+    ):
         return f"{minor_of(cell.python)} (up from {value})"
     if value is None and axis.startswith(PACKAGES):
         return cell.installed.get(package_name(axis))
@@ -63,15 +63,25 @@ def resolved(cell: CellResult, axis: str) -> str | None:
 def verdict_text(cell: CellResult, *, differs: bool = False) -> str:
     """`*` points to what differs from the report, and `!` marks a surprise."""
     outcomes = [attempt.outcome for attempt in cell.attempts if attempt.outcome != "error"]
-    text = cell.verdict + (f" {outcomes.count('fail')}/{len(outcomes)}" if cell.verdict == "flaky" else "")
-    runner = {"wine": "Wine", "docker": "Docker"}.get(cell.runner) if cell.verdict != "skipped" else None
+    text = cell.verdict + (
+        f" {outcomes.count('fail')}/{len(outcomes)}" if cell.verdict == "flaky" else ""
+    )
+    runner = (
+        {"wine": "Wine", "docker": "Docker"}.get(cell.runner) if cell.verdict != "skipped" else None
+    )
     marks = [runner, cell.carried_from and "carried over"]
-    text += "*" * (differs and cell.verdict == "pass") + (f" ({', '.join(filter(None, marks))})" if any(marks) else "")
+    text += "*" * (differs and cell.verdict == "pass") + (
+        f" ({', '.join(filter(None, marks))})" if any(marks) else ""
+    )
     return f"! {text}" if cell.surprise else text
 
 
 def why(cell: CellResult) -> str:
-    expected = f"SURPRISE, expected {cell.expected}" if cell.surprise and cell.expected else "SURPRISE" * cell.surprise
+    expected = (
+        f"SURPRISE, expected {cell.expected}"
+        if cell.surprise and cell.expected
+        else "SURPRISE" * cell.surprise
+    )
     text = ": ".join(filter(None, [expected, cell.reason]))
     return text + (f"; probably: {cell.diagnosis}" if cell.diagnosis else "")
 
@@ -81,7 +91,10 @@ def tally(cells: Iterable[CellResult]) -> str:
     cells = list(cells)
     own = Counter(cell.verdict for cell in cells if not cell.role)
     parts = [f"{own[verdict]:,} {verdict}" for verdict in VERDICTS if own[verdict]]  # type: ignore[index]
-    parts += [count(number, role) for role, number in Counter(cell.role for cell in cells if cell.role).items()]
+    parts += [
+        count(number, role)
+        for role, number in Counter(cell.role for cell in cells if cell.role).items()
+    ]
     surprises = sum(cell.surprise for cell in cells)
     return f"{', '.join(parts) or 'no cells'}; {count(surprises, 'surprise') if surprises else 'no surprise'}"
 
@@ -96,7 +109,9 @@ def state(cells: Iterable[CellResult]) -> str:
 
 
 def move(culprit: Culprit) -> str:
-    before, after = (short_value(side) if side else "absent" for side in (culprit.before, culprit.after))
+    before, after = (
+        short_value(side) if side else "absent" for side in (culprit.before, culprit.after)
+    )
     return f"{short_name(culprit.axis)} {before} -> {after}"
 
 

@@ -39,7 +39,10 @@ class Capture:
                 # Whole lines where there are any, so that ^ and $ do not match at a cut.
                 end = self._window.rfind(b"\n", _WINDOW // 2) + 1 or len(self._window)
                 self._search(self._window[:end])
-                start = self._window.rfind(b"\n", end - 2 * _OVERLAP, end - _OVERLAP) + 1 or end - _OVERLAP
+                start = (
+                    self._window.rfind(b"\n", end - 2 * _OVERLAP, end - _OVERLAP) + 1
+                    or end - _OVERLAP
+                )
                 del self._window[:start]
 
     def _search(self, data: bytearray) -> None:
@@ -58,4 +61,6 @@ class Capture:
         self._search(self._window)
         tail = self._tail[-KEPT:]
         cut = self._size - len(self._head) - len(tail)
-        return bytes(self._head + (f"\n[... {cut:,} bytes cut ...]\n".encode() if cut else b"") + tail)
+        return bytes(
+            self._head + (f"\n[... {cut:,} bytes cut ...]\n".encode() if cut else b"") + tail
+        )

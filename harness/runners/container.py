@@ -36,9 +36,13 @@ class Container:
         self._pid: int | None = None
         self._ended = threading.Event()
         self._cleanup = ExitStack()
-        self._id = self._api.create_container(**settings, stdin_open=True, detach=False, use_config_proxy=False)["Id"]
+        self._id = self._api.create_container(
+            **settings, stdin_open=True, detach=False, use_config_proxy=False
+        )["Id"]
         try:
-            self._stream: Any = self._api.attach_socket(self._id, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
+            self._stream: Any = self._api.attach_socket(
+                self._id, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+            )
             self._socket = getattr(self._stream, "_sock", self._stream)
             self._socket.settimeout(None)
             self._api.start(self._id)
@@ -68,7 +72,9 @@ class Container:
             self._cleanup.callback(termios.tcsetattr, 0, termios.TCSADRAIN, termios.tcgetattr(0))
             tty.setraw(0)
             with suppress(*GONE):
-                self._api.resize(self._id, os.get_terminal_size().lines, os.get_terminal_size().columns)
+                self._api.resize(
+                    self._id, os.get_terminal_size().lines, os.get_terminal_size().columns
+                )
 
         def forward() -> None:
             with suppress(OSError):

@@ -27,7 +27,9 @@ def signatures() -> list[Signature]:
 
 def diagnose(attempt: Attempt, log: bytes, runner: str) -> str | None:
     """How the attempt ended is asked first: the output may hold warnings that did no harm."""
-    raised = [f"{one.type}: {one.message[:5000]}" for one in (attempt.exception, *attempt.chain) if one]
+    raised = [
+        f"{one.type}: {one.message[:5000]}" for one in (attempt.exception, *attempt.chain) if one
+    ]
     for text in ("\n".join([describe(attempt), *raised]), log[-8000:].decode("utf-8", "replace")):
         for signature in signatures():
             if signature.runner in (None, runner) and (found := re.search(signature.pattern, text)):

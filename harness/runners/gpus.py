@@ -18,7 +18,9 @@ from harness.system.tools import run_tool
 def _device_number(uuid: str, place: int) -> int:
     """The N of /dev/nvidiaN, which need not be the GPU's place in nvidia-smi's list."""
     for path in Path("/proc/driver/nvidia/gpus").glob("*/information"):
-        if uuid in (text := path.read_text()) and (minor := re.search(r"Device Minor:\s*(\d+)", text)):
+        if uuid in (text := path.read_text()) and (
+            minor := re.search(r"Device Minor:\s*(\d+)", text)
+        ):
             return int(minor[1])
     return place
 
@@ -27,10 +29,17 @@ def find_gpus() -> list[Gpu]:
     if not (smi := shutil.which("nvidia-smi")):
         return []
     ceiling = re.search(r"CUDA (?:UMD )?Version\s*:\s*(\d+\.\d+)", run_tool([smi], timeout=60).text)
-    for fields in ("uuid,name,driver_version,compute_cap", "uuid,name,driver_version"):  # old drivers lack the last
+    for fields in (
+        "uuid,name,driver_version,compute_cap",
+        "uuid,name,driver_version",
+    ):  # old drivers lack the last
         listed = run_tool([smi, f"--query-gpu={fields}", "--format=csv,noheader"], timeout=60)
         if listed.ok and ceiling:
-            rows = [[*map(str.strip, line.split(",")), ""] for line in listed.text.splitlines() if line.count(",") > 1]
+            rows = [
+                [*map(str.strip, line.split(",")), ""]
+                for line in listed.text.splitlines()
+                if line.count(",") > 1
+            ]
             return [
                 Gpu(
                     row[1],

@@ -12,21 +12,14 @@ from harness.envs.store import Store
 from harness.errors import Skipped, Unbuildable
 from harness.model.lock import digest
 from harness.model.sizes import describe_size
-from harness.model.verdict import one_line
+from harness.model.text import one_line
 from harness.runners.base import Say
 from harness.system import machine, stopping
 from harness.system.once import Once
+from harness.system.packages import install_line
 
 LABEL = "repro-harness.session"
 _local = threading.local()
-
-
-def install_line(packages: tuple[str, ...]) -> str:
-    """A shell line for an image's own package manager. The case's schema lets no shell character into a name."""
-    names = " ".join(packages)
-    apt = f"apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends {names}"
-    other = f"$(command -v dnf || command -v microdnf || command -v yum || command -v zypper) install -y {names}"
-    return f"if command -v apt-get; then {apt}; else {other}; fi"
 
 
 def client() -> Any:
@@ -39,7 +32,9 @@ def client() -> Any:
         except docker.errors.DockerException as error:
             denied = "Permission denied" in str(error)
             why = "this user may not use the Docker Engine; join the docker group" if denied else ""
-            raise Skipped(why or "no Docker Engine answers; start Docker, or set DOCKER_HOST") from None
+            raise Skipped(
+                why or "no Docker Engine answers; start Docker, or set DOCKER_HOST"
+            ) from None
     return _local.client
 
 
@@ -81,7 +76,11 @@ class Images:
             tag = f"repro-harness-derived:{digest(facts['Id'], sorted(packages))}"
             with self._store.locked(self._store.root / "images" / tag.partition(":")[2]):
                 facts = self._inspect(tag) or self._derive(facts["Id"], tag, packages, say)
-        variables = dict(line.split("=", 1) for line in (facts.get("Config") or {}).get("Env") or () if "=" in line)
+        variables = dict(
+            line.split("=", 1)
+            for line in (facts.get("Config") or {}).get("Env") or ()
+            if "=" in line
+        )
         return Image(facts["Id"], machine.cpu_named(facts["Architecture"]), variables)
 
     def _inspect(self, name: str) -> dict[str, Any] | None:
@@ -110,20 +109,34 @@ class Images:
                     layers[event["id"]] = event.get("progressDetail", {}).get("current", 0)
                     say(f"pulling {name}: {describe_size(sum(layers.values()))}")
         except (docker.errors.DockerException, requests.RequestException) as error:
-            why = re.sub(r'Get "https?://[^"]*": |dial tcp: lookup .*?: (?=[a-z]{2,} )', "", explanation(error))
-            raise Skipped(f"the image {name} is not here and cannot be pulled ({why}); pull or import it") from None
+            why = re.sub(
+                r'Get "https?://[^"]*": |dial tcp: lookup .*?: (?=[a-z]{2,} )',
+                "",
+                explanation(error),
+            )
+            raise Skipped(
+                f"the image {name} is not here and cannot be pulled ({why}); pull or import it"
+            ) from None
         return dict(client().inspect_image(name))
 
     def _derive(self, base: str, tag: str, packages: tuple[str, ...], say: Say) -> dict[str, Any]:
         say(f"installing {' '.join(packages)}")
         recipe = io.BytesIO(f"FROM {base}\nUSER 0\nRUN {install_line(packages)}\n".encode())
         log = ""
-        for event in client().build(fileobj=recipe, tag=tag, rm=True, forcerm=True, decode=True, network_mode="host"):
+        for event in client().build(
+            fileobj=recipe, tag=tag, rm=True, forcerm=True, decode=True, network_mode="host"
+        ):
             stopping.check()
             log += event.get("stream", "")
             if _error_in(event):
                 unknown = re.search(r"Unable to locate package \S+|No match for argument: \S+", log)
-                offline = bool(re.search(r"Failed to fetch|Could not resolve|Temporary failure", log))
-                why = unknown[0] if unknown and not offline else "the image's package manager failed"
-                raise Unbuildable(f"system_packages: {why}", transient=offline or not unknown, detail=log)
+                offline = bool(
+                    re.search(r"Failed to fetch|Could not resolve|Temporary failure", log)
+                )
+                why = (
+                    unknown[0] if unknown and not offline else "the image's package manager failed"
+                )
+                raise Unbuildable(
+                    f"system_packages: {why}", transient=offline or not unknown, detail=log
+                )
         return dict(client().inspect_image(tag))

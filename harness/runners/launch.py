@@ -36,7 +36,9 @@ def mounts(job: Job) -> tuple[list[tuple[Path, Path]], list[tuple[Path, Path]]]:
     """The writable and the read-only (outside, inside) pairs of an isolated attempt."""
     writable = [(job.folder / "tmp", Path("/tmp")), (job.folder, Path(PRIVATE))]
     readable = [(path, path) for path in (job.env.path, job.env.python.home, job.inside)]
-    return writable, readable + [(source, Path(PRIVATE, place)) for place, source in job.files.items()]
+    return writable, readable + [
+        (source, Path(PRIVATE, place)) for place, source in job.files.items()
+    ]
 
 
 def copy_files(job: Job) -> None:
@@ -66,7 +68,9 @@ def variables(job: Job, view: View, system_path: str, *, isolated: bool) -> dict
     separator = ";" if env.is_windows else ":"
     folders = [env.scripts, *([home, home / "Library" / "bin"] if env.is_windows else [])]
     found = {
-        name: value for name, value in os.environ.items() if case.network and case.trusted and _NETWORK.fullmatch(name)
+        name: value
+        for name, value in os.environ.items()
+        if case.network and case.trusted and _NETWORK.fullmatch(name)
     }
     found |= {
         "PATH": separator.join([*map(view.spell, folders), system_path]),
@@ -86,17 +90,31 @@ def variables(job: Job, view: View, system_path: str, *, isolated: bool) -> dict
     found |= env_of(job.cell.axes)
     if job.terminal:
         return {"TERM": os.environ.get("TERM", "dumb"), "PS1": f"({case.name}) \\W $ "} | found
-    found["PYTHONPATH"] = separator.join(filter(None, [view.spell(job.inside / "probe"), found.get("PYTHONPATH")]))
+    found["PYTHONPATH"] = separator.join(
+        filter(None, [view.spell(job.inside / "probe"), found.get("PYTHONPATH")])
+    )
     found |= {"REPRO_PROBE": view.place("probe"), "REPRO_DEADLINE": str(case.timeout * 0.9)}
     return found | ({"REPRO_GPU": "1"} if job.gpu else {})
 
 
 def warden(
-    job: Job, view: View, python: str, words: Sequence[str], env: Mapping[str, str], name: str = "script", **terms: bool
+    job: Job,
+    view: View,
+    python: str,
+    words: Sequence[str],
+    env: Mapping[str, str],
+    name: str = "script",
+    **terms: bool,
 ) -> list[str]:
     """Writes the warden's orders and gives the command that starts it. The script's variables never reach it."""
     is_windows = python.endswith(".exe")
-    orders = {"reap": False, "merge": not job.terminal, "terminal": job.terminal, "inherit": False, "listen": False}
+    orders = {
+        "reap": False,
+        "merge": not job.terminal,
+        "terminal": job.terminal,
+        "inherit": False,
+        "listen": False,
+    }
     line = subprocess.list2cmdline(words) if is_windows else list(words)
     (job.folder / "probe" / f"{name}.job").write_bytes(
         marshal.dumps({"command": line, "env": dict(env), **orders | terms}, 2)

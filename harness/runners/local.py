@@ -74,12 +74,20 @@ class Local:
             return self._start_on_windows(job, output)
         tmp = job.folder / "tmp"
         link = _short_link(tmp) if len(os.fsencode(tmp)) > _LONGEST_TMP else None
-        return Child(job, self._warden(job, launch.View(job.folder, link or tmp)), LANGUAGE, output, leftover=link)
+        return Child(
+            job,
+            self._warden(job, launch.View(job.folder, link or tmp)),
+            LANGUAGE,
+            output,
+            leftover=link,
+        )
 
     def _warden(self, job: Job, view: launch.View) -> list[str]:
         env = launch.variables(job, view, launch.SYSTEM_PATH, isolated=self.sandboxed)
         python = str(job.env.python.program)
-        return launch.warden(job, view, python, launch.command(job, view), env, reap=not self.sandboxed)
+        return launch.warden(
+            job, view, python, launch.command(job, view), env, reap=not self.sandboxed
+        )
 
     def _start_on_windows(self, job: Job, output: Sink) -> Child:
         view, home = launch.View(job.folder, job.folder / "tmp"), job.env.python.home
@@ -88,6 +96,13 @@ class Local:
         env = system | launch.variables(job, view, rf"{root}\system32;{root}", isolated=False)
         env |= dict.fromkeys(("APPDATA", "LOCALAPPDATA"), view.place("home"))
         words = launch.warden(
-            job, view, str(job.env.python.program), launch.command(job, view), env, listen=not job.terminal
+            job,
+            view,
+            str(job.env.python.program),
+            launch.command(job, view),
+            env,
+            listen=not job.terminal,
         )
-        return Child(job, words, system | {"PATH": rf"{home};{home}\Library\bin;{root}\system32"}, output)
+        return Child(
+            job, words, system | {"PATH": rf"{home};{home}\Library\bin;{root}\system32"}, output
+        )

@@ -61,9 +61,19 @@ class Child:
             self._process = subprocess.Popen(command, env=env, cwd=cwd, stdout=pipe)
         else:
             self._process = subprocess.Popen(
-                command, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True, bufsize=0
+                command,
+                env=env,
+                cwd=cwd,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                start_new_session=True,
+                bufsize=0,
             )
-        self._pumps = [pump(self._process.stdout, output), pump(self._process.stderr, said or self._hear)]
+        self._pumps = [
+            pump(self._process.stdout, output),
+            pump(self._process.stderr, said or self._hear),
+        ]
         threading.Thread(target=self._await, daemon=True).start()
 
     def _hear(self, data: bytes) -> None:

@@ -16,7 +16,7 @@ from harness.model.case import Cell
 from harness.model.lock import digest
 from harness.model.result import Gpu
 from harness.model.sizes import describe_size
-from harness.model.verdict import one_line
+from harness.model.text import one_line
 from harness.model.wants import parse_git
 from harness.runners.base import Job, Say
 from harness.system.files import make_room, read_inside, write_tree
@@ -45,7 +45,10 @@ class Stage:
         for file in cell.case.files:
 
             def progress(done: int, size: int, path: str = file.path) -> None:
-                say(f"fetching {path}: {describe_size(done)}" + (f" of {describe_size(size)}" if size else ""))
+                say(
+                    f"fetching {path}: {describe_size(done)}"
+                    + (f" of {describe_size(size)}" if size else "")
+                )
 
             place = f"home/{file.path[2:]}" if file.path.startswith("~/") else f"work/{file.path}"
             found[place] = self._downloads.fetch(file, progress)
@@ -60,27 +63,40 @@ class Stage:
 
             def build(folder: Path) -> None:
                 write_tree(folder, sources)
-                if not (done := run_tool([python.program, "-I", "-S", "-B", "-c", _COMPILE], cwd=folder)).ok:
-                    raise Unbuildable(f"the interpreter does not run: {one_line(done.errors)}", transient=True)
+                if not (
+                    done := run_tool([python.program, "-I", "-S", "-B", "-c", _COMPILE], cwd=folder)
+                ).ok:
+                    raise Unbuildable(
+                        f"the interpreter does not run: {one_line(done.errors)}", transient=True
+                    )
 
             def sound(folder: Path) -> bool:
                 intact = all(read_inside(folder, name) == data for name, data in sources.items())
                 return intact and (folder / "warden.pyc").exists()
 
-            return self._supplies.store.get("probes", digest(sources, env.lock.interpreter.minor), build, sound)
+            return self._supplies.store.get(
+                "probes", digest(sources, env.lock.interpreter.minor), build, sound
+            )
 
         return self._insides.get(env.lock.interpreter.minor, make)
 
     @contextmanager
     def job(
-        self, cell: Cell, env: Environment, commit: str | None, gpu: Gpu | None, shell: Sequence[str] | None = None
+        self,
+        cell: Cell,
+        env: Environment,
+        commit: str | None,
+        gpu: Gpu | None,
+        shell: Sequence[str] | None = None,
     ) -> Iterator[Job]:
         case, files = cell.case, self.files(cell, lambda _: None)
         with self._supplies.store.scratch() as folder:
             for name in ("work", "home", "tmp", "probe"):
                 os.mkdir(folder / name)
             if commit:
-                tree = self._supplies.repositories.tree(parse_git(cell.axes["checkout"]).text, commit)
+                tree = self._supplies.repositories.tree(
+                    parse_git(cell.axes["checkout"]).text, commit
+                )
                 shutil.copytree(tree, folder / "work", symlinks=True, dirs_exist_ok=True)
             write_tree(folder / "work", case.contents, case.executables)
             for place in files:
@@ -89,5 +105,16 @@ class Stage:
             script = f"./{cell.script}" if cell.script.startswith("-") else cell.script
             own = case.command if case.command and "script" not in cell.axes else ("python", script)
             if not (shell or case.command or (folder / "work" / script).is_file()):
-                raise Unbuildable(f"the script {script} is neither in the case's folder nor in the checkout")
-            yield Job(cell, env, folder, self._inside(env), tuple(shell or own), files, gpu, terminal=bool(shell))
+                raise Unbuildable(
+                    f"the script {script} is neither in the case's folder nor in the checkout"
+                )
+            yield Job(
+                cell,
+                env,
+                folder,
+                self._inside(env),
+                tuple(shell or own),
+                files,
+                gpu,
+                terminal=bool(shell),
+            )

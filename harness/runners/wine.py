@@ -14,7 +14,7 @@ from harness.envs.supplies import Supplies
 from harness.errors import Skipped, Unbuildable
 from harness.model.case import Cell
 from harness.model.lock import Target, digest
-from harness.model.verdict import one_line
+from harness.model.text import one_line
 from harness.runners import launch
 from harness.runners.base import Ending, Job, Say, Sink
 from harness.runners.forwarder import forwarder
@@ -26,8 +26,17 @@ from harness.system.files import read_inside
 from harness.system.once import Once
 from harness.system.tools import run_tool
 
-_QUIET = {"WINEDLLOVERRIDES": "mscoree=;mshtml=;winedbg.exe=d;winemenubuilder.exe=d", "WINEDEBUG": "-all"}
-_BASE = {"PATH": launch.SYSTEM_PATH, "LANG": "C.UTF-8", "USER": "repro", "WINEARCH": "win64", **_QUIET}
+_QUIET = {
+    "WINEDLLOVERRIDES": "mscoree=;mshtml=;winedbg.exe=d;winemenubuilder.exe=d",
+    "WINEDEBUG": "-all",
+}
+_BASE = {
+    "PATH": launch.SYSTEM_PATH,
+    "LANG": "C.UTF-8",
+    "USER": "repro",
+    "WINEARCH": "win64",
+    **_QUIET,
+}
 _BOOT = '"$0" wineboot -i && "$0" winecfg -v win10; "$1" -w'
 _RULES = 2  # raised when the same Wine would now be set up in another way
 # Windows 10 has this and older Wines do not. Every wheel made with Rust 1.78 or later needs it.
@@ -45,7 +54,11 @@ def loader() -> Path | None:
 @cache
 def version() -> str:
     program = loader()
-    return " ".join(run_tool([program, "--version"], env=_BASE, timeout=60).text.split()[:1]) if program else ""
+    return (
+        " ".join(run_tool([program, "--version"], env=_BASE, timeout=60).text.split()[:1])
+        if program
+        else ""
+    )
 
 
 def problem() -> str | None:
@@ -87,7 +100,9 @@ class _UnderWine(Child):
     def finish(self) -> Ending:
         super().finish()
         process = read_inside(self._job.folder, "probe/script.end", 100).split()[2:3]
-        fault = self._faults.first_fault(int(process[0])) if process and process[0].isdigit() else None
+        fault = (
+            self._faults.first_fault(int(process[0])) if process and process[0].isdigit() else None
+        )
         return Ending(first_fault=fault, diagnostics="\n".join(self._faults.said))
 
 
@@ -114,19 +129,30 @@ class Wine:
     def _boot(self, folder: Path) -> None:
         program = loader()
         assert program
-        server = shutil.which("wineserver", path=f"{program.parent}:{os.environ.get('PATH', '')}") or "wineserver"
+        server = (
+            shutil.which("wineserver", path=f"{program.parent}:{os.environ.get('PATH', '')}")
+            or "wineserver"
+        )
         command = ["/bin/sh", "-c", _BOOT, str(program), server]
         with self._supplies.store.scratch() as home:
-            if not bubblewrap.problem():  # here the sandbox only makes sure that a kill ends every Wine process
+            if (
+                not bubblewrap.problem()
+            ):  # here the sandbox only makes sure that a kill ends every Wine process
                 mounts = [(home, Path("/tmp")), (home, home), (folder, folder)]
                 readable = [(program.parents[1], program.parents[1])]
                 command[:0] = bubblewrap.wrap(writable=mounts, readable=readable, cwd=home)
-            done = run_tool(command, env=_BASE | {"WINEPREFIX": str(folder), "HOME": str(home)}, timeout=600)
+            done = run_tool(
+                command, env=_BASE | {"WINEPREFIX": str(folder), "HOME": str(home)}, timeout=600
+            )
         if not (folder / "system.reg").exists():
             raise Unbuildable(
-                f"Wine cannot make its prefix: {one_line(done.errors)}", transient=True, detail=done.errors
+                f"Wine cannot make its prefix: {one_line(done.errors)}",
+                transient=True,
+                detail=done.errors,
             )
-        for link in [path for path in (folder / "drive_c" / "users").glob("**/*") if path.is_symlink()]:
+        for link in [
+            path for path in (folder / "drive_c" / "users").glob("**/*") if path.is_symlink()
+        ]:
             link.unlink()
             link.mkdir()
         for name, function, target in _ADDED:
@@ -144,20 +170,35 @@ class Wine:
         program, template, env = loader(), self._template(), job.env
         assert program
         _private_prefix(template, job.folder / "wine")
-        own, tmp = (launch.PRIVATE, Path("/tmp")) if self.sandboxed else (job.folder, job.folder / "tmp")
-        view, unix = launch.View(own, tmp, as_windows), launch.View(own, tmp)
-        variables = launch.variables(job, view, r"C:\windows\system32;C:\windows", isolated=self.sandboxed)
-        inner = launch.warden(
-            job, view, as_windows(env.python.program), launch.command(job, view), variables, inherit=True
+        own, tmp = (
+            (launch.PRIVATE, Path("/tmp")) if self.sandboxed else (job.folder, job.folder / "tmp")
         )
-        settings = _BASE | {"WINEPREFIX": unix.place("wine"), "HOME": unix.place("home"), "TMPDIR": str(tmp)}
+        view, unix = launch.View(own, tmp, as_windows), launch.View(own, tmp)
+        variables = launch.variables(
+            job, view, r"C:\windows\system32;C:\windows", isolated=self.sandboxed
+        )
+        inner = launch.warden(
+            job,
+            view,
+            as_windows(env.python.program),
+            launch.command(job, view),
+            variables,
+            inherit=True,
+        )
+        settings = _BASE | {
+            "WINEPREFIX": unix.place("wine"),
+            "HOME": unix.place("home"),
+            "TMPDIR": str(tmp),
+        }
         settings["WINEPATH"] = as_windows(env.python.home / "Library" / "bin")
         settings["WINEDLLOVERRIDES"] += _overrides(env.lock.interpreter.minor)
         settings["KMP_AFFINITY"] = "disabled"  # or Intel's OpenMP aborts on a call that Wine lacks
         settings["WINEDEBUG"] = "-all" if job.terminal else "-all,+pid,+seh"
         host = self._supplies.interpreters.for_host(env.lock.interpreter, env.lock.target)
         terms = {"merge": False, "reap": not self.sandboxed}
-        outer = launch.warden(job, unix, str(host.program), [str(program), *inner], settings, "wine", **terms)
+        outer = launch.warden(
+            job, unix, str(host.program), [str(program), *inner], settings, "wine", **terms
+        )
         if self.sandboxed:
             outer[:0] = sandbox_for(job, (template, host.home, program.parents[1]))
         else:

@@ -14,8 +14,25 @@ from harness.system.tools import run_tool
 Mount = tuple[Path, Path]
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys", "/nix/store")
 # Each mount adds half a millisecond to every attempt.
-_SETTINGS = ("alternatives", "ld.so.cache", "passwd", "group", "hosts", "localtime", "os-release", "fonts")
-_FOR_NETWORK = ("resolv.conf", "nsswitch.conf", "services", "protocols", "ssl/certs", "pki/ca-trust", "pki/tls/certs")
+_SETTINGS = (
+    "alternatives",
+    "ld.so.cache",
+    "passwd",
+    "group",
+    "hosts",
+    "localtime",
+    "os-release",
+    "fonts",
+)
+_FOR_NETWORK = (
+    "resolv.conf",
+    "nsswitch.conf",
+    "services",
+    "protocols",
+    "ssl/certs",
+    "pki/ca-trust",
+    "pki/tls/certs",
+)
 
 
 @cache
@@ -63,7 +80,10 @@ def wrap(
     """The words to put before a command. A mount is (outside, inside); read-only ones may lie in writable ones."""
     words = [*_base(), *([] if terminal else ["--new-session"])]
     if network:
-        words += ["--share-net", *(word for name in _FOR_NETWORK for word in ("--ro-bind-try", *[f"/etc/{name}"] * 2))]
+        words += [
+            "--share-net",
+            *(word for name in _FOR_NETWORK for word in ("--ro-bind-try", *[f"/etc/{name}"] * 2)),
+        ]
     for flag, mounts in (("--bind", writable), ("--ro-bind", readable)):
         for outside, inside in mounts:
             words += [flag, str(outside), str(inside)]

@@ -14,7 +14,10 @@ from harness.system.settings import Access
 
 
 def _authorities(access: Access) -> str | None:
-    places = [access.variables.get(name, "").split(os.pathsep)[0] for name in ("SSL_CERT_FILE", "SSL_CERT_DIR")]
+    places = [
+        access.variables.get(name, "").split(os.pathsep)[0]
+        for name in ("SSL_CERT_FILE", "SSL_CERT_DIR")
+    ]
     if "UV_SYSTEM_CERTS" in access.variables:
         places += [ssl.get_default_verify_paths().cafile, ssl.get_default_verify_paths().capath]
     return next((place for place in places if place and os.path.exists(place)), None)
@@ -23,7 +26,9 @@ def _authorities(access: Access) -> str | None:
 class Session(requests.Session):
     def __init__(self, access: Access) -> None:
         super().__init__()
-        self._insecure = {host.rpartition("://")[2].rstrip("/").lower() for host in access.insecure_hosts}
+        self._insecure = {
+            host.rpartition("://")[2].rstrip("/").lower() for host in access.insecure_hosts
+        }
         if self._insecure:  # the user has asked for it
             urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
         self._authorities = _authorities(access)

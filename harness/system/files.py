@@ -18,7 +18,9 @@ def read_inside(folder: Path, name: str, limit: int = MAX_READ) -> bytes:
     if not path.startswith(os.path.realpath(folder) + os.sep):
         return b""
     try:
-        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+        descriptor = os.open(
+            path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+        )
     except OSError:
         return b""
     found = os.fstat(descriptor)
@@ -40,7 +42,9 @@ def write_atomically(path: Path, data: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
-def write_tree(folder: Path, contents: Mapping[str, bytes], executables: Collection[str] = ()) -> None:
+def write_tree(
+    folder: Path, contents: Mapping[str, bytes], executables: Collection[str] = ()
+) -> None:
     for name, data in contents.items():
         path = folder / name
         make_room(folder, path)

@@ -26,7 +26,11 @@ def host() -> Target:
             glibc = ".".join((os.confstr("CS_GNU_LIBC_VERSION") or "").split()[1].split(".")[:2])
         except (OSError, ValueError, IndexError):
             glibc = None
-    cpu = os.environ.get("PROCESSOR_ARCHITECTURE", "") if PLATFORM == "windows" else platform.machine()
+    cpu = (
+        os.environ.get("PROCESSOR_ARCHITECTURE", "")
+        if PLATFORM == "windows"
+        else platform.machine()
+    )
     return Target(PLATFORM, cpu_named(cpu), glibc)
 
 

@@ -55,14 +55,19 @@ def _address(text: str, folder: Path = Path()) -> str:
         cure = "Mend it in your uv or pip settings; pip's take no quotes."
         raise BadInput(f"'{redact(text)}' is not the address of an index. {cure}")
     return (
-        quote_credentials(text.rstrip("/")) if "://" in text else (folder / Path(text).expanduser()).resolve().as_uri()
+        quote_credentials(text.rstrip("/"))
+        if "://" in text
+        else (folder / Path(text).expanduser()).resolve().as_uri()
     )
 
 
 def _pip_options() -> dict[str, str]:
     name = "pip.ini" if os.name == "nt" else "pip.conf"
     chosen = os.environ.get("PIP_CONFIG_FILE")
-    folders = [*platformdirs.site_config_dir("pip", False, multipath=True).split(os.pathsep), "/etc"]
+    folders = [
+        *platformdirs.site_config_dir("pip", False, multipath=True).split(os.pathsep),
+        "/etc",
+    ]
     if not (chosen and os.path.exists(chosen)):
         folders += [os.path.expanduser(f"~/{folder}") for folder in (".pip", ".config/pip")]
         folders += [platformdirs.user_config_dir("pip", False, roaming=True)]
@@ -76,10 +81,18 @@ def _pip_options() -> dict[str, str]:
         try:
             parser.read(path, encoding="utf-8-sig")
         except (configparser.Error, UnicodeDecodeError):
-            raise BadInput(f"{path}: pip's settings cannot be read. Check them with `pip config list`.") from None
+            raise BadInput(
+                f"{path}: pip's settings cannot be read. Check them with `pip config list`."
+            ) from None
         for section in filter(parser.has_section, sections):
-            sections[section] |= {key.replace("_", "-"): value for key, value in parser.items(section)}
-    variables = {k[4:].lower().replace("_", "-"): v for k, v in os.environ.items() if k.startswith("PIP_") and v}
+            sections[section] |= {
+                key.replace("_", "-"): value for key, value in parser.items(section)
+            }
+    variables = {
+        k[4:].lower().replace("_", "-"): v
+        for k, v in os.environ.items()
+        if k.startswith("PIP_") and v
+    }
     return sections["global"] | sections["install"] | variables
 
 
@@ -124,7 +137,9 @@ def _uv_files() -> Iterator[tuple[Path, Table]]:
         return
     for folder in (Path.cwd(), *Path.cwd().parents):
         plain = _read_uv(folder / "uv.toml")
-        if (table := _read_uv(folder / "pyproject.toml", "tool", "uv") if plain is None else plain) is not None:
+        if (
+            table := _read_uv(folder / "pyproject.toml", "tool", "uv") if plain is None else plain
+        ) is not None:
             yield folder, table
             break
     if os.name == "nt":
@@ -138,7 +153,11 @@ def _uv_files() -> Iterator[tuple[Path, Table]]:
 
 def _uv_tables() -> list[tuple[Path, Table]]:
     """A file's `pip` section is stronger than the rest of it."""
-    return [(folder, section) for folder, table in _uv_files() for section in (table.get("pip", {}), table)]
+    return [
+        (folder, section)
+        for folder, table in _uv_files()
+        for section in (table.get("pip", {}), table)
+    ]
 
 
 def _uv_value(tables: list[tuple[Path, Table]], key: str) -> Any:
@@ -148,12 +167,23 @@ def _uv_value(tables: list[tuple[Path, Table]], key: str) -> Any:
 
 def _signed_in(name: str, url: str) -> str:
     prefix = "UV_INDEX_" + re.sub(r"\W", "_", name).upper()
-    user, password = (urllib.parse.quote(os.environ.get(f"{prefix}_{k}", ""), "") for k in ("USERNAME", "PASSWORD"))
-    return url.replace("://", f"://{user}:{password}@", 1) if name and (user or password) and "@" not in url else url
+    user, password = (
+        urllib.parse.quote(os.environ.get(f"{prefix}_{k}", ""), "")
+        for k in ("USERNAME", "PASSWORD")
+    )
+    return (
+        url.replace("://", f"://{user}:{password}@", 1)
+        if name and (user or password) and "@" not in url
+        else url
+    )
 
 
 def _uv_variable(*names: str) -> list[str]:
-    found = (re.fullmatch(r"(?:([\w.-]+)=)?(.+)", word) for name in names for word in os.environ.get(name, "").split())
+    found = (
+        re.fullmatch(r"(?:([\w.-]+)=)?(.+)", word)
+        for name in names
+        for word in os.environ.get(name, "").split()
+    )
     return [_signed_in(word[1] or "", word[2]) for word in found if word]
 
 
@@ -166,7 +196,13 @@ def read_settings() -> Settings:
     for folder, table in tables:
         for index in table.get("index", ()):
             if "url" in index and (index.get("default") or not index.get("explicit")):
-                found = links if index.get("format") == "flat" else defaults if index.get("default") else extra
+                found = (
+                    links
+                    if index.get("format") == "flat"
+                    else defaults
+                    if index.get("default")
+                    else extra
+                )
                 found.append(_signed_in(index.get("name", ""), _address(index["url"], folder)))
         defaults += [_address(table["index-url"], folder)] if "index-url" in table else []
         extra += [_address(text, folder) for text in table.get("extra-index-url", ())]
@@ -174,14 +210,18 @@ def read_settings() -> Settings:
     # Who lists an index for uv counts on it to hide a stranger's package of the same name elsewhere.
     strategy = _uv_value(tables, "index-strategy") or (FIRST_INDEX if extra else None)
     if strategy not in (None, *_STRATEGIES):
-        raise BadInput(f"unknown uv index-strategy '{strategy}'. {suggest(str(strategy), _STRATEGIES)}")
+        raise BadInput(
+            f"unknown uv index-strategy '{strategy}'. {suggest(str(strategy), _STRATEGIES)}"
+        )
     defaults += pip.get("index-url", "").split()
     extra += pip.get("extra-index-url", "").split()
     links += pip.get("find-links", "").split()
     return Settings(
         default=_address(defaults[0]) if defaults else None,
         extra=tuple(dict.fromkeys(map(_address, extra))),
-        links=tuple(dict.fromkeys(_address(link) for link in links if "://" in link or os.path.exists(link))),
+        links=tuple(
+            dict.fromkeys(_address(link) for link in links if "://" in link or os.path.exists(link))
+        ),
         no_index=is_on(pip.get("no-index")) or is_on(_uv_value(tables, "no-index")),
         strategy=strategy,
     )
@@ -192,17 +232,35 @@ def read_access() -> Access:
     hosts = [*env.get("UV_INSECURE_HOST", "").split(), *pip.get("trusted-host", "").split()]
     hosts += [host for _, table in tables for host in table.get("allow-insecure-host", ())]
     files = {
-        "SSL_CERT_FILE": env.get("SSL_CERT_FILE") or pip.get("cert") or env.get("REQUESTS_CA_BUNDLE"),
+        "SSL_CERT_FILE": env.get("SSL_CERT_FILE")
+        or pip.get("cert")
+        or env.get("REQUESTS_CA_BUNDLE"),
         "SSL_CERT_DIR": env.get("SSL_CERT_DIR"),
         "SSL_CLIENT_CERT": env.get("SSL_CLIENT_CERT") or pip.get("client-cert"),
     }
-    variables = {name: os.path.abspath(os.path.expanduser(path)) for name, path in files.items() if path}
+    variables = {
+        name: os.path.abspath(os.path.expanduser(path)) for name, path in files.items() if path
+    }
     if not os.path.exists(own := variables.get("SSL_CLIENT_CERT", os.curdir)):
-        raise BadInput(f"{own}: the client certificate is missing. Mend SSL_CLIENT_CERT, or pip's client-cert.")
+        raise BadInput(
+            f"{own}: the client certificate is missing. Mend SSL_CLIENT_CERT, or pip's client-cert."
+        )
     if any(is_on(_uv_value(tables, key)) for key in ("system-certs", "native-tls")):
         variables["UV_SYSTEM_CERTS"] = "true"
     if provider := _uv_value(tables, "keyring-provider"):
         variables["UV_KEYRING_PROVIDER"] = str(provider)
-    if pip.get("proxy") and not any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in env):
+    if pip.get("proxy") and not any(
+        name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in env
+    ):
         variables |= dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), pip["proxy"])
     return Access(tuple(hosts), variables)
+
+
+@dataclass(frozen=True)
+class UserSettings:
+    indexes: Settings
+    access: Access
+
+
+def read_user_settings() -> UserSettings:
+    return UserSettings(read_settings(), read_access())

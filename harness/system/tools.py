@@ -35,7 +35,11 @@ class Output:
 def _tied_to_harness() -> list[str]:
     setpriv = shutil.which("setpriv") if sys.platform == "linux" else None
     prefix = [setpriv, "--pdeathsig", "KILL", "--"] if setpriv else []
-    return prefix if prefix and subprocess.run([*prefix, "true"], capture_output=True).returncode == 0 else []
+    return (
+        prefix
+        if prefix and subprocess.run([*prefix, "true"], capture_output=True).returncode == 0
+        else []
+    )
 
 
 def kill_tree(pid: int) -> None:

@@ -37,7 +37,9 @@ def remove_tree(folder: Path) -> None:
 def start_removing(folder: Path) -> threading.Thread:
     """The files go at once, so that their space is free. The empty folders, which take longer, go in the thread."""
     with suppress(OSError):
-        for entry in walk_files(folder) if os.name == "posix" else ():  # on Windows, the walk would enter a junction
+        for entry in (
+            walk_files(folder) if os.name == "posix" else ()
+        ):  # on Windows, the walk would enter a junction
             os.unlink(entry.path)
     thread = threading.Thread(target=remove_tree, args=(folder,))
     thread.start()
@@ -67,7 +69,9 @@ def sizes_and_times(folder: Path) -> dict[str, tuple[int, int]]:
             below = pending.pop()
             with suppress(FileNotFoundError, NotADirectoryError), ExitStack() as stack:
                 place: str | int = f"{folder}/{below}"
-                if os.scandir in os.supports_fd:  # each file is then looked up in one step, not by its whole path
+                if (
+                    os.scandir in os.supports_fd
+                ):  # each file is then looked up in one step, not by its whole path
                     stack.callback(os.close, place := os.open(f"{folder}/{below}", os.O_RDONLY))
                 for entry in stack.enter_context(os.scandir(place)):
                     if not entry.is_dir(follow_symlinks=False):
@@ -84,7 +88,9 @@ def sizes_and_times(folder: Path) -> dict[str, tuple[int, int]]:
 def tree_size(folder: Path) -> int:
     """Bytes below a folder. Hard links to one file count once."""
     found = (entry.stat(follow_symlinks=False) for entry in walk_files(folder))
-    return sum({facts.st_ino or -number: facts.st_size for number, facts in enumerate(found)}.values())
+    return sum(
+        {facts.st_ino or -number: facts.st_size for number, facts in enumerate(found)}.values()
+    )
 
 
 def link_or_copy(source: Path | str, target: Path | str) -> None:

@@ -37,7 +37,10 @@ def _descendants(pid: int) -> list[int]:
     for parent in found:
         with suppress(OSError):
             for thread in os.listdir(f"/proc/{parent}/task"):
-                with suppress(OSError), open(f"/proc/{parent}/task/{thread}/children", "rb") as file:
+                with (
+                    suppress(OSError),
+                    open(f"/proc/{parent}/task/{thread}/children", "rb") as file,
+                ):
                     found += map(int, file.read().split())
         if len(found) > 100_000:
             break

@@ -48,7 +48,9 @@ def local_path(url: str) -> Path | None:
 
 
 def _fault(url: str, what: object) -> Unbuildable:
-    return Unbuildable(redact(f"cannot fetch {url}: {what}. Check the network, and run again."), transient=True)
+    return Unbuildable(
+        redact(f"cannot fetch {url}: {what}. Check the network, and run again."), transient=True
+    )
 
 
 def get(
@@ -66,8 +68,12 @@ def get(
         except requests.RequestException as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 cure = "Set SSL_CERT_FILE to a file with the authority that signed it."
-                raise Unbuildable(redact(f"the certificate of {url} is not trusted. {cure}"), transient=True) from None
-            problem = "no answer in time" if isinstance(error, requests.Timeout) else type(error).__name__
+                raise Unbuildable(
+                    redact(f"the certificate of {url} is not trusted. {cure}"), transient=True
+                ) from None
+            problem = (
+                "no answer in time" if isinstance(error, requests.Timeout) else type(error).__name__
+            )
             continue
         if response.status_code not in _BUSY:
             return response

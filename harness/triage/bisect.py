@@ -33,14 +33,18 @@ def _split(case: Case, pairs: Pairs) -> tuple[str, str, Pairs]:
     """The axis to search, its range, and the axes that stay fixed."""
     ranges = [(name, text) for name, text in pairs if is_range(name, text)]
     if len(ranges) > 1:
-        raise BadInput(f"a bisect takes one range, and got {len(ranges)}. Give the other axes one value each.")
+        raise BadInput(
+            f"a bisect takes one range, and got {len(ranges)}. Give the other axes one value each."
+        )
     name, text = ranges[0] if ranges else ("subject", "..")
     try:
         named = name_axes(case, {axis_named(name, case.packages): ()})
     except ValueError as error:
         raise BadInput(f"argument {name}={text}: {error}") from None
     if not named:
-        raise BadInput(f"{case.name} has no subject to search. Name a range, such as python=3.8..3.13.")
+        raise BadInput(
+            f"{case.name} has no subject to search. Name a range, such as python=3.8..3.13."
+        )
     return next(iter(named)), text, [pair for pair in pairs if pair not in ranges]
 
 
@@ -63,9 +67,15 @@ class _Bisect:
     def _probe(self, point: int, least: int = 1) -> Trial:
         cell = self._scale.cell(self._base, point)
         trial = self._trials.attempt(cell, self._how, least=least)
-        if self._scale.axis == "as_of" and trial.resolution and trial.resolution.as_of != cell.axes["as_of"]:
+        if (
+            self._scale.axis == "as_of"
+            and trial.resolution
+            and trial.resolution.as_of != cell.axes["as_of"]
+        ):
             why = f"nothing fits before {trial.resolution.as_of}"
-            return replace(trial, result=with_fields(trial.result, verdict="unbuildable", reason=why))
+            return replace(
+                trial, result=with_fields(trial.result, verdict="unbuildable", reason=why)
+            )
         return trial
 
     def _between_equals(self, point: int) -> Trial | None:
@@ -75,19 +85,33 @@ class _Bisect:
         if self._scale.axis != "as_of" or not 0 < place < len(points):
             return None
         low, high = self._tried[points[place - 1]], self._tried[points[place]]
-        same = (low.result.lock, low.verdict, low.result.reason) == (high.result.lock, high.verdict, high.result.reason)
+        same = (low.result.lock, low.verdict, low.result.reason) == (
+            high.result.lock,
+            high.verdict,
+            high.result.reason,
+        )
         return replace(low, cell=self._scale.cell(self._base, point)) if same else None
 
     def _next(self, known: search.Known) -> int | None:
-        return search.next_point(len(self._scale.labels), known, start=self._start, everything=self._everything)
+        return search.next_point(
+            len(self._scale.labels), known, start=self._start, everything=self._everything
+        )
 
     def _try(self, point: int, known: search.Known) -> Trial:
         if inferred := self._between_equals(point):
             return inferred
-        ahead = [self._next({**known, point: outcome}) for outcome in (False, True)] if self._calibrated else []
+        ahead = (
+            [self._next({**known, point: outcome}) for outcome in (False, True)]
+            if self._calibrated
+            else []
+        )
         for one in (point, *ahead):
             busy = sum(not future.done() for future in self._futures.values())
-            if one is not None and one not in self._futures and (one == point or busy < self._trials.engine.jobs):
+            if (
+                one is not None
+                and one not in self._futures
+                and (one == point or busy < self._trials.engine.jobs)
+            ):
                 self._futures[one] = self._trials.pool.submit(self._probe, one)
         return self._trials.show(self._futures[point].result())
 
@@ -117,13 +141,17 @@ class _Bisect:
                 self._calibrate(trial)
                 self._start, known = point, {}
             elif point in self._futures and not self._everything and self._next(known) is not None:
-                self._trials.note(f"about {search.steps_left(len(self._scale.labels), known)} steps left")
+                self._trials.note(
+                    f"about {search.steps_left(len(self._scale.labels), known)} steps left"
+                )
         return known
 
     def _lucky_pass(self, known: search.Known) -> Trial | None:
         """A passing side of an edge that fails when it is tried again: the bug is flaky after all."""
         passing = [gap.before if gap.broke else gap.after for gap in search.gaps(known)]
-        again = self._trials.each(passing, lambda point: self._probe(point, self._tried[point].worth_repeating))
+        again = self._trials.each(
+            passing, lambda point: self._probe(point, self._tried[point].worth_repeating)
+        )
         return next((trial for trial in again if trial.evidence), None)
 
     def _edge(self, gap: search.Gap) -> Edge:
@@ -139,8 +167,13 @@ class _Bisect:
             untested=tuple(scale.labels[gap.before + 1 : gap.after]),
             culprits=tuple(c if c in others else Culprit(c.axis, *labels) for c in found.culprits),
             companions=found.companions,
-            days=days | {what: day for culprit in others for what, day in upload_days(engine, after, culprit)},
-            links=tuple(link for culprit in found.culprits for link in links(engine, after, culprit)),
+            days=days
+            | {
+                what: day for culprit in others for what, day in upload_days(engine, after, culprit)
+            },
+            links=tuple(
+                link for culprit in found.culprits for link in links(engine, after, culprit)
+            ),
         )
 
     def run(self) -> Bisection:
@@ -152,8 +185,14 @@ class _Bisect:
             self._calibrate(lucky)
             known = self._search()
         tried = {labels[point]: self._tried[point] for point in sorted(known)}
-        silent = {label: trial.result.reason for label, trial in tried.items() if trial.evidence is None}
-        distinct = {trial.result.key or trial.result.lock for trial in tried.values() if trial.result.attempts}
+        silent = {
+            label: trial.result.reason for label, trial in tried.items() if trial.evidence is None
+        }
+        distinct = {
+            trial.result.key or trial.result.lock
+            for trial in tried.values()
+            if trial.result.attempts
+        }
         rate, edges = trials.rate, search.gaps(known)
         ends = [self._tried[point] for gap in edges for point in (gap.before, gap.after)]
         return Bisection(
@@ -178,5 +217,9 @@ def bisect(trials: Trials, case: Case, pairs: Pairs, *, everything: bool = False
     axis, text, fixed = _split(case, pairs)
     base = one_cell(case, fixed)
     trials.engine.admit(base)
-    found = _Bisect(trials, base, scale_of(trials.engine, base, axis, text), everything=everything).run()
-    return with_fields(found, command=command_line("bisect", case, pairs, *(["--all"] if everything else [])))
+    found = _Bisect(
+        trials, base, scale_of(trials.engine, base, axis, text), everything=everything
+    ).run()
+    return with_fields(
+        found, command=command_line("bisect", case, pairs, *(["--all"] if everything else []))
+    )

@@ -31,7 +31,11 @@ def _files(trial: Trial) -> dict[str, LockedFile]:
 
 
 def _settings(trial: Trial) -> dict[str, str]:
-    return {axis: value for axis, value in trial.cell.axes.items() if axis != "as_of" and not axis.startswith(PACKAGES)}
+    return {
+        axis: value
+        for axis, value in trial.cell.axes.items()
+        if axis != "as_of" and not axis.startswith(PACKAGES)
+    }
 
 
 def differences(before: Trial, after: Trial) -> list[Culprit]:
@@ -41,7 +45,11 @@ def differences(before: Trial, after: Trial) -> list[Culprit]:
         old["python"], new["python"] = before.result.python or "", after.result.python or ""
     for side, trial in ((old, before), (new, after)):
         side |= {PACKAGES + name: file.label for name, file in _files(trial).items()}
-    return [Culprit(axis, old.get(axis), new.get(axis)) for axis in old | new if old.get(axis) != new.get(axis)]
+    return [
+        Culprit(axis, old.get(axis), new.get(axis))
+        for axis in old | new
+        if old.get(axis) != new.get(axis)
+    ]
 
 
 def mix(trials: Trials, before: Trial, after: Trial, taken: Collection[Culprit]) -> Trial:
@@ -53,7 +61,9 @@ def mix(trials: Trials, before: Trial, after: Trial, taken: Collection[Culprit])
         if not culprit.axis.startswith(PACKAGES):
             axes.pop(culprit.axis, None)
             axes |= {axis: value for axis, value in after.cell.axes.items() if axis == culprit.axis}
-            interpreter = after.resolution.lock.interpreter if culprit.axis == "python" else interpreter
+            interpreter = (
+                after.resolution.lock.interpreter if culprit.axis == "python" else interpreter
+            )
         elif (name := package_name(culprit.axis)) in theirs:
             files[name] = theirs[name]
         else:
@@ -64,12 +74,18 @@ def mix(trials: Trials, before: Trial, after: Trial, taken: Collection[Culprit])
 
     def how(request: Request) -> Resolution:
         held = held_request(trials.engine.supplies, request, files, spare)
-        held = with_fields(held, may_force=forced, interpreter=interpreter if same_system else request.interpreter)
+        held = with_fields(
+            held, may_force=forced, interpreter=interpreter if same_system else request.interpreter
+        )
         return trials.engine.resolver.resolve(held)
 
     trial = trials.attempt(replace(before.cell, axes=axes), how)
     shown = {axis: value for axis, value in axes.items() if not axis.startswith(PACKAGES)}
-    trials.show(replace(trial, cell=replace(trial.cell, axes=shown | {c.axis: c.after or "null" for c in taken})))
+    trials.show(
+        replace(
+            trial, cell=replace(trial.cell, axes=shown | {c.axis: c.after or "null" for c in taken})
+        )
+    )
     return trial
 
 
@@ -90,7 +106,9 @@ def blame(trials: Trials, before: Trial, after: Trial, suspect: str | None = Non
     smallest = minimise(changes, trials.first(flips))
     if len(smallest) == 1:
         return Blame(smallest)
-    without = {change: mixed(tuple(other for other in smallest if other != change)) for change in smallest}
+    without = {
+        change: mixed(tuple(other for other in smallest if other != change)) for change in smallest
+    }
     culprits = [change for change in smallest if without[change].verdict == before.verdict]
     culprits = culprits or list(smallest)  # none can move alone, so none can be cleared
     return Blame(tuple(culprits), tuple(change for change in smallest if change not in culprits))

@@ -40,7 +40,11 @@ class _Editor(cst.CSTTransformer):
             return cst.RemoveFromParent()
         if number in self._unwrapped and isinstance(updated_node, _UNWRAPPED):
             body = updated_node.body
-            return cst.FlattenSentinel(body.body) if isinstance(body, cst.IndentedBlock) else updated_node
+            return (
+                cst.FlattenSentinel(body.body)
+                if isinstance(body, cst.IndentedBlock)
+                else updated_node
+            )
         if isinstance(updated_node, cst.TrailingWhitespace):
             return cst.TrailingWhitespace()
         return updated_node
@@ -53,7 +57,9 @@ class Source:
         self._module.visit(editor)
         self._statements = editor.statements
         self.numbers = tuple(range(len(editor.statements)))
-        self.blocks = tuple(n for n, node in enumerate(editor.statements) if isinstance(node, _UNWRAPPED))
+        self.blocks = tuple(
+            n for n, node in enumerate(editor.statements) if isinstance(node, _UNWRAPPED)
+        )
         self._heads = [self._head(node) for node in editor.statements]
         self._free = unbound(text) or set()
 
@@ -72,7 +78,9 @@ class Source:
             text = visited.code.strip("\r\n") + "\n"
             if (lost := unbound(text)) is None:
                 return None
-            users = {n for n, (_, read) in enumerate(self._heads) if read & (lost - self._free)} - dropped
+            users = {
+                n for n, (_, read) in enumerate(self._heads) if read & (lost - self._free)
+            } - dropped
             if not users:
                 return text
             dropped |= users
@@ -90,11 +98,19 @@ class Source:
             read = {name for number in kept for name in self._heads[number][1]}
             more = {number for number, (bound, _) in enumerate(self._heads) if bound & read}
             for number in [
-                n for n in more if n not in kept and isinstance(self._statements[n], (cst.FunctionDef, cst.ClassDef))
+                n
+                for n in more
+                if n not in kept
+                and isinstance(self._statements[n], (cst.FunctionDef, cst.ClassDef))
             ]:
                 more |= {n for n, node in enumerate(self._statements) if id(node) in inside[number]}
             if with_effects:
-                values = {name for n in kept if not _DECLARES.match(codes[n].lstrip()) for name in self._heads[n][0]}
+                values = {
+                    name
+                    for n in kept
+                    if not _DECLARES.match(codes[n].lstrip())
+                    for name in self._heads[n][0]
+                }
                 more |= {
                     n
                     for n, (bound, used) in enumerate(self._heads)
@@ -108,5 +124,9 @@ class Source:
 
 
 def _descendants(node: cst.CSTNode) -> list[cst.CSTNode]:
-    blocks = [child for child in node.children if not isinstance(child, (cst.BaseExpression, cst.BaseSmallStatement))]
+    blocks = [
+        child
+        for child in node.children
+        if not isinstance(child, (cst.BaseExpression, cst.BaseSmallStatement))
+    ]
     return [*blocks, *(inner for child in blocks for inner in _descendants(child))]

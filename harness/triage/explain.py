@@ -15,8 +15,9 @@ from harness.engine.holding import held_request, resolve_yielding
 from harness.engine.planning import WORLD, one_cell
 from harness.envs.request import Request
 from harness.errors import NoAnswer
-from harness.model.axes import PACKAGES, add_days, package_name, packages_of
+from harness.model.axes import PACKAGES, package_name, packages_of
 from harness.model.case import Case, Cell
+from harness.model.days import add_days
 from harness.model.expand import expand
 from harness.model.findings import Explanation, Factor
 from harness.model.lock import LockedFile, Resolution
@@ -41,7 +42,11 @@ class _Line:
 
     def cure(self) -> str | bool | None:
         """The nearest value that passes, or False."""
-        found = [(side.nearest_cure, number) for number, side in enumerate(self.sides) if side.nearest_cure is not None]
+        found = [
+            (side.nearest_cure, number)
+            for number, side in enumerate(self.sides)
+            if side.nearest_cure is not None
+        ]
         return self.sides[min(found)[1]].values[min(found)[0]] if found else False
 
 
@@ -61,14 +66,19 @@ class _Explain:
             others.pop(own.axes.get(axis), None)
             if others and axis != "as_of" and not axis.startswith(PACKAGES):
                 yield _Line(
-                    axis, own.axes.get(axis), [Probing([value]) for value in self._nearest_first(axis, list(others))]
+                    axis,
+                    own.axes.get(axis),
+                    [Probing([value]) for value in self._nearest_first(axis, list(others))],
                 )
 
     def _nearest_first(self, axis: str, values: list[str | None]) -> list[str | None]:
         here = as_version(self._failing.cell.axes.get(axis, "")) if axis == "python" else None
         versions = {value: as_version(value or "") for value in values}
         return sorted(
-            values, key=lambda value: abs(other.minor - here.minor) if here and (other := versions[value]) else 0
+            values,
+            key=lambda value: (
+                abs(other.minor - here.minor) if here and (other := versions[value]) else 0
+            ),
         )
 
     def _declared(self) -> dict[str, dict[str, SpecifierSet]]:
@@ -86,29 +96,47 @@ class _Explain:
         files = self._trials.engine.supplies.index.files(file.name, cell.case.indexes)
         wheels = [one for one in files if one.filename.endswith(".whl")]
         days = {Version(one.version): one.day or "9999" for one in files}
-        others = [v for v in request.fit.versions(file.name, wheels or files) if v.base_version != here.base_version]
+        others = [
+            v
+            for v in request.fit.versions(file.name, wheels or files)
+            if v.base_version != here.base_version
+        ]
         # A package that pins one of the cell's own exactly moves with it. Any other requirement is kept to.
         is_own = file.name in packages_of(cell.axes)
         limits = {
-            by: spec for by, spec in asked.items() if not (is_own and str(spec).startswith("==")) and here in spec
+            by: spec
+            for by, spec in asked.items()
+            if not (is_own and str(spec).startswith("==")) and here in spec
         }
-        allowed = [version for version in others if all(version in spec for spec in limits.values())]
+        allowed = [
+            version for version in others if all(version in spec for spec in limits.values())
+        ]
         since = add_days(min(days.get(here, "9999"), self._resolution.as_of), -DAYS_BACK)
         older = [version for version in reversed(allowed) if version < here]
         older = [version for version in older if days[version] >= since] or older[:1]
         sides = [
-            Probing([str(version) for version in side]) for side in ([v for v in allowed if v > here], older) if side
+            Probing([str(version) for version in side])
+            for side in ([v for v in allowed if v > here], older)
+            if side
         ]
         line = _Line(PACKAGES + file.name, file.version, sides)
         if others and not allowed:
-            line.why_none = f"{', '.join(by for by, spec in limits.items() if spec)} allows no other release"
+            line.why_none = (
+                f"{', '.join(by for by, spec in limits.items() if spec)} allows no other release"
+            )
         return line
 
     def _package_lines(self) -> list[_Line]:
         asked, own = self._declared(), packages_of(self._failing.cell.axes)
-        imported = self._failing.result.imported or tuple(own)  # a command that is not Python reports no imports
-        names = sorted((name for name in imported if name in self._files), key=lambda name: name not in own)
-        return self._trials.each(names, lambda name: self._package_line(self._files[name], asked.get(name, {})))
+        imported = self._failing.result.imported or tuple(
+            own
+        )  # a command that is not Python reports no imports
+        names = sorted(
+            (name for name in imported if name in self._files), key=lambda name: name not in own
+        )
+        return self._trials.each(
+            names, lambda name: self._package_line(self._files[name], asked.get(name, {}))
+        )
 
     def _change(self, axis: str, value: str | None) -> Trial:
         trials, cell, name = self._trials, self._failing.cell, package_name(axis)
@@ -116,7 +144,9 @@ class _Explain:
         if is_package := axis.startswith(PACKAGES):
             held[name] = value or ""
         else:
-            cell = replace(cell, axes={k: v for k, v in (cell.axes | {axis: value}).items() if v is not None})
+            cell = replace(
+                cell, axes={k: v for k, v in (cell.axes | {axis: value}).items() if v is not None}
+            )
 
         cell = replace(cell, python_may_rise=cell.python_may_rise and axis != "python")
 
@@ -124,17 +154,28 @@ class _Explain:
             if axis == "cuda":  # that axis stands for the framework's build
                 held.update({k: v for k, v in request.wants.items() if as_version(v)})
             holding = with_fields(
-                held_request(trials.engine.supplies, request, held, {}), may_force=self._resolution.forced
+                held_request(trials.engine.supplies, request, held, {}),
+                may_force=self._resolution.forced,
             )
             resolver = trials.engine.resolver
-            return resolve_yielding(resolver, holding, [name]) if is_package else resolver.resolve(holding)
+            return (
+                resolve_yielding(resolver, holding, [name])
+                if is_package
+                else resolver.resolve(holding)
+            )
 
         trial = trials.attempt(cell, how)
         if is_package and trial.verdict == "pass":
-            moved = [change for change in differences(self._failing, trial) if change.axis != axis and change.before]
+            moved = [
+                change
+                for change in differences(self._failing, trial)
+                if change.axis != axis and change.before
+            ]
             if moved and mix(trials, self._failing, trial, moved).verdict == "pass":
                 why = f"it moves {package_name(moved[0].axis)}, which cures the bug by itself"
-                trial = replace(trial, result=with_fields(trial.result, verdict="error", reason=why))
+                trial = replace(
+                    trial, result=with_fields(trial.result, verdict="error", reason=why)
+                )
         trials.show(replace(trial, cell=replace(cell, axes={axis: value or "null"})))
         return trial
 
@@ -157,14 +198,23 @@ class _Explain:
     def _factor(self, line: _Line, value: str | None) -> Factor:
         moved = differences(self._failing, line.trials[value])
         return Factor(
-            line.axis, line.failing, value, tuple(c for c in moved if c.axis != line.axis and c.before and c.after)
+            line.axis,
+            line.failing,
+            value,
+            tuple(c for c in moved if c.axis != line.axis and c.before and c.after),
         )
 
     def _joint_factors(self, good: Cell | None) -> list[Factor]:
         trials = self._trials
-        passing = trials.show(trials.attempt(good)) if good else next(passing_cells(trials, self._failing), None)
+        passing = (
+            trials.show(trials.attempt(good))
+            if good
+            else next(passing_cells(trials, self._failing), None)
+        )
         if passing and passing.verdict != "pass":
-            raise NoAnswer(f"the cell of --good is `{passing.verdict}`, not `pass`. {passing.result.reason}".strip())
+            raise NoAnswer(
+                f"the cell of --good is `{passing.verdict}`, not `pass`. {passing.result.reason}".strip()
+            )
         found = blame(trials, self._failing, passing) if passing else None
         every = (*found.culprits, *found.companions) if found else ()
         return [
@@ -175,7 +225,9 @@ class _Explain:
     def run(self, good: Cell | None) -> Explanation:
         lines = [*self._axis_lines(), *self._package_lines()]
         self._explore(lines)
-        factors = [self._factor(line, cure) for line in lines if not isinstance(cure := line.cure(), bool)]
+        factors = [
+            self._factor(line, cure) for line in lines if not isinstance(cure := line.cure(), bool)
+        ]
         if not factors:
             with suppress(OutOfRuns):
                 factors = self._joint_factors(good)
@@ -184,17 +236,22 @@ class _Explain:
         for line, side, place in _tasks(lines):
             untried[line.axis] = (*untried.get(line.axis, ()), side.values[place] or "null")
         settled = [line for line in lines if line.axis not in guilty and line.axis not in untried]
-        cleared = [line for line in settled if any(trial.evidence for trial in line.trials.values())]
+        cleared = [
+            line for line in settled if any(trial.evidence for trial in line.trials.values())
+        ]
         silent = [line for line in settled if line not in cleared]
         return Explanation(
             factors=tuple(factors),
             cleared=tuple(line.axis for line in cleared),
             case=self._failing.cell.case.name,
             tried={
-                line.axis: {v or "null": t.verdict for v, t in line.trials.items()} for line in lines if line.trials
+                line.axis: {v or "null": t.verdict for v, t in line.trials.items()}
+                for line in lines
+                if line.trials
             },
             undecided={
-                line.axis: next((t.result.reason for t in line.trials.values()), line.why_none) for line in silent
+                line.axis: next((t.result.reason for t in line.trials.values()), line.why_none)
+                for line in silent
             },
             untried=untried,
             pin=_pin(factors),
@@ -208,9 +265,14 @@ def _tasks(lines: Sequence[_Line]) -> list[tuple[_Line, Probing, int]]:
     """A side is dropped once another has a cure that it could not beat."""
     tasks = []
     for line in lines:
-        best = min((side.nearest_cure for side in line.sides if side.nearest_cure is not None), default=None)
+        best = min(
+            (side.nearest_cure for side in line.sides if side.nearest_cure is not None),
+            default=None,
+        )
         for side in line.sides:
-            if (best is None or side.nearest_cure is not None) and (place := side.next()) is not None:
+            if (best is None or side.nearest_cure is not None) and (
+                place := side.next()
+            ) is not None:
                 tasks.append((line, side, place))
             elif best and 0 not in side.known:
                 tasks.append((line, side, 0))
@@ -222,23 +284,39 @@ def _pin(factors: Sequence[Factor]) -> str | None:
 
     def cost(factor: Factor) -> tuple[int, int, bool]:
         old, new = as_version(factor.failing or "") or Version("0"), Version(factor.passing or "0")
-        shared = next((at for at, (a, b) in enumerate(zip(old.release, new.release, strict=False)) if a != b), 9)
+        shared = next(
+            (at for at, (a, b) in enumerate(zip(old.release, new.release, strict=False)) if a != b),
+            9,
+        )
         return len(factor.together_with), -shared, new < old
 
     def is_pin(axis: str, value: str | None) -> bool:
         return axis.startswith(PACKAGES) and bool(as_version(value or ""))
 
-    able = [f for f in factors if is_pin(f.axis, f.passing) and all(is_pin(c.axis, c.after) for c in f.together_with)]
+    able = [
+        f
+        for f in factors
+        if is_pin(f.axis, f.passing) and all(is_pin(c.axis, c.after) for c in f.together_with)
+    ]
     if not able:
         return None
     best = min(able, key=cost)
-    pins = [(best.axis, best.passing), *((change.axis, change.after) for change in best.together_with)]
+    pins = [
+        (best.axis, best.passing),
+        *((change.axis, change.after) for change in best.together_with),
+    ]
     return " ".join(f"{package_name(axis)}=={version}" for axis, version in pins)
 
 
 def explain(trials: Trials, case: Case, pairs: Pairs, good: Pairs = ()) -> Explanation:
     cell = one_cell(case, pairs)
     replaced = {name for name, _ in good}
-    passing = one_cell(case, [*(pair for pair in pairs if pair[0] not in replaced), *good]) if good else None
+    passing = (
+        one_cell(case, [*(pair for pair in pairs if pair[0] not in replaced), *good])
+        if good
+        else None
+    )
     found = _Explain(trials, failing_cell(trials, cell)).run(passing)
-    return with_fields(found, command=command_line("explain", case, pairs, *(f"--good={n}={v}" for n, v in good)))
+    return with_fields(
+        found, command=command_line("explain", case, pairs, *(f"--good={n}={v}" for n, v in good))
+    )

@@ -21,7 +21,9 @@ def upload_days(engine: Engine, after: Trial, culprit: Culprit) -> Iterator[tupl
     for version in (culprit.before, culprit.after):
         if culprit.axis.startswith(PACKAGES) and version and as_version(version):
             try:
-                files = of_version(engine.supplies.index.files(name, after.cell.case.indexes), version)
+                files = of_version(
+                    engine.supplies.index.files(name, after.cell.case.indexes), version
+                )
             except FAULTS:
                 return
             if day := min((file.day for file in files if file.day), default=None):
@@ -35,16 +37,29 @@ def links(engine: Engine, after: Trial, culprit: Culprit) -> list[str]:
         commits = (str(side).rpartition("@")[2] for side in (culprit.before, culprit.after))
         return [f"{forge}/compare/{'...'.join(commits)}" for forge in _FORGE.findall(value)[:1]]
     name = package_name(culprit.axis)
-    if not after.resolution or name not in after.resolution.lock.versions or not culprit.axis.startswith(PACKAGES):
+    if (
+        not after.resolution
+        or name not in after.resolution.lock.versions
+        or not culprit.axis.startswith(PACKAGES)
+    ):
         return []
     try:
         with engine.environment(after.cell, after.resolution.lock) as ready:
             facts = ready.env.metadata(name)
     except FAULTS:
         return []
-    named = [tuple(map(str.strip, str(line).partition(",")[::2])) for line in facts.get_all("Project-URL") or ()]
-    logs = [url for label, url in named if re.search(r"(?i)change|release|news|history|what.?s new", label)]
-    forges = _FORGE.findall("\n".join(f"{url}/" for url in (*(url for _, url in named), facts["Home-page"] or "")))
+    named = [
+        tuple(map(str.strip, str(line).partition(",")[::2]))
+        for line in facts.get_all("Project-URL") or ()
+    ]
+    logs = [
+        url
+        for label, url in named
+        if re.search(r"(?i)change|release|news|history|what.?s new", label)
+    ]
+    forges = _FORGE.findall(
+        "\n".join(f"{url}/" for url in (*(url for _, url in named), facts["Home-page"] or ""))
+    )
     return [
         url
         for url in logs[:1] or [f"{forge}/releases" for forge in forges[:1]]

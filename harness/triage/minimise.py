@@ -9,7 +9,10 @@ T = TypeVar("T")
 
 
 def minimise(
-    items: Sequence[T], first: Callable[[Sequence[tuple[T, ...]]], tuple[T, ...] | None], *, may_be_empty: bool = False
+    items: Sequence[T],
+    first: Callable[[Sequence[tuple[T, ...]]], tuple[T, ...] | None],
+    *,
+    may_be_empty: bool = False,
 ) -> tuple[T, ...]:
     """A subset that still holds, and from which no single item can go. All of `items` is taken to hold.
 

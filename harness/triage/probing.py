@@ -24,7 +24,9 @@ class Probing:
     def next(self) -> int | None:
         """The farthest release, then the neighbour; halfway where the far ones say nothing. A cure is narrowed down."""
         if (cure := self.nearest_cure) is not None:
-            nearer = {0: True} | {place + 1: fails for place, fails in self.known.items() if place <= cure}
+            nearer = {0: True} | {
+                place + 1: fails for place, fails in self.known.items() if place <= cure
+            }
             point = search.next_point(cure + 2, nearer)
             return None if point is None else point - 1
         far = len(self.values) - 1

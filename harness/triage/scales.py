@@ -14,9 +14,10 @@ from harness.engine.planning import WORLD
 from harness.envs.index import stable
 from harness.errors import BadInput
 from harness.model import axes
-from harness.model.axes import add_days
 from harness.model.case import Cell
+from harness.model.days import add_days, parse_day
 from harness.model.expand import python_range, within
+from harness.model.pythons import minor_of
 from harness.model.wants import as_version, parse_git, parse_want, split_range
 from harness.system import machine
 from harness.triage.trials import Trial
@@ -34,17 +35,26 @@ class Scale:
     days: Mapping[str, str] = field(default_factory=dict)
 
     def cell(self, base: Cell, point: int) -> Cell:
-        case = replace(base.case, constraints={}) if self.axis == "as_of" else base.case  # they hold on one day only
+        case = (
+            replace(base.case, constraints={}) if self.axis == "as_of" else base.case
+        )  # they hold on one day only
         return replace(
-            base, case=case, axes={**base.axes, self.axis: self.prefix + self.labels[point]}, python_may_rise=False
+            base,
+            case=case,
+            axes={**base.axes, self.axis: self.prefix + self.labels[point]},
+            python_may_rise=False,
         )
 
     def place_of(self, trial: Trial) -> int | None:
         result, name = trial.result, axes.package_name(self.axis)
-        own = {"as_of": result.as_of, "python": axes.minor_of(result.python or ""), "checkout": result.commit}
-        label = own.get(self.axis) or (result.sources | result.installed if not self.prefix else result.sources).get(
-            name
-        )
+        own = {
+            "as_of": result.as_of,
+            "python": minor_of(result.python or ""),
+            "checkout": result.commit,
+        }
+        label = own.get(self.axis) or (
+            result.sources | result.installed if not self.prefix else result.sources
+        ).get(name)
         return self.labels.index(label) if label in self.labels else None
 
 
@@ -62,7 +72,10 @@ def _releases(engine: Engine, base: Cell, axis: str, first: str, last: str) -> S
     # A yanked release or a pre-release counts only where it is named.
     named = {as_version(text) for text in (first, last, axes.packages_of(base.axes).get(name, ""))}
     versions = sorted(
-        {*stable(files, pre=engine.options.pre), *(v for f in files if (v := Version(f.version)) in named)}
+        {
+            *stable(files, pre=engine.options.pre),
+            *(v for f in files if (v := Version(f.version)) in named),
+        }
     )
     days: dict[str, str] = {}
     for file in sorted((file for file in files if file.day), key=lambda file: file.day or ""):
@@ -73,18 +86,23 @@ def _releases(engine: Engine, base: Cell, axis: str, first: str, last: str) -> S
 def _days(engine: Engine, base: Cell, first: str, last: str) -> Scale:
     def day_of_pins() -> str:
         try:
-            day = engine.resolve(base, lambda asked: engine.resolver.resolve(with_fields(asked, as_of="release"))).as_of
+            day = engine.resolve(
+                base, lambda asked: engine.resolver.resolve(with_fields(asked, as_of="release"))
+            ).as_of
         except FAULTS:
             day = machine.today()
         return day if day < machine.today() else add_days(day, -_YEARS_BACK)
 
     words = {"": day_of_pins, "release": day_of_pins, "today": machine.today}
     start, end = (
-        words[text]() if text in words else axes.parse_day(text).isoformat() for text in (first, last or "today")
+        words[text]() if text in words else parse_day(text).isoformat()
+        for text in (first, last or "today")
     )
     if start > end:
         raise ValueError(f"the range runs backwards, from {start} to {end}.")
-    count = (dt.date.fromisoformat(min(end, machine.today())) - dt.date.fromisoformat(start)).days + 1
+    count = (
+        dt.date.fromisoformat(min(end, machine.today())) - dt.date.fromisoformat(start)
+    ).days + 1
     return Scale("as_of", [add_days(start, number) for number in range(count)])
 
 
@@ -116,5 +134,7 @@ def scale_of(engine: Engine, base: Cell, axis: str, text: str) -> Scale:
     except ValueError as error:
         raise BadInput(f"argument {axis}={text}: {error}") from None
     if len(scale.labels) < 2:
-        raise BadInput(f"{axis}={text} holds {len(scale.labels)} value(s), and a bisect needs two. Widen the range.")
+        raise BadInput(
+            f"{axis}={text} holds {len(scale.labels)} value(s), and a bisect needs two. Widen the range."
+        )
     return scale

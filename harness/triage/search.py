@@ -54,7 +54,9 @@ def _outward(size: int, known: Known, points: list[int]) -> Iterator[int | None]
             short_side_fails = origin not in (0, size - 1)
 
 
-def next_point(size: int, known: Known, *, start: int | None = None, everything: bool = False) -> int | None:
+def next_point(
+    size: int, known: Known, *, start: int | None = None, everything: bool = False
+) -> int | None:
     """None when the search is over. `start` is a point that is believed to fail. `known` is in the order of trying."""
     if start is not None and start not in known:
         return start
@@ -62,12 +64,21 @@ def next_point(size: int, known: Known, *, start: int | None = None, everything:
         return _coarse_to_fine(size, known) if size else None
     points = sorted(point for point, fails in known.items() if fails is not None)
     inner = (_middle(a, b, known) for a, b in itertools.pairwise(points) if known[a] != known[b])
-    return next((point for point in itertools.chain(inner, _outward(size, known, points)) if point is not None), None)
+    return next(
+        (
+            point
+            for point in itertools.chain(inner, _outward(size, known, points))
+            if point is not None
+        ),
+        None,
+    )
 
 
 def gaps(known: Known) -> list[Gap]:
     points = sorted(point for point, fails in known.items() if fails is not None)
-    return [Gap(a, b, bool(known[b])) for a, b in itertools.pairwise(points) if known[a] != known[b]]
+    return [
+        Gap(a, b, bool(known[b])) for a, b in itertools.pairwise(points) if known[a] != known[b]
+    ]
 
 
 def steps_left(size: int, known: Known) -> int:
@@ -75,5 +86,6 @@ def steps_left(size: int, known: Known) -> int:
     points = [-1, *sorted(point for point, fails in known.items() if fails is not None), size]
     pairs = itertools.pairwise(points)
     return (
-        sum((b - a - 1).bit_length() for a, b in pairs if bool(known.get(a)) != bool(known.get(b))) or size.bit_length()
+        sum((b - a - 1).bit_length() for a, b in pairs if bool(known.get(a)) != bool(known.get(b)))
+        or size.bit_length()
     )

@@ -35,7 +35,9 @@ def _script_of(cell: Cell) -> tuple[str, str]:
     names = case.command_paths if case.command and "script" not in cell.axes else [cell.script]
     name = next((name for name in names if name.endswith(".py") and name in case.contents), None)
     if name is None:
-        raise BadInput(f"{case.name} runs no Python file of its own folder, so there is nothing to shrink.")
+        raise BadInput(
+            f"{case.name} runs no Python file of its own folder, so there is nothing to shrink."
+        )
     try:
         libcst.parse_module(text := decode(case.contents[name]))
     except (ValueError, libcst.ParserSyntaxError) as error:
@@ -44,7 +46,9 @@ def _script_of(cell: Cell) -> tuple[str, str]:
 
 
 class _Shrink:
-    def __init__(self, trials: Trials, cell: Cell, budget: float, keep: Callable[[str], None]) -> None:
+    def __init__(
+        self, trials: Trials, cell: Cell, budget: float, keep: Callable[[str], None]
+    ) -> None:
         self._trials = trials
         self._deadline = time.monotonic() + budget
         self._keep = keep
@@ -53,25 +57,48 @@ class _Shrink:
         self.passing = next(passing_cells(trials, self.failing), None)
         self.dropped: tuple[str, ...] = ()
         # The lines of the script that the failure came through. A candidate without the innermost is not worth a run.
-        stack = next((attempt.stack or "" for attempt in self.failing.result.attempts if attempt.outcome == "fail"), "")
-        numbers = re.findall(rf'File "(?:[^"]*[/\\]work[/\\])?{re.escape(self.name)}", line (\d+)', stack)
-        lines = [self.best.splitlines()[int(n) - 1] for n in numbers if 0 < int(n) <= len(self.best.splitlines())]
+        stack = next(
+            (
+                attempt.stack or ""
+                for attempt in self.failing.result.attempts
+                if attempt.outcome == "fail"
+            ),
+            "",
+        )
+        numbers = re.findall(
+            rf'File "(?:[^"]*[/\\]work[/\\])?{re.escape(self.name)}", line (\d+)', stack
+        )
+        lines = [
+            self.best.splitlines()[int(n) - 1]
+            for n in numbers
+            if 0 < int(n) <= len(self.best.splitlines())
+        ]
         self._through = [line.partition("  #")[0].strip() for line in lines]
 
     def _with(self, trial: Trial, text: str) -> Cell:
         case = trial.cell.case
         slowest = max(attempt.seconds for attempt in trial.result.attempts)
         hangs = any(symptom.hang for symptom in case.symptoms)
-        timeout = case.timeout if hangs else min(case.timeout, 10 + 3 * slowest)  # a cut can make an endless loop
+        timeout = (
+            case.timeout if hangs else min(case.timeout, 10 + 3 * slowest)
+        )  # a cut can make an endless loop
         return replace(
-            trial.cell, case=replace(case, contents={**case.contents, self.name: text.encode()}, timeout=timeout)
+            trial.cell,
+            case=replace(
+                case, contents={**case.contents, self.name: text.encode()}, timeout=timeout
+            ),
         )
 
-    def _holds(self, text: str, how: Callable[[Trial], Resolution | Callable[[Request], Resolution] | None]) -> bool:
+    def _holds(
+        self, text: str, how: Callable[[Trial], Resolution | Callable[[Request], Resolution] | None]
+    ) -> bool:
         for trial in filter(None, (self.failing, self.passing)):
             if time.monotonic() > self._deadline:
                 raise OutOfRuns("out of time")
-            if self._trials.attempt(self._with(trial, text), how(trial), remember=False).verdict != trial.verdict:
+            if (
+                self._trials.attempt(self._with(trial, text), how(trial), remember=False).verdict
+                != trial.verdict
+            ):
                 return False
         return True
 
@@ -91,7 +118,11 @@ class _Shrink:
 
         def first(candidates: Sequence[tuple[int, ...]]) -> tuple[int, ...] | None:
             texts = {kept: render(set(items) - set(kept)) for kept in candidates}
-            worthy = [kept for kept, text in texts.items() if text and all(line in text for line in self._through[:1])]
+            worthy = [
+                kept
+                for kept, text in texts.items()
+                if text and all(line in text for line in self._through[:1])
+            ]
 
             def holds(kept: tuple[int, ...]) -> bool:
                 return self._accepts(texts[kept])
@@ -106,7 +137,11 @@ class _Shrink:
 
     def _cut_script(self) -> None:
         source = Source(self.best)
-        slices = [source.needed_by(self._through, with_effects=wide) for wide in (False, True) if self._through]
+        slices = [
+            source.needed_by(self._through, with_effects=wide)
+            for wide in (False, True)
+            if self._through
+        ]
         guesses = [*(source.cut(set(source.numbers) - kept) for kept in slices), source.cut()]
         self._adopt(next((text for text in guesses if self._accepts(text)), None))
         before = None
@@ -125,7 +160,9 @@ class _Shrink:
             def how(trial: Trial) -> Callable[[Request], Resolution]:
                 def resolve(request: Request) -> Resolution:
                     assert trial.resolution
-                    wants = {name: value for name, value in request.wants.items() if name not in gone}
+                    wants = {
+                        name: value for name, value in request.wants.items() if name not in gone
+                    }
                     local = tuple(file for file in request.local if file.name not in gone)
                     day = trial.resolution.as_of
                     return self._trials.engine.resolver.resolve(
@@ -138,7 +175,11 @@ class _Shrink:
 
         def first(candidates: Sequence[tuple[str, ...]]) -> tuple[str, ...] | None:
             found = self._trials.first(holds)(candidates)
-            self.dropped = self.dropped if found is None else tuple(name for name in names if name not in found)
+            self.dropped = (
+                self.dropped
+                if found is None
+                else tuple(name for name in names if name not in found)
+            )
             return found
 
         minimise(names, first, may_be_empty=True)
@@ -149,7 +190,9 @@ class _Shrink:
         with ExitStack() as held:
             for trial in filter(None, (self.failing, self.passing)):
                 assert trial.resolution
-                held.enter_context(self._trials.engine.environment(trial.cell, trial.resolution.lock))
+                held.enter_context(
+                    self._trials.engine.environment(trial.cell, trial.resolution.lock)
+                )
             try:
                 self._cut_script()
                 self._cut_packages()
@@ -160,7 +203,9 @@ class _Shrink:
         return None
 
 
-def shrink(trials: Trials, case: Case, pairs: Pairs, budget: float, keep: Callable[[str], None]) -> Shrunk:
+def shrink(
+    trials: Trials, case: Case, pairs: Pairs, budget: float, keep: Callable[[str], None]
+) -> Shrunk:
     """`keep` is given each better script as soon as it is known."""
     cell = one_cell(case, pairs)
     search = _Shrink(trials, cell, budget, keep)

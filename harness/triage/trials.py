@@ -66,7 +66,9 @@ class Trial:
 class Trials:
     """`runs` counts the distinct cells that this search has had to run, rather than remember."""
 
-    def __init__(self, engine: Engine, pool: ThreadPoolExecutor, runs: Runs | None, most_runs: int | None) -> None:
+    def __init__(
+        self, engine: Engine, pool: ThreadPoolExecutor, runs: Runs | None, most_runs: int | None
+    ) -> None:
         self.engine = engine
         self.pool = pool
         self.rate = Rate(1, 1)
@@ -76,7 +78,9 @@ class Trials:
         self._samples: Once[CellResult] = Once()
         self._counting = threading.Lock()
         recent = itertools.islice(runs.newest_first(), 5) if runs else ()
-        self._stored = {result.key: result for _, run in recent for result in run.cells if result.key}
+        self._stored = {
+            result.key: result for _, run in recent for result in run.cells if result.key
+        }
 
     def note(self, text: str) -> None:
         self.engine.tell(Note(text))
@@ -84,13 +88,17 @@ class Trials:
     def with_symptom(self, case: Case) -> Case:
         return replace(case, symptoms=(self.learnt,)) if self.learnt and not case.symptoms else case
 
-    def _sample(self, cell: Cell, resolution: Resolution, number: int, *, remember: bool = True) -> CellResult:
+    def _sample(
+        self, cell: Cell, resolution: Resolution, number: int, *, remember: bool = True
+    ) -> CellResult:
         engine = self.engine
         key = engine.key(cell, resolution.lock)
         name = digest(key, number)
 
         def run() -> CellResult:
-            known = engine.store.recall("results", name, CellResult) or (self._stored.get(key) if not number else None)
+            known = engine.store.recall("results", name, CellResult) or (
+                self._stored.get(key) if not number else None
+            )
             if known and remember:
                 return known
             with self._counting:
@@ -105,7 +113,12 @@ class Trials:
         return self._samples.get(name, run)
 
     def attempt(
-        self, cell: Cell, how: How | Resolution | None = None, *, least: int = 1, remember: bool = True
+        self,
+        cell: Cell,
+        how: How | Resolution | None = None,
+        *,
+        least: int = 1,
+        remember: bool = True,
     ) -> Trial:
         """One failure is enough. A pass takes as many clean attempts as the rate asks, and at least `least`."""
         cell, resolution = replace(cell, case=self.with_symptom(cell.case)), None
@@ -123,7 +136,9 @@ class Trials:
                 ):
                     break
             if result.verdict == "pass" and clean < self.rate.repeats:
-                result = with_fields(result, verdict="error", reason=f"only {clean} clean attempts among errors")
+                result = with_fields(
+                    result, verdict="error", reason=f"only {clean} clean attempts among errors"
+                )
         except FAULTS as error:
             result = self.engine.failed(cell, error, resolution).result
         finally:
@@ -137,18 +152,30 @@ class Trials:
     def calibrate(self, failing: Trial) -> Trial:
         """Learns the symptom if the case has none, and measures how often the failing cell fails."""
         if not failing.cell.case.symptoms:
-            self.learnt = learn(next(attempt for attempt in failing.result.attempts if attempt.outcome == "fail"))
-            self.note(f"the case has no symptom, so this one is learnt from the failing cell: {self.learnt}")
-        cell, resolution = replace(failing.cell, case=self.with_symptom(failing.cell.case)), failing.resolution
+            self.learnt = learn(
+                next(attempt for attempt in failing.result.attempts if attempt.outcome == "fail")
+            )
+            self.note(
+                f"the case has no symptom, so this one is learnt from the failing cell: {self.learnt}"
+            )
+        cell, resolution = (
+            replace(failing.cell, case=self.with_symptom(failing.cell.case)),
+            failing.resolution,
+        )
         assert resolution
 
         def measure(attempts: int) -> Rate:
             samples = range(-(-attempts // self.engine.repeats(cell)))
             results = self.each(samples, lambda number: self._sample(cell, resolution, number))
             outcomes = [
-                attempt.outcome for result in results for attempt in result.attempts if attempt.outcome != "error"
+                attempt.outcome
+                for result in results
+                for attempt in result.attempts
+                if attempt.outcome != "error"
             ]
-            return Rate(max(1, outcomes.count("fail")), max(1, len(outcomes) + ("fail" not in outcomes)))
+            return Rate(
+                max(1, outcomes.count("fail")), max(1, len(outcomes) + ("fail" not in outcomes))
+            )
 
         self.rate = measure(RATE_ATTEMPTS if self.rate.is_flaky else failing.worth_repeating)
         if self.rate.is_flaky:
@@ -178,7 +205,9 @@ class Trials:
 
 
 @contextmanager
-def trying(engine: Engine, runs: Runs | None = None, most_runs: int | None = None) -> Iterator[Trials]:
+def trying(
+    engine: Engine, runs: Runs | None = None, most_runs: int | None = None
+) -> Iterator[Trials]:
     with stopping.threads(engine.jobs + 1) as pool:
         yield Trials(engine, pool, runs, most_runs)
         stopping.flag.set()  # a probe that was started ahead is no longer needed

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from harness.errors import BadInput, suggest
 from harness.model import axes
+from harness.model.pythons import is_path
 from harness.model.wants import OPERATORS, parse_want
 
 
@@ -36,7 +37,11 @@ def split_words(words: Iterable[str]) -> Words:
             found.axes.append((name[:-1], f"{name[-1]}={value}"))
         else:
             # `numpy==1.2` is read as `numpy=1.2`, and `numpy===1.2` as the specifier `==1.2`.
-            slip = value.startswith("=") and not value.startswith("==") and not name.startswith(axes.ENV)
+            slip = (
+                value.startswith("=")
+                and not value.startswith("==")
+                and not name.startswith(axes.ENV)
+            )
             found.axes.append((name, value[1:] if slip else value))
     return found
 
@@ -59,7 +64,9 @@ def axis_named(name: str, packages: Collection[str]) -> str:
 def _from_here(axis: str, value: str) -> str:
     """A path on the command line starts from the current folder."""
     is_package = axis == axes.SUBJECT or axis.startswith(axes.PACKAGES)
-    is_path = axes.is_path(value) if axis == "python" else is_package and parse_want(value).kind == "path"
+    is_path = (
+        is_path(value) if axis == "python" else is_package and parse_want(value).kind == "path"
+    )
     return os.path.abspath(value) if is_path and os.path.exists(value) else value
 
 
@@ -73,7 +80,9 @@ def parse_axes(
         try:
             axis = axis_named(name, packages)
             parts = [text] if text.startswith(OPERATORS) else text.split(",")
-            values = [None if part == "null" else _from_here(axis, clean(axis, part)) for part in parts]
+            values = [
+                None if part == "null" else _from_here(axis, clean(axis, part)) for part in parts
+            ]
         except ValueError as error:
             raise BadInput(f"argument {name}={text}: {error}") from None
         choices[axis] = (*choices.get(axis, ()), *values)

@@ -14,7 +14,9 @@ from harness.workspace.document import Document
 from harness.workspace.schema import Address, PackageName, Shape, Texts
 from harness.workspace.validate import validate
 
-Specifier = Annotated[str, AfterValidator(lambda text: text if as_specifier(text) is not None else "")]
+Specifier = Annotated[
+    str, AfterValidator(lambda text: text if as_specifier(text) is not None else "")
+]
 Cuda = Annotated[str, AfterValidator(lambda text: clean_value("cuda", text))]
 
 
@@ -40,7 +42,10 @@ class CudaShape(Shape):
 
 
 def read_cuda_table(root: Path | None) -> CudaTable:
-    paths = [*([root / "cuda.yaml"] if root else []), Path(__file__).parents[1] / "data" / "cuda.yaml"]
+    paths = [
+        *([root / "cuda.yaml"] if root else []),
+        Path(__file__).parents[1] / "data" / "cuda.yaml",
+    ]
     shapes = [validate(Document(path), CudaShape) for path in paths if path.is_file()]
     builds = [
         Builds(
@@ -57,4 +62,6 @@ def read_cuda_table(root: Path | None) -> CudaTable:
         for framework in shape.frameworks
         for releases in framework.releases
     ]
-    return CudaTable(tuple(builds), tuple(pair for shape in shapes for pair in shape.capabilities.items()))
+    return CudaTable(
+        tuple(builds), tuple(pair for shape in shapes for pair in shape.capabilities.items())
+    )

@@ -17,7 +17,9 @@ _SUFFIXES = (".yaml", ".yml")
 
 
 def _case_file(folder: Path) -> Path | None:
-    return next((path for path in (folder / CASE_FILE, folder / "case.yml") if path.is_file()), None)
+    return next(
+        (path for path in (folder / CASE_FILE, folder / "case.yml") if path.is_file()), None
+    )
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,9 @@ class Workspace:
         if root is not None:
             return cls(Path(root).resolve())
         here = Path.cwd()
-        return cls(next((folder for folder in (here, *here.parents) if (folder / "cases").is_dir()), here))
+        return cls(
+            next((folder for folder in (here, *here.parents) if (folder / "cases").is_dir()), here)
+        )
 
     @property
     def runs(self) -> Runs:
@@ -38,26 +42,41 @@ class Workspace:
 
     def case_names(self) -> list[str]:
         if not (self.root / "cases").is_dir():
-            raise BadInput(f"{self.root} has no cases/ folder. Start one with `repro new NAME`, or pass --root DIR.")
-        return sorted(folder.name for folder in (self.root / "cases").iterdir() if _case_file(folder))
+            raise BadInput(
+                f"{self.root} has no cases/ folder. Start one with `repro new NAME`, or pass --root DIR."
+            )
+        return sorted(
+            folder.name for folder in (self.root / "cases").iterdir() if _case_file(folder)
+        )
 
     def matrix_names(self) -> list[str]:
-        return sorted(path.stem for path in (self.root / "matrices").glob("*") if path.suffix in _SUFFIXES)
+        return sorted(
+            path.stem for path in (self.root / "matrices").glob("*") if path.suffix in _SUFFIXES
+        )
 
     def case(self, name: str) -> Case:
         """A case by its name, or by the path of its folder or file."""
         path = Path(name)
-        if re.fullmatch(r"[^./\\][^/\\]*", name) and (file := _case_file(self.root / "cases" / name)):
+        if re.fullmatch(r"[^./\\][^/\\]*", name) and (
+            file := _case_file(self.root / "cases" / name)
+        ):
             return read_case(near(file), name)
         if file := path if path.is_file() and path.suffix in _SUFFIXES else _case_file(path):
             return read_case(file, file.resolve().parent.name if file.stem == "case" else file.stem)
         if path.is_dir() or (self.root / "cases" / name).is_dir():
-            raise BadInput(f"the folder '{name}' has no {CASE_FILE}. Write one, or start with `repro new NAME`.")
-        raise BadInput(f"unknown case '{name}' in {near(self.root / 'cases')}. {suggest(name, self.case_names())}")
+            raise BadInput(
+                f"the folder '{name}' has no {CASE_FILE}. Write one, or start with `repro new NAME`."
+            )
+        raise BadInput(
+            f"unknown case '{name}' in {near(self.root / 'cases')}. {suggest(name, self.case_names())}"
+        )
 
     def matrix(self, name: str) -> Matrix:
         """A matrix by its name, or by its path."""
-        for path in (*(self.root / "matrices" / f"{name}{suffix}" for suffix in _SUFFIXES), Path(name)):
+        for path in (
+            *(self.root / "matrices" / f"{name}{suffix}" for suffix in _SUFFIXES),
+            Path(name),
+        ):
             if path.is_file():
                 return read_matrix(near(path))
         folder = near(self.root / "matrices")
@@ -69,7 +88,9 @@ class Workspace:
             raise BadInput(f"'{name}' cannot name a case. Use letters, digits, '_', '-' and '.'.")
         folder = self.root / "cases" / name
         if folder.exists() or folder.is_symlink():
-            raise BadInput(f"{near(folder)} exists already, and was left as it is. Choose another name.")
+            raise BadInput(
+                f"{near(folder)} exists already, and was left as it is. Choose another name."
+            )
         return near(folder)
 
     def add_case(self, name: str, files: Mapping[str, str]) -> Path:

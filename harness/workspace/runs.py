@@ -51,13 +51,19 @@ class StoredRun:
         try:
             data = self._file.read_bytes().removeprefix(b"\xef\xbb\xbf")
             if (found := msgspec.json.decode(data, type=_Versioned).format) > RUN_FORMAT:
-                raise BadInput(f"{self._file}: format {found} is newer than this release. Upgrade repro-harness.")
+                raise BadInput(
+                    f"{self._file}: format {found} is newer than this release. Upgrade repro-harness."
+                )
             run = msgspec.json.decode(data, type=Run)
         except (OSError, ValueError, msgspec.MsgspecError) as error:
-            raise BadInput(f"{self._file}: not a readable run ({error}). Restore the file, or delete it.") from None
+            raise BadInput(
+                f"{self._file}: not a readable run ({error}). Restore the file, or delete it."
+            ) from None
         if run.finished:
             return run
-        return replace(run, cells=tuple({cell.id: cell for cell in (*run.cells, *self._journal())}.values()))
+        return replace(
+            run, cells=tuple({cell.id: cell for cell in (*run.cells, *self._journal())}.values())
+        )
 
     def _journal(self) -> Iterator[CellResult]:
         for line in read_inside(self.folder, _JOURNAL).splitlines():
@@ -74,7 +80,9 @@ class StoredRun:
             return msgspec.json.decode(read_inside(self.folder, f"locks/{lock_id}.json"), type=Lock)
         except (ValueError, msgspec.MsgspecError):
             path = self.folder / "locks" / f"{lock_id}.json"
-            raise BadInput(f"{path}: the lock is missing or damaged. Copy the run's whole folder.") from None
+            raise BadInput(
+                f"{path}: the lock is missing or damaged. Copy the run's whole folder."
+            ) from None
 
     def log(self, name: str | None) -> bytes:
         return read_inside(self.folder, name) if name else b""
@@ -99,12 +107,19 @@ class StoredRun:
         """Stores a finished cell: one log per attempt, or the build's log if there was no attempt."""
         if not re.fullmatch(r"[^./\\][^/\\]*", result.case):
             raise BadInput(f"'{result.case}' cannot name a case. Rename its folder or file.")
-        names = [f"logs/{result.case}/{result.id}-{number}.log" for number in range(1, len(logs) + 1)]
+        names = [
+            f"logs/{result.case}/{result.id}-{number}.log" for number in range(1, len(logs) + 1)
+        ]
         write_tree(self.folder, dict(zip(names, logs, strict=True)))
         if lock and not (path := self.folder / "locks" / f"{lock.id}.json").exists():
             write_atomically(path, to_json(lock))
-        attempts = tuple(replace(attempt, log=name) for attempt, name in zip(result.attempts, names, strict=False))
-        result = replace(result, attempts=attempts, log=names[0] if names and not attempts else None)
+        attempts = tuple(
+            replace(attempt, log=name)
+            for attempt, name in zip(result.attempts, names, strict=False)
+        )
+        result = replace(
+            result, attempts=attempts, log=names[0] if names and not attempts else None
+        )
         with self._writing, (self.folder / _JOURNAL).open("ab") as journal:
             journal.write(b"\n" + msgspec.json.encode(result))
         return result
@@ -149,7 +164,9 @@ class Runs:
             return StoredRun(path.parent, path.name)
         if (path / _RUN).is_file():
             return StoredRun(path)
-        raise BadInput(f"unknown run '{name}' in {self.folder}. {suggest(name, found or ids[-10:])}")
+        raise BadInput(
+            f"unknown run '{name}' in {self.folder}. {suggest(name, found or ids[-10:])}"
+        )
 
     def newest_first(self) -> Iterator[tuple[StoredRun, Run]]:
         """A damaged run is named and left out."""

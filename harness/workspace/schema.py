@@ -7,7 +7,15 @@ import unicodedata
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+    model_validator,
+)
 
 from harness.model.axes import inner_path, package_axis, package_name
 from harness.model.result import Role, Verdict
@@ -49,22 +57,31 @@ Lowered = BeforeValidator(lambda value: value.lower() if isinstance(value, str) 
 Text = Annotated[str, WithJsonSchema({"type": _SCALAR})]
 Texts = Annotated[list[T], BeforeValidator(_listed), _one_or_many({"type": _SCALAR})]
 Values = Annotated[
-    list[str | None], BeforeValidator(_listed), Field(min_length=1), _one_or_many({"type": [*_SCALAR, "null"]})
+    list[str | None],
+    BeforeValidator(_listed),
+    Field(min_length=1),
+    _one_or_many({"type": [*_SCALAR, "null"]}),
 ]
 Pattern = Annotated[Text, AfterValidator(check_pattern)]
 Size = Annotated[int, _from_text(parse_size), WithJsonSchema({"type": "string"})]
-ExitCode = Annotated[int, _from_text(parse_exit_code), WithJsonSchema({"type": ["string", "integer"]})]
+ExitCode = Annotated[
+    int, _from_text(parse_exit_code), WithJsonSchema({"type": ["string", "integer"]})
+]
 PackageName = Annotated[str, AfterValidator(lambda name: package_name(package_axis(name)))]
 ClassName = Annotated[
     str,
     AfterValidator(lambda name: unicodedata.normalize("NFKC", name).strip(" .:")),
     _shaped(r"[\w.]+", "a class's name. Put the exception's text under `message`"),
 ]
-Address = Annotated[str, _shaped(r"(https?|file)://\S+", "an address that starts with https://, http:// or file://")]
+Address = Annotated[
+    str, _shaped(r"(https?|file)://\S+", "an address that starts with https://, http:// or file://")
+]
 
 
 class Shape(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, defer_build=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", use_attribute_docstrings=True, defer_build=True, allow_inf_nan=False
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -72,8 +89,16 @@ class Shape(BaseModel):
         """A key with nothing after it counts as absent, unless it is an axis, where null unsets."""
         if not isinstance(data, dict):
             return data
-        unsettable = set(AxesShape.model_fields) - {"packages", "env"} if issubclass(cls, AxesShape) else set()
-        return {k: v for k, v in data.items() if v is not None or k in unsettable or k not in cls.model_fields}
+        unsettable = (
+            set(AxesShape.model_fields) - {"packages", "env"}
+            if issubclass(cls, AxesShape)
+            else set()
+        )
+        return {
+            k: v
+            for k, v in data.items()
+            if v is not None or k in unsettable or k not in cls.model_fields
+        }
 
 
 class AxesShape(Shape):
@@ -127,9 +152,13 @@ class SymptomShape(Shape):
     @model_validator(mode="after")
     def _says_something(self) -> SymptomShape:
         if not any(value is not None and value is not False and value != "" for _, value in self):
-            raise ValueError("this symptom would match anything. Give it a key such as `exception`, or remove it.")
+            raise ValueError(
+                "this symptom would match anything. Give it a key such as `exception`, or remove it."
+            )
         if self.signal and self.exit_code is not None:
-            raise ValueError("a process ends by a signal or with an exit code, never both. Make them two entries.")
+            raise ValueError(
+                "a process ends by a signal or with an exit code, never both. Make them two entries."
+            )
         return self
 
 
@@ -143,7 +172,9 @@ class ExpectShape(Shape):
 class DownloadShape(Shape):
     url: Address
     """Where to fetch the file."""
-    sha256: Annotated[Text, _shaped(r"[0-9a-fA-F]{64}", "a SHA-256 of 64 hexadecimal digits"), Lowered]
+    sha256: Annotated[
+        Text, _shaped(r"[0-9a-fA-F]{64}", "a SHA-256 of 64 hexadecimal digits"), Lowered
+    ]
     """Its hash."""
 
 
@@ -174,7 +205,8 @@ class CaseShape(MatrixShape):
     repeat: Annotated[int, Field(ge=1, le=10_000)] = 1
     """Attempts per cell. Default: 1."""
     symptom: Annotated[
-        list[SymptomShape], BeforeValidator(_listed, json_schema_input_type=SymptomShape | list[SymptomShape])
+        list[SymptomShape],
+        BeforeValidator(_listed, json_schema_input_type=SymptomShape | list[SymptomShape]),
     ] = []
     """How the bug shows: one entry, or a list of which any may match."""
     base: AxesShape | None = None
@@ -189,7 +221,9 @@ class CaseShape(MatrixShape):
     """Further package indexes."""
     build: Texts[PackageName] = []
     """Packages to compile from source even though they ship wheels for other Pythons."""
-    system_packages: Texts[Annotated[str, _shaped(r"[A-Za-z0-9][\w.+:=~-]*", "the name of a system package")]] = []
+    system_packages: Texts[
+        Annotated[str, _shaped(r"[A-Za-z0-9][\w.+:=~-]*", "the name of a system package")]
+    ] = []
     """System packages to add to a cell's `image`."""
     files: dict[str, DownloadShape] = {}
     """Weights and data, `PATH: {url, sha256}`, shown read-only in the working folder or under `~`."""

@@ -35,7 +35,9 @@ def validate(document: Document, shape: type[S]) -> S:
             place = _place(document.data, detail["loc"])
             name = ".".join(step for step in place if isinstance(step, str))
             text = _explain(detail, shape)
-            about = f"{name}: " if name and detail["type"] not in ("extra_forbidden", "missing") else ""
+            about = (
+                f"{name}: " if name and detail["type"] not in ("extra_forbidden", "missing") else ""
+            )
             problems.setdefault(place, f"{document.where(place)}: {about}{text}")
         raise BadInput("\n".join(problems.values())) from None
 
@@ -44,7 +46,9 @@ def _place(data: object, location: Place) -> Place:
     """The steps of pydantic's location that exist in the file."""
     place = []
     for step in location:
-        if (isinstance(data, dict) and step in data) or (isinstance(data, list) and isinstance(step, int)):
+        if (isinstance(data, dict) and step in data) or (
+            isinstance(data, list) and isinstance(step, int)
+        ):
             data = data[step]  # type: ignore[index]
         else:
             continue
@@ -53,7 +57,11 @@ def _place(data: object, location: Place) -> Place:
 
 
 def _shapes_in(annotation: object) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and not typing.get_args(annotation) and issubclass(annotation, BaseModel):
+    if (
+        isinstance(annotation, type)
+        and not typing.get_args(annotation)
+        and issubclass(annotation, BaseModel)
+    ):
         yield annotation
     for inner in typing.get_args(annotation):
         yield from _shapes_in(inner)
@@ -85,7 +93,9 @@ def _explain(detail: ErrorDetails, shape: type[BaseModel]) -> str:
         return f"unknown value '{given}'. {suggest(str(given), choices)}"
     if kind == "too_short":
         return "the list is empty. Give it a value, or remove the key."
-    found = {list: "a list", dict: "a mapping", type(None): "nothing"}.get(type(given), f"'{given}'")
+    found = {list: "a list", dict: "a mapping", type(None): "nothing"}.get(
+        type(given), f"'{given}'"
+    )
     if kind.endswith(("_type", "_parsing")) and (expected := _EXPECTED.get(kind.partition("_")[0])):
         return f"expected {expected}, but found {found}."
     return f"{detail['msg'].replace('Input should', 'it should')}, but is {found}."

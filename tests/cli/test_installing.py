@@ -14,13 +14,20 @@ import harness
 from support.needs import need_sandbox, need_wine
 from support.project import REPOSITORY, git
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="they look for programs where Unix has them")
+pytestmark = pytest.mark.skipif(
+    os.name == "nt", reason="they look for programs where Unix has them"
+)
 UV = [sys.executable, "-m", "uv", "-q"]
 
 
 def call(repro, *words, env=None):
     done = subprocess.run(
-        [*map(str, words)], cwd=repro.root, env=repro.env | (env or {}), capture_output=True, text=True, timeout=500
+        [*map(str, words)],
+        cwd=repro.root,
+        env=repro.env | (env or {}),
+        capture_output=True,
+        text=True,
+        timeout=500,
     )
     assert "Traceback" not in done.stderr, done.stderr
     return done
@@ -31,13 +38,19 @@ def interpreter(repro, platform, version):
     repro.case(name="fetch", base={"platform": platform, "python": version})
     assert repro.run("fetch").verdicts == ["pass"]
     shutil.rmtree(repro.root / "cases")
-    return next(repro.store.glob(f"pythons/{version}.*/" + ("python.exe" if platform else f"bin/python{version}")))
+    return next(
+        repro.store.glob(
+            f"pythons/{version}.*/" + ("python.exe" if platform else f"bin/python{version}")
+        )
+    )
 
 
 @pytest.fixture
 def source(repro, tmp_path):
     folder = tmp_path / "source"
-    shutil.copytree(REPOSITORY / "harness", folder / "harness", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        REPOSITORY / "harness", folder / "harness", ignore=shutil.ignore_patterns("__pycache__")
+    )
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(REPOSITORY / name, folder)
     git(folder, "init", "-q")
@@ -57,7 +70,9 @@ def test_an_installed_copy_in_an_empty_folder(repro, source, tmp_path, version, 
     assert call(repro, *UV, "pip", "install", "-p", env, wanted, "nox").returncode == 0
     assert harness.__version__ in call(repro, env / "bin/repro", "--version").stdout
     call(repro, env / "bin/repro", "new", "first")
-    assert "1 pass; no surprise" in call(repro, env / "bin/repro", "run", env={"LC_ALL": "C"}).stdout
+    assert (
+        "1 pass; no surprise" in call(repro, env / "bin/repro", "run", env={"LC_ALL": "C"}).stdout
+    )
     assert call(repro, env / "bin/repro", "report", "--format", "html").returncode == 0
     repro.write("noxfile.py", "import harness\nharness.register_sessions()\n")
     codes = [
@@ -65,7 +80,11 @@ def test_an_installed_copy_in_an_empty_folder(repro, source, tmp_path, version, 
         for words in (["case=first"], ["case=frist"], ["cuda=99.0"])
     ]
     assert codes == [0, 2, 3]
-    completing = {"_REPRO_COMPLETE": "bash_complete", "COMP_WORDS": "repro run fi", "COMP_CWORD": "2"}
+    completing = {
+        "_REPRO_COMPLETE": "bash_complete",
+        "COMP_WORDS": "repro run fi",
+        "COMP_CWORD": "2",
+    }
     assert "first" in call(repro, env / "bin/repro", env=completing).stdout
 
 
@@ -109,7 +128,12 @@ def test_windows_as_the_host_under_wine(repro, source, index):
     repro.use_real_index()
     index.add("lib", "1.0")
     env = {"UV_DEFAULT_INDEX": index.url, "REPRO_CACHE": "C:\\store"}
-    base = {"platform": "windows", "python": "3.11", "packages": {"repro-harness": str(source)}, "env": env}
+    base = {
+        "platform": "windows",
+        "python": "3.11",
+        "packages": {"repro-harness": str(source)},
+        "env": env,
+    }
     repro.case(ON_WINDOWS, base=base, network=True)
     cell = repro.run().cell
     assert cell["verdict"] == "pass" and "Traceback" not in repro.log(cell), repro.log(cell)
@@ -132,7 +156,9 @@ def test_the_ten_minute_path(repro):
     repro.write("docs/example-report.md", (REPOSITORY / "docs/example-report.md").read_bytes())
     done = [repro(*words[1:]) for words in commands_in("docs/ten-minutes.md")]
     assert [one.code for one in done] == [0] * 6, [one.err for one in done]
-    shown = re.search(r"```text\n(.*?)```", (REPOSITORY / "docs/ten-minutes.md").read_text("utf-8"), re.DOTALL)[1]
+    shown = re.search(
+        r"```text\n(.*?)```", (REPOSITORY / "docs/ten-minutes.md").read_text("utf-8"), re.DOTALL
+    )[1]
     assert "1 fail, 1 pass" in done[1].out and shown in done[2].out and "pip install" in done[3].out
 
 
@@ -151,8 +177,12 @@ def test_the_readmes_commands(repro):
 
 
 def test_the_reference_is_current_and_the_links_lead_somewhere():
-    for name, text in runpy.run_path(str(REPOSITORY / "scripts/generate_docs.py"))["pages"]().items():
-        assert (REPOSITORY / "docs" / name).read_text("utf-8") == text, "run scripts/generate_docs.py"
+    for name, text in runpy.run_path(str(REPOSITORY / "scripts/generate_docs.py"))[
+        "pages"
+    ]().items():
+        assert (REPOSITORY / "docs" / name).read_text("utf-8") == text, (
+            "run scripts/generate_docs.py"
+        )
     for page in (*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")):
         links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
         assert [link for link in links if not (page.parent / link).exists()] == []

@@ -18,8 +18,18 @@ def start_cluster(repro, tmp_path):
     processes = []
 
     def dask(*words, env):
-        command = [sys.executable, "-m", "dask", *map(str, words), "--host", "127.0.0.1", "--no-dashboard"]
-        processes.append(subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.DEVNULL))
+        command = [
+            sys.executable,
+            "-m",
+            "dask",
+            *map(str, words),
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+        ]
+        processes.append(
+            subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.DEVNULL)
+        )
         return processes[-1]
 
     def start(*settings, protocol="tcp"):
@@ -40,7 +50,14 @@ def start_cluster(repro, tmp_path):
         address = json.loads(file.read_text())["address"]
         stores = [tmp_path / f"store{number}" for number in range(len(settings))]
         workers = [
-            dask("worker", address, "--nthreads", "1", "--no-nanny", env=repro.env | {"REPRO_CACHE": str(store)} | own)
+            dask(
+                "worker",
+                address,
+                "--nthreads",
+                "1",
+                "--no-nanny",
+                env=repro.env | {"REPRO_CACHE": str(store)} | own,
+            )
             for store, own in zip(stores, settings, strict=True)
         ]
         eventually(lambda: len(workers_of(address)) == len(workers))
@@ -79,18 +96,36 @@ def test_verdicts_equal_a_local_runs_and_a_killed_worker_loses_nothing(repro, in
     assert "lost a cell" in done.err and done.err.count("/7]") == 7
     assert repro.log(done.cells[0]) == "on 1.0\n" and len(list(repro.last_run.glob("locks/*"))) == 3
     assert "no worker can run it" in done.cells[-1]["reason"]
-    assert all(cell["carried_from"] for cell in repro.run("--changed", "--scheduler", cluster.address).cells[:6])
+    assert all(
+        cell["carried_from"]
+        for cell in repro.run("--changed", "--scheduler", cluster.address).cells[:6]
+    )
 
 
 def test_cells_go_to_workers_that_can_run_them_over_tls(repro, start_cluster, store, tmp_path):
     need_wine()
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    make = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=repro", "-keyout", key, "-out", certificate]
+    make = [
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-subj",
+        "/CN=repro",
+        "-keyout",
+        key,
+        "-out",
+        certificate,
+    ]
     subprocess.run([need_program("openssl"), *make], check=True, capture_output=True)
     prefix = "DASK_DISTRIBUTED__COMM__"
     repro.env |= {f"{prefix}REQUIRE_ENCRYPTION": "True", f"{prefix}TLS__CA_FILE": str(certificate)}
     for role in ("SCHEDULER", "WORKER", "CLIENT"):
-        repro.env |= {f"{prefix}TLS__{role}__CERT": str(certificate), f"{prefix}TLS__{role}__KEY": str(key)}
+        repro.env |= {
+            f"{prefix}TLS__{role}__CERT": str(certificate),
+            f"{prefix}TLS__{role}__KEY": str(key),
+        }
     cluster = start_cluster({"REPRO_WINE": "/none"}, {"REPRO_CACHE": str(store)}, protocol="tls")
     repro.case(base={"platform": "windows", "python": "3.8"}, matrix=[{"env": {"N": ["1", "2"]}}])
     assert cluster.address.startswith("tls://")

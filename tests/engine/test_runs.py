@@ -33,7 +33,9 @@ def test_exit_codes(repro):
     assert repro.run("env.N=0", "cuda=null,99.0").code == 0
     assert repro.run("env.N=0", "cuda=null,99.0", "--strict").code == 1
     assert repro.run("cuda=99.0").code == 3
-    assert [repro.run(word).code for word in ("bgu", "pyhton=3.8", "matrix=none", "--shard=3/2")] == [2] * 4
+    assert [
+        repro.run(word).code for word in ("bgu", "pyhton=3.8", "matrix=none", "--shard=3/2")
+    ] == [2] * 4
 
 
 def test_a_draft_never_passes(repro):
@@ -54,7 +56,11 @@ def test_changed_runs_only_what_differs(repro, index):
     assert [cell["carried_from"] for cell in repro.run("--changed").cells] == [first, first]
     index.add("lib", "2.0")
     carried, fresh = repro.run("--changed").cells
-    assert (carried["carried_from"], fresh["carried_from"], repro.log(carried)) == (first, None, "hello\n")
+    assert (carried["carried_from"], fresh["carried_from"], repro.log(carried)) == (
+        first,
+        None,
+        "hello\n",
+    )
     repro.write("cases/bug/repro.py", "print('edited')")
     assert [cell["carried_from"] for cell in repro.run("--changed").cells] == [None, None]
 
@@ -66,12 +72,20 @@ def test_a_budget_goes_to_new_and_least_recently_run_cells(repro):
     assert runs == [["pass", "skipped"], ["skipped", "pass"], ["pass", "skipped"]]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)])
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)]
+)
 def test_resume_runs_only_the_rest(repro, number):
-    repro.case("import time; print(time.time()); time.sleep(0.4)", matrix=[{"env": {"N": list("12345678")}}])
+    repro.case(
+        "import time; print(time.time()); time.sleep(0.4)",
+        matrix=[{"env": {"N": list("12345678")}}],
+    )
     process = repro.start("run", "-j", "1")
     eventually(
-        lambda: any(path.read_bytes().count(b"verdict") > 1 for path in repro.root.glob("reports/runs/*/journal.jsonl"))
+        lambda: any(
+            path.read_bytes().count(b"verdict") > 1
+            for path in repro.root.glob("reports/runs/*/journal.jsonl")
+        )
     )
     process.send_signal(number)
     assert repro.finish(process).code in (130, -9)
@@ -84,13 +98,19 @@ def test_resume_runs_only_the_rest(repro, number):
     assert repro.run("--resume").json["id"] != kept["id"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a killed harness's tools run to their end")
+@pytest.mark.skipif(
+    sys.platform != "linux", reason="elsewhere a killed harness's tools run to their end"
+)
 @pytest.mark.slow
 def test_a_hundred_kills_at_seeded_moments(repro, index):
     """Each round has new locks, so that a kill can meet resolving, installing, running or writing."""
     repro.use_own_store()
     for number in range(300):
-        index.add(f"lib{number // 3}", f"1.{number % 3}", files={f"lib{number // 3}/m{n}.py": "" for n in range(30)})
+        index.add(
+            f"lib{number // 3}",
+            f"1.{number % 3}",
+            files={f"lib{number // 3}/m{n}.py": "" for n in range(30)},
+        )
     chance, rounds, finished = random.Random(8), 0, {}
 
     def start():
@@ -107,7 +127,9 @@ def test_a_hundred_kills_at_seeded_moments(repro, index):
     span, kills = time.monotonic() - began, 0
     while kills < 100:
         process, sessions = start(), set(repro.store.glob("sessions/*"))
-        eventually(lambda: process.poll() is not None or set(repro.store.glob("sessions/*")) - sessions)  # noqa: B023
+        eventually(
+            lambda: process.poll() is not None or set(repro.store.glob("sessions/*")) - sessions
+        )  # noqa: B023
         time.sleep(chance.random() * span * 0.4)
         kills += process.poll() is None
         process.send_signal(chance.choice([signal.SIGINT, signal.SIGTERM, signal.SIGKILL]))
@@ -122,25 +144,44 @@ def test_a_hundred_kills_at_seeded_moments(repro, index):
 
 
 @given(
-    st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), unique=True, max_size=40), st.integers(1, 6), st.randoms()
+    st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), unique=True, max_size=40),
+    st.integers(1, 6),
+    st.randoms(),
 )
 def test_shards_cover_each_cell_once_and_split_no_environment(pairs, count, chance):
     cells = [Cell(Case("c", "t"), {"packages.x": str(a), "env.N": str(b)}) for a, b in pairs]
     shards = [shard(cells, number + 1, count) for number in range(count)]
     assert sorted(cell.id for part in shards for cell in part) == sorted(cell.id for cell in cells)
-    assert sum(len({cell.axes["packages.x"] for cell in part}) for part in shards) == len({a for a, _ in pairs})
-    assert {cell.id for cell in shard(chance.sample(cells, len(cells)), 1, count)} == {cell.id for cell in shards[0]}
+    assert sum(len({cell.axes["packages.x"] for cell in part}) for part in shards) == len(
+        {a for a, _ in pairs}
+    )
+    assert {cell.id for cell in shard(chance.sample(cells, len(cells)), 1, count)} == {
+        cell.id for cell in shards[0]
+    }
 
 
 def test_merge(repro, index):
     for number in range(3):
         index.add("lib", f"1.{number}")
     repro.case("import lib; print(lib.VERSION)", matrix=[{"packages": {"lib": "1.0..1.2"}}])
-    files = [repro.root / "reports/runs" / repro.run("--shard", f"{n}/3").json["id"] / "run.json" for n in (1, 2, 3)]
+    files = [
+        repro.root / "reports/runs" / repro.run("--shard", f"{n}/3").json["id"] / "run.json"
+        for n in (1, 2, 3)
+    ]
     done = repro("merge", "--json", *files)
-    assert done.code == 0 and [repro.log(cell) for cell in done.cells] == ["1.0\n", "1.1\n", "1.2\n"]
-    done = repro("merge", "--json", files[0], files[0], shutil.copy(files[2], repro.root / "alone.json"))
-    assert (done.code, len(done.cells)) == (1, 2) and "2/3 is missing" in done.err and "1/3 is doubled" in done.err
+    assert done.code == 0 and [repro.log(cell) for cell in done.cells] == [
+        "1.0\n",
+        "1.1\n",
+        "1.2\n",
+    ]
+    done = repro(
+        "merge", "--json", files[0], files[0], shutil.copy(files[2], repro.root / "alone.json")
+    )
+    assert (
+        (done.code, len(done.cells)) == (1, 2)
+        and "2/3 is missing" in done.err
+        and "1/3 is doubled" in done.err
+    )
     skipped = repro.run("--budget", "0s").json["id"]
     assert repro("merge", "--json", skipped, *files).verdicts == ["pass"] * 3
 

@@ -11,7 +11,9 @@ from support.needs import RUNNERS, axes_of, need_sandbox
 
 def test_bytecode_is_shared_and_never_written_by_an_attempt(repro, index):
     need_sandbox()
-    index.add("lib", "1.0", "ANSWER = 42", files={"lib/unused.py": "", "lib/warns.py": "x = 1 is 1"})
+    index.add(
+        "lib", "1.0", "ANSWER = 42", files={"lib/unused.py": "", "lib/warns.py": "x = 1 is 1"}
+    )
     index.add("other", "1.0")
     script = """
         import importlib.util, os, lib, lib.warns
@@ -28,7 +30,9 @@ def test_bytecode_is_shared_and_never_written_by_an_attempt(repro, index):
     assert len({log.split()[-1] for log in logs}) == 1 and "False" not in logs[0]
     assert all("SyntaxWarning" in log for log in logs)
     folder = repro.store / "envs" / repro.run().cell["lock"]
-    assert [path.name.partition(".")[0] for path in folder.glob("**/lib/__pycache__/*")] == ["__init__"]
+    assert [path.name.partition(".")[0] for path in folder.glob("**/lib/__pycache__/*")] == [
+        "__init__"
+    ]
 
 
 def test_an_environment_holds_the_files_of_a_plain_install(repro, index, tmp_path):
@@ -36,13 +40,22 @@ def test_an_environment_holds_the_files_of_a_plain_install(repro, index, tmp_pat
     index.add("dep", "1.0")
     repro.case("import app, dep", base={"python": sys.executable, "packages": {"app": "1.0"}})
     folder = repro.store / "envs" / repro.run().cell["lock"]
-    for words in (["venv", "-p", sys.executable, "plain"], ["pip", "install", "-p", "plain", "--no-cache", "app==1.0"]):
-        subprocess.run([sys.executable, "-m", "uv", *words], cwd=tmp_path, env=repro.env, check=True)
+    for words in (
+        ["venv", "-p", sys.executable, "plain"],
+        ["pip", "install", "-p", "plain", "--no-cache", "app==1.0"],
+    ):
+        subprocess.run(
+            [sys.executable, "-m", "uv", *words], cwd=tmp_path, env=repro.env, check=True
+        )
 
     def files(root):
         site = next(root.glob("**/site-packages"))
         kept = (path for path in site.glob("**/*") if path.is_file() and path.suffix != ".pyc")
-        return {path.relative_to(site): path.read_bytes() for path in kept if path.name not in ("RECORD", "REQUESTED")}
+        return {
+            path.relative_to(site): path.read_bytes()
+            for path in kept
+            if path.name not in ("RECORD", "REQUESTED")
+        }
 
     assert files(folder) == files(tmp_path / "plain")
 
@@ -60,7 +73,13 @@ def test_the_interpreter_takes_the_bytecode_that_was_foreseen_or_learnt(repro, i
         import lib
         __import__("lib.far")
     """
-    repro.case(script, base={**(axes_of(axes) if axes in RUNNERS else {"python": axes}), "packages": {"lib": "1.0"}})
+    repro.case(
+        script,
+        base={
+            **(axes_of(axes) if axes in RUNNERS else {"python": axes}),
+            "packages": {"lib": "1.0"},
+        },
+    )
     assert [repro.log(repro.run().cell).split() for _ in range(2)] == [["far.py"], []]
 
 
@@ -85,7 +104,18 @@ if ready:
 class Kind:
     import no4
 """
-    assert list(imports_in(source, "p.q")) == ["a.b", "d", "p.q", "p.q.e", "p.q.f", "p.h", "p.h.i", "j", "k", "l"]
+    assert list(imports_in(source, "p.q")) == [
+        "a.b",
+        "d",
+        "p.q",
+        "p.q.e",
+        "p.q.f",
+        "p.h",
+        "p.h.i",
+        "j",
+        "k",
+        "l",
+    ]
 
 
 def test_a_file_that_two_wheels_hold_is_never_shared(repro, index):

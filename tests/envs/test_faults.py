@@ -15,7 +15,10 @@ def own(repro, index):
     repro.use_own_store()
     index.add("app", "1.0", requires=["dep"])
     index.add("dep", "1.0", "ANSWER = 42")
-    repro.case("import app, dep; assert dep.ANSWER == 42", base={"python": sys.executable, "packages": {"app": "1.0"}})
+    repro.case(
+        "import app, dep; assert dep.ANSWER == 42",
+        base={"python": sys.executable, "packages": {"app": "1.0"}},
+    )
     return repro
 
 
@@ -39,7 +42,9 @@ def test_a_lasting_fault_is_transient_and_never_cached(own, index, path, fault):
     own.env["UV_HTTP_TIMEOUT"] = "1"
     index.faults.append((path, fault, 1000))
     done = own.run()
-    assert (done.code, done.cell["verdict"], done.cell["transient"]) == (3, "unbuildable", True), done.cell["reason"]
+    assert (done.code, done.cell["verdict"], done.cell["transient"]) == (3, "unbuildable", True), (
+        done.cell["reason"]
+    )
     index.faults.clear()
     own.env["UV_HTTP_TIMEOUT"] = "30"
     cell = own.run("--changed").cell
@@ -48,7 +53,9 @@ def test_a_lasting_fault_is_transient_and_never_cached(own, index, path, fault):
 
 
 @pytest.mark.parametrize(("times", "second_index"), [(1, False), (1000, False), (1000, True)])
-def test_a_refused_page_never_passes_for_a_missing_package(own, index, make_index, times, second_index):
+def test_a_refused_page_never_passes_for_a_missing_package(
+    own, index, make_index, times, second_index
+):
     index.add("app", "0.9")  # uv would go back to this release, which needs nothing
     own.env |= {"PIP_EXTRA_INDEX_URL": make_index().url} if second_index else {}
     index.faults.append(("simple/dep", 403, times))
@@ -63,15 +70,24 @@ def test_a_fault_never_sends_the_solver_back_to_an_older_release(own, index, fau
     index.add("app", "0.9")
     assert own.run("app=0.9").cell["installed"] == {"app": "0.9"}
     dep = next(file for file in index.files if file.name == "dep")
-    faults = {"page": ("simple/dep", "notice"), "wheel": ("app-1.0", "notice"), "other wheel": ("app-1.0", "wrong")}
+    faults = {
+        "page": ("simple/dep", "notice"),
+        "wheel": ("app-1.0", "notice"),
+        "other wheel": ("app-1.0", "wrong"),
+    }
     index.faults += [(*faults[fault], 1000)] if fault in faults else []
-    dep.day, own.env["UV_OFFLINE"] = "" if fault == "no times" else dep.day, str(int(fault == "UV_OFFLINE"))
+    dep.day, own.env["UV_OFFLINE"] = (
+        "" if fault == "no times" else dep.day,
+        str(int(fault == "UV_OFFLINE")),
+    )
     cell = own.run("app=*", "as_of=2020-06-01").cell
     assert (cell["verdict"], cell["transient"]) == ("unbuildable", True), cell["installed"]
     index.faults.clear()
     dep.day, own.env["UV_OFFLINE"] = "2020-01-01", "0"
     cell = own.run("app=*", "as_of=2020-06-01").cell
-    assert (cell["verdict"], cell["installed"]) == ("pass", {"app": "1.0", "dep": "1.0"}), cell["reason"]
+    assert (cell["verdict"], cell["installed"]) == ("pass", {"app": "1.0", "dep": "1.0"}), cell[
+        "reason"
+    ]
 
 
 @pytest.mark.parametrize("kind", ["uv", "pip", "source"])
@@ -90,7 +106,9 @@ def test_latest_and_ranges_work_offline_and_say_so(own, index):
     assert own.run("app=latest,0.1..2.0").verdicts == ["pass", "pass"]
     index.stop()
     done = own.run("app=latest,0.1..2.0")
-    assert done.verdicts == ["pass", "pass"] and "may have newer releases" in done.cells[0]["notes"][0]
+    assert (
+        done.verdicts == ["pass", "pass"] and "may have newer releases" in done.cells[0]["notes"][0]
+    )
     assert "may have newer releases" in done.err
 
 
@@ -98,7 +116,10 @@ def test_latest_and_ranges_work_offline_and_say_so(own, index):
 def test_an_edit_is_not_built_into_the_next_environment(own, index, name):
     index.add("dep", "2.0", "ANSWER = 42", files={"dep/answer.txt": "42"})
     index.add("other", "1.0")
-    own.write("cases/bug/repro.py", "import dep\nassert str(dep.ANSWER) in open(dep.__path__[0] + '/answer.txt')")
+    own.write(
+        "cases/bug/repro.py",
+        "import dep\nassert str(dep.ANSWER) in open(dep.__path__[0] + '/answer.txt')",
+    )
     assert own.run().verdicts == ["pass"]
     (path,) = own.store.glob(f"envs/*/**/dep/{name}")
     path.write_text(path.read_text().replace("42", "43"))
@@ -106,7 +127,9 @@ def test_an_edit_is_not_built_into_the_next_environment(own, index, name):
 
 
 def test_a_file_that_uv_copies_is_not_taken_for_an_edit(own, index):
-    index.add("dep", "2.0", "ANSWER = 42", files={"dep/_vendor/six-1.0.dist-info/RECORD": "six.py,,"})
+    index.add(
+        "dep", "2.0", "ANSWER = 42", files={"dep/_vendor/six-1.0.dist-info/RECORD": "six.py,,"}
+    )
     index.add("other", "1.0")
     done = own.run("packages.other=null,1.0", "-j", "1")
     assert done.verdicts == ["pass", "pass"] and "changed" not in done.err
@@ -136,14 +159,19 @@ def test_existing_environments_work_offline(own, index):
     assert own.run().verdicts == ["pass"] and index.requests == []
     index.stop()
     dated, today = own.run("as_of=release,today").cells
-    assert (dated["verdict"], today["verdict"]) == ("pass", "pass") and "out of reach" in today["notes"][0]
+    assert (dated["verdict"], today["verdict"]) == ("pass", "pass") and "out of reach" in today[
+        "notes"
+    ][0]
 
 
 def test_an_index_with_no_upload_times(own, index):
     index.has_times = False
     released, dated = own.run("as_of=release,2020-06-01").cells
     assert released["verdict"] == "pass" and "no upload times" in released["notes"][0]
-    assert (dated["verdict"], dated["transient"]) == ("unbuildable", True) and "no upload times" in dated["reason"]
+    assert (dated["verdict"], dated["transient"]) == (
+        "unbuildable",
+        True,
+    ) and "no upload times" in dated["reason"]
 
 
 @pytest.mark.parametrize("installer", ["uv", "pip"])
@@ -162,7 +190,9 @@ def test_credentials_reach_no_log_lock_or_report(own, make_index, installer):
         for path in folder.glob("**/*")
         if path.is_file()
     ]
-    assert failed.cell["transient"] and "hunter2" not in done.out + done.err + failed.out + failed.err
+    assert (
+        failed.cell["transient"] and "hunter2" not in done.out + done.err + failed.out + failed.err
+    )
     assert not [path for path in files if b"hunter2" in path.read_bytes()]
 
 
@@ -185,13 +215,17 @@ def in_mounts(project, mounts, *words):
     need(None if sys.platform == "linux" and os.getuid() == 0 else "mounting needs root on Linux")
     script = f'mkdir -p "$REPRO_CACHE" && {mounts} && exec "$@"'
     command = [need_program("unshare"), "--mount", "sh", "-c", script, "sh", *COMMAND, *words]
-    done = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(
+        command, cwd=project.root, env=project.env, capture_output=True, text=True, timeout=300
+    )
     assert "Traceback" not in done.stderr, done.stderr
     return Done(done.returncode, done.stdout, done.stderr)
 
 
 def test_a_store_on_another_file_system(own):
-    assert in_mounts(own, 'mount -t tmpfs none "$REPRO_CACHE"', "run", "--json").verdicts == ["pass"]
+    assert in_mounts(own, 'mount -t tmpfs none "$REPRO_CACHE"', "run", "--json").verdicts == [
+        "pass"
+    ]
 
 
 def test_a_read_only_store(own):
@@ -201,7 +235,9 @@ def test_a_read_only_store(own):
 
 def test_a_full_disk(own, index):
     index.add("big", "1.0", files={"big/data.txt": "x" * 5_000_000})
-    done = in_mounts(own, 'mount -t tmpfs -o size=2m none "$REPRO_CACHE"', "run", "--json", "packages.big=1.0")
+    done = in_mounts(
+        own, 'mount -t tmpfs -o size=2m none "$REPRO_CACHE"', "run", "--json", "packages.big=1.0"
+    )
     assert (done.cell["verdict"], done.cell["transient"]) == ("unbuildable", True)
     assert "No space left" in done.cell["reason"]
 
@@ -225,7 +261,8 @@ def test_several_harnesses_build_each_environment_once(own, index):
     for number in range(4):
         index.add("other", f"1.{number}")
     done = [
-        own.finish(process) for process in [own.start("run", "--json", "packages.other=1.0..1.3") for _ in range(3)]
+        own.finish(process)
+        for process in [own.start("run", "--json", "packages.other=1.0..1.3") for _ in range(3)]
     ]
     assert [one.verdicts for one in done] == [["pass"] * 4] * 3
     assert sum(one.err.count("installing") for one in done) == 4
@@ -233,9 +270,7 @@ def test_several_harnesses_build_each_environment_once(own, index):
 
 
 def test_prune_removes_nothing_that_is_in_use(own):
-    script = (
-        "import os, time\nopen('waiting', 'w').close()\nwhile os.path.exists('waiting'): time.sleep(0.05)\nimport dep"
-    )
+    script = "import os, time\nopen('waiting', 'w').close()\nwhile os.path.exists('waiting'): time.sleep(0.05)\nimport dep"
     own.write("cases/bug/repro.py", script)
     process = own.start("run", "--json")
     eventually(lambda: list(own.store.glob("sessions/*/*/work/waiting")))

@@ -12,7 +12,12 @@ def dated(index):
     index.add("app", "2.0", day="2021-03-01", requires=["dep>=2"])
     index.add("app", "3.0rc1", day="2021-06-01")
     index.add("more", "1.0")
-    for version, day in {"1.0": "2020-01-01", "1.1": "2020-03-02", "1.2": "2020-03-03", "2.0": "2021-01-01"}.items():
+    for version, day in {
+        "1.0": "2020-01-01",
+        "1.1": "2020-03-02",
+        "1.2": "2020-03-03",
+        "2.0": "2021-01-01",
+    }.items():
         index.add("dep", version, day=day)
     index.add("dep", "2.1", day="2021-02-01", yanked=True)
     return index
@@ -25,7 +30,10 @@ def versions(done, name):
 @pytest.mark.parametrize("zone", ["UTC", "Pacific/Kiritimati"])
 def test_dates(repro, dated, zone):
     repro.env["TZ"] = zone
-    repro.case(base={"packages": {"app": "1.0"}}, matrix=[{"as_of": [None, "2020-01-05", "2020-03-03", "today"]}])
+    repro.case(
+        base={"packages": {"app": "1.0"}},
+        matrix=[{"as_of": [None, "2020-01-05", "2020-03-03", "today"]}],
+    )
     done = repro.run()
     assert versions(done, "dep") == ["1.1", "1.0", "1.2", "2.0"]
     assert [cell["as_of"] for cell in done.cells[:3]] == ["2020-03-02", "2020-01-05", "2020-03-03"]
@@ -56,13 +64,17 @@ def test_pins_are_built_as_asked_with_a_note(repro, dated):
 
 def test_values(repro, dated):
     repro.case(
-        base={"packages": {"app[all]": "1.0"}}, matrix=[{"packages": {"app": ["1.0", "*", "latest", "<2", None]}}]
+        base={"packages": {"app[all]": "1.0"}},
+        matrix=[{"packages": {"app": ["1.0", "*", "latest", "<2", None]}}],
     )
     done = repro.run()
     assert versions(done, "app") == ["1.0", "2.0", "2.0", "1.0", None]
     assert versions(done, "more")[0] == "1.0"
     assert versions(repro.run("app=latest", "--pre"), "app") == ["3.0rc1"]
-    assert [cell["axes"]["packages.dep"] for cell in repro("plan", "--json", "packages.dep=1.1..3").cells] == [
+    assert [
+        cell["axes"]["packages.dep"]
+        for cell in repro("plan", "--json", "packages.dep=1.1..3").cells
+    ] == [
         "1.1",
         "1.2",
         "2.0",
@@ -99,7 +111,12 @@ def test_pip_and_setuptools_are_those_of_the_day(repro, dated):
         dated.add(name, "1.0")
         dated.add(name, "2.0", day="2022-01-01")
     repro.case(base={"packages": {"app": "1.0"}})
-    assert repro.run().cell["installed"] == {"app": "1.0", "dep": "1.1", "pip": "1.0", "setuptools": "1.0"}
+    assert repro.run().cell["installed"] == {
+        "app": "1.0",
+        "dep": "1.1",
+        "pip": "1.0",
+        "setuptools": "1.0",
+    }
 
 
 def test_what_cannot_be_built_says_what_can(repro, dated):
@@ -114,9 +131,15 @@ def test_what_cannot_be_built_says_what_can(repro, dated):
     ]
     repro.case(base={"packages": {"app": "1.0"}}, matrix=blocks)
     done = repro.run()
-    assert (done.code, done.verdicts) == (1, ["unbuildable", "pass", "unbuildable", "unbuildable", "unbuildable"])
+    assert (done.code, done.verdicts) == (
+        1,
+        ["unbuildable", "pass", "unbuildable", "unbuildable", "unbuildable"],
+    )
     assert "does not exist; nearest that fit: 1.0, 2.0" in done.cells[0]["reason"]
-    assert "nearest that fit: 2.0" in done.cells[2]["reason"] and "build: [native]" in done.cells[2]["reason"]
+    assert (
+        "nearest that fit: 2.0" in done.cells[2]["reason"]
+        and "build: [native]" in done.cells[2]["reason"]
+    )
     assert "3.14" in done.cells[4]["reason"] and not any(cell["transient"] for cell in done.cells)
     repro.case(base={"packages": {"native": "1.0"}}, build=["native"])
     assert "an hour of compiling" in repro.run().cell["reason"]
@@ -127,7 +150,9 @@ def test_a_dependency_that_has_only_a_source_archive(repro, dated, platform):
     need_wine() if platform else None
     dated.add("top", "1.0", day="2020-06-01", requires=["old"])
     dated.add_source("old", "1.0", requires=["dep"])
-    repro.case("import old, dep", base={"platform": platform, "python": "3.8", "packages": {"top": "1.0"}})
+    repro.case(
+        "import old, dep", base={"platform": platform, "python": "3.8", "packages": {"top": "1.0"}}
+    )
     cell = repro.run().cell
     assert (cell["verdict"], cell["installed"]["dep"]) == ("pass", "1.2"), cell["reason"]
 
@@ -135,7 +160,10 @@ def test_a_dependency_that_has_only_a_source_archive(repro, dated, platform):
 def test_compiled_code_is_built_for_the_host_only(repro, index):
     need_wine()
     index.add_source("native", "1.0", tag="py3-none-linux_x86_64")
-    repro.case(base={"python": "3.8", "packages": {"native": "1.0"}}, matrix=[{"platform": ["linux", "windows"]}])
+    repro.case(
+        base={"python": "3.8", "packages": {"native": "1.0"}},
+        matrix=[{"platform": ["linux", "windows"]}],
+    )
     assert repro.run().verdicts == ["pass", "unbuildable"]
 
 
@@ -156,11 +184,18 @@ def test_wheels_folders_and_git_revisions(repro, dated):
     for path, content in source_tree("app", "8.0").items():
         repro.write(f"src/{path}", content)
     url, _ = repro.repository([source_tree("app", "9.0")])
-    repro.case("import app; print(app.VERSION)", matrix=[{"packages": {"app": [filename, "../../src", f"{url}@main"]}}])
+    repro.case(
+        "import app; print(app.VERSION)",
+        matrix=[{"packages": {"app": [filename, "../../src", f"{url}@main"]}}],
+    )
     done = repro.run()
     assert [repro.log(cell) for cell in done.cells] == ["7.0\n", "8.0\n", "9.0\n"], done.cells
     repro.write("src/during_build.py", "# edited")
-    assert [cell["carried_from"] is None for cell in repro.run("--changed").cells] == [False, True, False]
+    assert [cell["carried_from"] is None for cell in repro.run("--changed").cells] == [
+        False,
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -171,10 +206,10 @@ def test_wheels_folders_and_git_revisions(repro, dated):
 def test_both_installers_give_the_same_packages(repro, axes):
     need_wine() if "platform" in axes else None
     repro.use_real_index()
-    script = (
-        "import glob, os, six\nprint(open(glob.glob(os.path.dirname(six.__file__) + '/six-*/INSTALLER')[0]).read())"
+    script = "import glob, os, six\nprint(open(glob.glob(os.path.dirname(six.__file__) + '/six-*/INSTALLER')[0]).read())"
+    repro.case(
+        script, base={**axes, "packages": {"six": "1.16.0"}}, matrix=[{"installer": ["uv", "pip"]}]
     )
-    repro.case(script, base={**axes, "packages": {"six": "1.16.0"}}, matrix=[{"installer": ["uv", "pip"]}])
     by_uv, by_pip = repro.run().cells
     assert [repro.log(cell).strip() for cell in (by_uv, by_pip)] == ["uv", "pip"]
     assert by_uv["installed"] == by_pip["installed"] and by_uv["lock"] != by_pip["lock"]
@@ -184,14 +219,23 @@ def test_an_extra_index_with_no_upload_times(repro, dated, make_index):
     private = make_index()
     private.is_json = False
     private.add("inhouse", "1.0", requires=["dep"])
-    repro.case("import inhouse", indexes=[private.url], base={"as_of": "2020-01-05", "packages": {"inhouse": "*"}})
+    repro.case(
+        "import inhouse",
+        indexes=[private.url],
+        base={"as_of": "2020-01-05", "packages": {"inhouse": "*"}},
+    )
     cell = repro.run().cell
-    assert cell["installed"] == {"dep": "1.0", "inhouse": "1.0"} and "not dated" in cell["notes"][0], cell["reason"]
+    assert (
+        cell["installed"] == {"dep": "1.0", "inhouse": "1.0"} and "not dated" in cell["notes"][0]
+    ), cell["reason"]
 
 
 def test_replay_rebuilds_a_run_exactly(repro, dated):
     repro.use_own_store()
-    repro.case("import dep; assert dep.VERSION == '2.0'", base={"python": sys.executable, "packages": {"dep": "*"}})
+    repro.case(
+        "import dep; assert dep.VERSION == '2.0'",
+        base={"python": sys.executable, "packages": {"dep": "*"}},
+    )
     first = repro.run().json
     dated.add("dep", "9.0", day="2022-01-01")
     repro.case("raise KeyError", base={"python": sys.executable})
@@ -228,7 +272,10 @@ def test_kept_pages_hide_no_new_release(repro, index):
     repro.case(base={"as_of": "2020-06-01", "packages": {"app": "2.0"}})
     assert versions(repro.run(), "dep") == ["1.0"]
     index.add("dep", "2.0")
-    assert versions(repro.run("as_of=today", "app=1.0,2.0,3.0", "-j", "1"), "dep")[1:] == ["2.0", "2.0"]
+    assert versions(repro.run("as_of=today", "app=1.0,2.0,3.0", "-j", "1"), "dep")[1:] == [
+        "2.0",
+        "2.0",
+    ]
     repro.run("app=3.0")
     index.add("app", "4.0", day="2021-01-01")
     assert versions(repro.run("app=4.0"), "app") == ["4.0"]

@@ -16,7 +16,9 @@ def test_the_users_own_index_settings(repro, index, make_index, where):
     del repro.env["UV_DEFAULT_INDEX"], repro.env["UV_NO_CONFIG"]
     repro.env["UV_EXCLUDE_NEWER"] = "2000-01-01"  # no index setting, so it must not count
     if where == "pip.conf":
-        repro.env["PIP_CONFIG_FILE"] = str(repro.write("pip.conf", f"[global]\nindex-url = {index.url}"))
+        repro.env["PIP_CONFIG_FILE"] = str(
+            repro.write("pip.conf", f"[global]\nindex-url = {index.url}")
+        )
     elif where == "uv.toml":
         repro.write("uv.toml", f"[[index]]\nurl = '{index.url}'\ndefault = true")
     else:
@@ -38,7 +40,9 @@ def test_the_users_own_index_settings(repro, index, make_index, where):
         ({"PIP_EXTRA_INDEX_URL": "{url}"}, "9.0"),
     ],
 )
-def test_an_index_of_uvs_hides_a_namesake_and_one_of_pips_does_not(repro, index, make_index, settings, version):
+def test_an_index_of_uvs_hides_a_namesake_and_one_of_pips_does_not(
+    repro, index, make_index, settings, version
+):
     (private := make_index()).add("inhouse", "1.0")
     index.add("inhouse", "9.0")
     repro.env |= {name: value.format(url=private.url) for name, value in settings.items()}
@@ -95,8 +99,29 @@ def signed(tmp_path, make_index):
     new = [need_program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2"]
     own = ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
     for words in (
-        ["-subj", "/CN=authority", "-keyout", "ca.key", "-out", "ca.pem", "-addext", "keyUsage=keyCertSign"],
-        ["-subj", "/CN=index", "-keyout", "index.key", "-out", "index.pem", "-CA", "ca.pem", "-CAkey", "ca.key", *own],
+        [
+            "-subj",
+            "/CN=authority",
+            "-keyout",
+            "ca.key",
+            "-out",
+            "ca.pem",
+            "-addext",
+            "keyUsage=keyCertSign",
+        ],
+        [
+            "-subj",
+            "/CN=index",
+            "-keyout",
+            "index.key",
+            "-out",
+            "index.pem",
+            "-CA",
+            "ca.pem",
+            "-CAkey",
+            "ca.key",
+            *own,
+        ],
     ):
         subprocess.run([*new, *words], cwd=tmp_path, check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -105,14 +130,18 @@ def signed(tmp_path, make_index):
     return index, tmp_path / "ca.pem"
 
 
-@pytest.mark.parametrize("how", ["pip.conf cert", "pip.conf trusted-host", "uv.toml", "SSL_CERT_FILE", None])
+@pytest.mark.parametrize(
+    "how", ["pip.conf cert", "pip.conf trusted-host", "uv.toml", "SSL_CERT_FILE", None]
+)
 def test_a_companys_own_certificate(repro, signed, how):
     index, authority = signed
     repro.case(base={"python": sys.executable, "packages": {"app": "1.0"}})
     repro.env = {name: value for name, value in repro.env.items() if not name.startswith("SSL_")}
     repro.env["UV_DEFAULT_INDEX"] = index.url
     if how == "uv.toml":
-        repro.env["UV_CONFIG_FILE"] = str(repro.write("uv.toml", "allow-insecure-host = ['127.0.0.1']"))
+        repro.env["UV_CONFIG_FILE"] = str(
+            repro.write("uv.toml", "allow-insecure-host = ['127.0.0.1']")
+        )
     elif how == "SSL_CERT_FILE":
         repro.env[how] = str(authority)
     elif how:

@@ -21,17 +21,25 @@ def test_from_a_report_to_fail_with_no_edit(repro):
     done = repro("import", REPORTS / "ipython-ansi-pip-list.md", "--name", "new", "--run", "--json")
     assert done.verdicts == ["fail", "fail"] and "line 40   pandas 2.0.1" in done.err
     reported, latest = done.cells
-    assert (reported["installed"]["numpy"], latest["axes"]["packages.pandas"]) == ("1.24.3", "latest")
+    assert (reported["installed"]["numpy"], latest["axes"]["packages.pandas"]) == (
+        "1.24.3",
+        "latest",
+    )
     assert "ipython" not in reported["installed"]
 
 
 def test_versions_from_the_traceback_alone(repro, index):
     for version, gap in {"1.0": 1, "1.1": 2, "1.2": 2, "1.3": 3}.items():
         index.add("lib", version, files={"lib/core.py": "\n" * gap + "    self.__step__(*args)\n"})
-    flat = 'File "C:\\v\\lib\\site-packages\\lib\\core.py", line 3, in run self.step(args) KeyError: 1'
+    flat = (
+        'File "C:\\v\\lib\\site-packages\\lib\\core.py", line 3, in run self.step(args) KeyError: 1'
+    )
     done = repro("import", "-", "--name", "new", "--json", given=flat.encode())
     assert (done.json["inferred"], done.json["packages"]) == ({"lib": ["1.1", "1.2"]}, {})
-    assert case_of(repro)["base"]["packages"] == {"lib": "1.2"} and not (repro.root / "reports").exists()
+    assert (
+        case_of(repro)["base"]["packages"] == {"lib": "1.2"}
+        and not (repro.root / "reports").exists()
+    )
 
 
 def test_the_nearest_version_and_the_date(repro, index):
@@ -41,10 +49,19 @@ def test_the_nearest_version_and_the_date(repro, index):
         ("six", "1.16.0", "2021-05-05"),
     ]:
         index.add(name, version, day=day)
-    repro("import", "-", "--name", "new", given=b"torch 1.7 fails\n\nsix==1.16.0\n\nimport torch\ntorch.f()\n")
+    repro(
+        "import",
+        "-",
+        "--name",
+        "new",
+        given=b"torch 1.7 fails\n\nsix==1.16.0\n\nimport torch\ntorch.f()\n",
+    )
     case = case_of(repro)
     assert (case["base"]["packages"], case["base"]["as_of"]) == ({"torch": "1.7.1"}, "2021-05-06")
-    assert case["constraints"] == {"six": "1.16.0"} and "nearest to torch 1.7" in case["differs_from_report"][0]
+    assert (
+        case["constraints"] == {"six": "1.16.0"}
+        and "nearest to torch 1.7" in case["differs_from_report"][0]
+    )
 
 
 def test_offline_and_never_over_a_case(repro, index):
@@ -98,7 +115,11 @@ def github(repro):
             [{"user": {"login": "b"}, "body": "numpy==1.0"}],
         ),
         "/two": (200, {}, [{"user": {"login": "a"}, "body": "I have numpy 1.20.1"}]),
-        "/repos/o/r/issues/2": (403, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "3600"}, {}),
+        "/repos/o/r/issues/2": (
+            403,
+            {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "3600"},
+            {},
+        ),
     }
     threading.Thread(target=server.serve_forever, daemon=True).start()
     repro.env |= {"GITHUB_API_URL": root, "GITHUB_TOKEN": "t0ken"}
@@ -111,8 +132,13 @@ def test_a_github_issue(repro, github):
     root, seen = github
     done = repro("import", f"{root}/o/r/issues/1", "--name", "new", "--json", "--offline")
     assert done.json["packages"] == {"numpy": "1.20.1"} and seen == ["Bearer t0ken"] * 3
-    assert (case_of(repro)["title"], case_of(repro)["base"]["as_of"]) == ("It breaks: 'always'", "2021-03-04")
-    limited, absent = (repro("import", f"{root}/o/r/issues/{number}", "--name", "other") for number in (2, 3))
+    assert (case_of(repro)["title"], case_of(repro)["base"]["as_of"]) == (
+        "It breaks: 'always'",
+        "2021-03-04",
+    )
+    limited, absent = (
+        repro("import", f"{root}/o/r/issues/{number}", "--name", "other") for number in (2, 3)
+    )
     assert "rate limit" in limited.err and "01:00 UTC" in limited.err and absent.code == 2
 
 

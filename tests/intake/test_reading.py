@@ -18,7 +18,9 @@ REPORTS = sorted((Path(__file__).parent / "reports").glob("*.md"))
 
 
 def imported(data):
-    return import_case("-", io.BytesIO(data if isinstance(data, bytes) else data.encode()), offline=True)
+    return import_case(
+        "-", io.BytesIO(data if isinstance(data, bytes) else data.encode()), offline=True
+    )
 
 
 def facts(data):
@@ -33,12 +35,30 @@ def test_reports(path, tmp_path):
         key: truth[key] for key in ("python", "platform", "cuda", "has_script")
     }
     assert found["packages"].items() >= truth["packages"].items()
-    assert not found["packages"].keys() & {"blas", "jpeg", "yaml", "openssl", "zlib", "version", "cython", "python-abi"}
+    assert not found["packages"].keys() & {
+        "blas",
+        "jpeg",
+        "yaml",
+        "openssl",
+        "zlib",
+        "version",
+        "cython",
+        "python-abi",
+    }
     symptom = dict(found["symptom"])
-    assert re.search(symptom.pop("message", ""), "/a/b.so: " + truth["symptom"].pop("message_contains", ""))
-    assert symptom == {key: value % 2**32 if key == "exit_code" else value for key, value in truth["symptom"].items()}
+    assert re.search(
+        symptom.pop("message", ""), "/a/b.so: " + truth["symptom"].pop("message_contains", "")
+    )
+    assert symptom == {
+        key: value % 2**32 if key == "exit_code" else value
+        for key, value in truth["symptom"].items()
+    }
     case = harness.load(Workspace(tmp_path).add_case("new", result.files))
-    assert not case.trusted and case.draft != truth["has_script"] and "example.invalid" not in result.files["case.yaml"]
+    assert (
+        not case.trusted
+        and case.draft != truth["has_script"]
+        and "example.invalid" not in result.files["case.yaml"]
+    )
 
 
 SAVES = {
@@ -51,13 +71,17 @@ SAVES = {
 
 
 @pytest.mark.parametrize("save", SAVES)
-@pytest.mark.parametrize("name", ["paddle-summary-env-zh", "pandas-show-versions-repl", "traceback-paths-only-zh"])
+@pytest.mark.parametrize(
+    "name", ["paddle-summary-env-zh", "pandas-show-versions-repl", "traceback-paths-only-zh"]
+)
 def test_reports_as_people_save_them(name, save):
     text = REPORTS[0].with_stem(name).read_text("utf-8")
     assert facts(SAVES[save](text)) == facts(text)
 
 
-@pytest.mark.parametrize("name", ["conda-list", "sklearn-show-versions", "torch-collect-env", "ipython-ansi-pip-list"])
+@pytest.mark.parametrize(
+    "name", ["conda-list", "sklearn-show-versions", "torch-collect-env", "ipython-ansi-pip-list"]
+)
 def test_a_flattened_report_keeps_its_facts(name):
     text = REPORTS[0].with_stem(name).read_text("utf-8")
     whole, flat = facts(text), facts(" ".join(text.split()))
@@ -110,7 +134,10 @@ Please run this:
 import numpy
 print(numpy.__version__)
 """
-    assert imported(text).files["repro.py"] == "import numpy as np\nfor size in (-1,):\n    np.ones(size)\n"
+    assert (
+        imported(text).files["repro.py"]
+        == "import numpy as np\nfor size in (-1,):\n    np.ones(size)\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -135,9 +162,10 @@ def test_line_breaks_are_restored_only_where_they_are_certain():
         "y = not x if d else e",
         "for i in x: print(i)",
     ]
-    assert [unflatten(text) for text in (flat + " print(y)", "import a # note a.f()", "import a then it dies")] == [
-        None
-    ] * 3
+    assert [
+        unflatten(text)
+        for text in (flat + " print(y)", "import a # note a.f()", "import a then it dies")
+    ] == [None] * 3
 
 
 def test_a_notebook():
@@ -157,7 +185,11 @@ def test_a_notebook():
             "outputs": [{"output_type": "stream", "text": ["six==1.15.0\n"]}],
         },
     ]
-    found = imported(json.dumps({"nbformat": 4, "cells": cells, "metadata": {"language_info": {"version": "3.9.1"}}}))
+    found = imported(
+        json.dumps(
+            {"nbformat": 4, "cells": cells, "metadata": {"language_info": {"version": "3.9.1"}}}
+        )
+    )
     assert found.files["repro.py"] == "import six\n{}['k']\n"
     assert (found.base.python, found.base.packages, found.document()["symptom"]["exception"]) == (
         "3.9",
@@ -169,19 +201,29 @@ def test_a_notebook():
 PIECES = [line for path in REPORTS for line in path.read_text("utf-8", "replace").split("\n")]
 
 
-@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=12), max_size=25), st.sampled_from(["\n", " "]))
+@given(
+    st.lists(st.sampled_from(PIECES) | st.text(max_size=12), max_size=25),
+    st.sampled_from(["\n", " "]),
+)
 def test_any_text_gives_a_valid_case_or_a_clear_refusal(tmp_path_factory, lines, glue):
     try:
         files = imported(glue.join(lines)).files
     except harness.BadInput as error:
         assert "repro new" in str(error) or "not a text file" in str(error)
     else:
-        assert not harness.load(Workspace(tmp_path_factory.mktemp("any")).add_case("new", files)).trusted
+        assert not harness.load(
+            Workspace(tmp_path_factory.mktemp("any")).add_case("new", files)
+        ).trusted
 
 
 def test_a_lone_carriage_return_ends_a_line():
     """An issue's text or a notebook's can hold one, and Python counts it as a line's end."""
-    assert read(Report("```python\nimport six\rprint(six.__version__)\rsix.b('')\n```")).script.text.count("\n") == 3
+    assert (
+        read(
+            Report("```python\nimport six\rprint(six.__version__)\rsix.b('')\n```")
+        ).script.text.count("\n")
+        == 3
+    )
 
 
 def test_a_first_line_of_invisible_characters_is_no_title():

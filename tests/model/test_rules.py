@@ -40,21 +40,34 @@ def test_judging(attempt, symptoms, outcome):
 
 @pytest.mark.parametrize(
     ("outcomes", "verdict"),
-    [("fail error", "fail"), ("pass error", "pass"), ("error error", "error"), ("pass fail error", "flaky")],
+    [
+        ("fail error", "fail"),
+        ("pass error", "pass"),
+        ("error error", "error"),
+        ("pass fail error", "flaky"),
+    ],
 )
 def test_errors_are_ignored_unless_all_are(outcomes, verdict):
     assert verdict_of([Attempt(outcome=outcome) for outcome in outcomes.split()]) == verdict
 
 
 def test_surprises():
-    assert is_surprise("pass", "fail") and is_surprise("error", None) and is_surprise("skipped", None, strict=True)
-    assert not (is_surprise("fail", None) or is_surprise("error", "error") or is_surprise("skipped", "fail"))
+    assert (
+        is_surprise("pass", "fail")
+        and is_surprise("error", None)
+        and is_surprise("skipped", None, strict=True)
+    )
+    assert not (
+        is_surprise("fail", None) or is_surprise("error", "error") or is_surprise("skipped", "fail")
+    )
 
 
 @given(st.integers(0, 2**32 - 1))
 def test_every_spelling_of_an_exit_code_is_equal(code):
     signed = code - 2**32 if code >= 2**31 else code
-    assert {parse_exit_code(text) for text in (str(code), str(signed), hex(code), f"0X{code:08X}")} == {code}
+    assert {
+        parse_exit_code(text) for text in (str(code), str(signed), hex(code), f"0X{code:08X}")
+    } == {code}
 
 
 def test_signals():
@@ -68,7 +81,10 @@ def test_a_generalised_message_matches_itself(message):
 
 def test_a_learnt_symptom_survives_other_paths_and_numbers():
     symptom = learn(raising("OSError", message="cannot map /tmp/a/b.bin at 0x7f00, size 12"))
-    assert judge(raising("OSError", message="cannot map C:\\x\\y.bin at 0xab, size 4096"), [symptom]) == "fail"
+    assert (
+        judge(raising("OSError", message="cannot map C:\\x\\y.bin at 0xab, size 4096"), [symptom])
+        == "fail"
+    )
     assert judge(raising("OSError", message="disk full"), [symptom]) == "error"
 
 
@@ -123,12 +139,26 @@ def test_kinds_of_package_value():
         "x-1-py3-none-any.whl",
         "git+https://h/x@v1",
     ]
-    kinds = ["pin", "pin", "any", "latest", "specifier", "specifier", "range", "path", "path", "git"]
+    kinds = [
+        "pin",
+        "pin",
+        "any",
+        "latest",
+        "specifier",
+        "specifier",
+        "range",
+        "path",
+        "path",
+        "git",
+    ]
     assert [parse_want(value).kind for value in values] == kinds
 
 
 def test_selectors_compare_what_was_resolved_or_what_was_typed():
-    typed, resolved = {"python": "3.8", "packages.a": "*"}, {"python": "3.8.20", "packages.a": "2.1", "packages.b": "1"}
+    typed, resolved = (
+        {"python": "3.8", "packages.a": "*"},
+        {"python": "3.8.20", "packages.a": "2.1", "packages.b": "1"},
+    )
 
     def matches(axis, test, *, with_resolved=True):
         return Selector({axis: (test,)}).matches(typed, "a", resolved if with_resolved else None)
@@ -139,7 +169,9 @@ def test_selectors_compare_what_was_resolved_or_what_was_typed():
         and matches("subject", ">=2")
         and matches("packages.c", None)
     )
-    assert not (matches("python", "3.80") or matches("packages.c", "<9") or matches("packages.b", None))
+    assert not (
+        matches("python", "3.80") or matches("packages.c", "<9") or matches("packages.b", None)
+    )
     assert not matches("packages.a", ">=2", with_resolved=False)
 
 

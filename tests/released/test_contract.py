@@ -13,7 +13,9 @@ from support import surface
 from support.project import REPOSITORY
 
 RELEASED = json.loads((REPOSITORY / "tests/fixtures/format-1/contract.json").read_text())
-SCRIPT = "import lib\nprint('a line to spare')\nif lib.VERSION >= '1.2':\n    raise KeyError('bad')\n"
+SCRIPT = (
+    "import lib\nprint('a line to spare')\nif lib.VERSION >= '1.2':\n    raise KeyError('bad')\n"
+)
 WITH_JSON = [
     "new other",
     "check",

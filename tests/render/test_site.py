@@ -20,7 +20,9 @@ def front(tmp_path_factory, store):
     for number in range(3):
         index.add("lib", f"1.{number}")
     script = f"import lib, os, time\ntime.sleep(0.3)\nprint('\\x1b[31m{NASTY}')\n"
-    script += f"if lib.VERSION in ('1.1', '2.0') and os.environ['N'] == 'b': raise KeyError({NASTY!r})"
+    script += (
+        f"if lib.VERSION in ('1.1', '2.0') and os.environ['N'] == 'b': raise KeyError({NASTY!r})"
+    )
     notes = f"The **story**. {NASTY} [link](javascript:alert(3)) ![picture](https://example.invalid/x.png)"
     matrix = [{"packages": {"lib": "1.0..1.2"}, "env": {"N": ["a", "b"]}}]
     base = {"packages": {"lib": "1.1"}, "env": {"N": "b"}}
@@ -44,7 +46,11 @@ def front(tmp_path_factory, store):
 
 @pytest.fixture
 def page(front):
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    program = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or shutil.which("google-chrome")
+    )
     need(None if program else "Chromium is not installed")
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=program)
@@ -52,7 +58,12 @@ def page(front):
         page.on("dialog", trouble.append)
         page.on("pageerror", trouble.append)
         page.on("console", lambda message: trouble.append(message.text))
-        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request.url))
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith(("file:", "data:")) or trouble.append(request.url)
+            ),
+        )
         page.goto(front)
         yield page
         assert trouble == [] and page.locator("img, a[href^=javascript]").count() == 0
@@ -75,13 +86,17 @@ def test_the_front_page_puts_surprises_and_changes_first(page):
 def test_a_cases_page_and_its_filters(page):
     open_case(page)
     assert page.inner_text("h1") == NASTY and page.inner_text(".story strong") == "story"
-    assert "first bad: lib 1.1" in page.inner_text("main") and "import lib, os, time" in page.inner_text("main")
+    assert "first bad: lib 1.1" in page.inner_text(
+        "main"
+    ) and "import lib, os, time" in page.inner_text("main")
     page.keyboard.press("/")
     page.keyboard.type("lib 1.2")
     assert page.locator(".heat tbody tr:visible").count() == 1
     page.fill("#text", "")
     page.check("#differ")
-    assert page.locator(".heat").first.locator("tbody tr:visible th").all_inner_texts() == ["lib 1.1"]
+    assert page.locator(".heat").first.locator("tbody tr:visible th").all_inner_texts() == [
+        "lib 1.1"
+    ]
 
 
 def test_a_cell_opens_by_keyboard_and_has_its_own_address(page):
@@ -94,7 +109,13 @@ def test_a_cell_opens_by_keyboard_and_has_its_own_address(page):
     text = page.inner_text("main")
     assert "✗ fail" in page.inner_text("h1") and f"\n{NASTY}\n" in text and "\\x1b" not in text
     assert all(
-        part in text for part in ("line 4 in <module>", "lib-1.1-py3-none-any.whl", "repro run --replay", "neighbour")
+        part in text
+        for part in (
+            "line 4 in <module>",
+            "lib-1.1-py3-none-any.whl",
+            "repro run --replay",
+            "neighbour",
+        )
     )
 
 

@@ -34,7 +34,12 @@ def test_the_script_starts_as_it_would_by_hand(repro, index, python):
         assert importlib.util.find_spec("lib")
         raise KeyError("all is as it should be")
     """
-    repro.case(script, base={"python": python, "packages": {"lib": "1.0"}}, repeat=2, symptom={"exception": "KeyError"})
+    repro.case(
+        script,
+        base={"python": python, "packages": {"lib": "1.0"}},
+        repeat=2,
+        symptom={"exception": "KeyError"},
+    )
     cell = repro.run().cell
     assert [attempt["outcome"] for attempt in cell["attempts"]] == ["fail", "fail"], repro.log(cell)
     assert cell["imported"] == []
@@ -109,7 +114,9 @@ def test_a_slow_pattern_cannot_hang_a_run(repro):
     assert cell["verdict"] == "error" and "too slow" in cell["reason"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says how long a process waited for a core")
+@pytest.mark.skipif(
+    sys.platform != "linux", reason="only Linux says how long a process waited for a core"
+)
 def test_load_does_not_make_a_hang(repro):
     script = """
         import os, time
@@ -138,7 +145,9 @@ def test_load_does_not_make_a_hang(repro):
     ],
 )
 def test_diagnoses(message, advice):
-    assert advice in diagnose(Attempt(exit_code=1, exception=Raised("ImportError", message)), b"", "wine")
+    assert advice in diagnose(
+        Attempt(exit_code=1, exception=Raised("ImportError", message)), b"", "wine"
+    )
 
 
 def test_an_unknown_error_gets_no_diagnosis():
@@ -172,7 +181,9 @@ def test_no_engine_or_no_image_is_skipped(repro, index, tmp_path):
     need_docker()
     repro.case(base={"image": f"{index.root.split('/')[2]}/nothing:1"})
     done = repro.run()
-    assert (done.code, done.verdicts) == (3, ["skipped"]) and "cannot be pulled" in done.cell["reason"]
+    assert (done.code, done.verdicts) == (3, ["skipped"]) and "cannot be pulled" in done.cell[
+        "reason"
+    ]
     repro.env["DOCKER_HOST"] = f"unix://{tmp_path}/none.sock"
     assert "no Docker Engine" in repro.run().cell["reason"]
 
@@ -190,7 +201,11 @@ def test_wine_runs_what_todays_packages_need(repro):
         real.restype = ctypes.c_float
         assert real(ctypes.c_uint64(0x40000000)) == 2
     """
-    repro.case(script, base={"platform": "windows", "python": "3.12"}, matrix=[{"env": {"WHAT": ["needs", "lack"]}}])
+    repro.case(
+        script,
+        base={"platform": "windows", "python": "3.12"},
+        matrix=[{"env": {"WHAT": ["needs", "lack"]}}],
+    )
     done = repro.run()
     assert done.verdicts == ["pass", "error"], repro.log(done.cells[0])
     assert "Wine lacks" in done.cells[1]["reason"]

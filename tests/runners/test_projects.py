@@ -32,7 +32,12 @@ def test_a_projects_training_script(repro, index, runner):
         repeat=2,
     )
     good, bad = repro.run().cells
-    assert (good["verdict"], good["reason"], bad["verdict"], bad["commit"]) == ("pass", "", "fail", commits[1])
+    assert (good["verdict"], good["reason"], bad["verdict"], bad["commit"]) == (
+        "pass",
+        "",
+        "fail",
+        commits[1],
+    )
     assert bad["imported"] == ["lib"] and "in step" in bad["attempts"][0]["stack"]
     assert index.requests.count("/w.bin") <= 1
 
@@ -54,10 +59,15 @@ def test_a_program_and_a_module_of_the_environment(repro, index, runner):
         "e": ["python", "none.py"],
     }
     for name, command in commands.items():
-        repro.case(name=name, command=command, base={**axes_of(runner), "packages": {"tool": "1.0"}})
+        repro.case(
+            name=name, command=command, base={**axes_of(runner), "packages": {"tool": "1.0"}}
+        )
     cells = repro.run().cells
     assert [cell["verdict"] for cell in cells] == ["fail", "fail", "error", "error", "error"]
-    assert [cell["attempts"][0]["exception"]["type"] for cell in cells[:2]] == ["KeyError", "KeyError"]
+    assert [cell["attempts"][0]["exception"]["type"] for cell in cells[:2]] == [
+        "KeyError",
+        "KeyError",
+    ]
 
 
 @pytest.mark.parametrize("runner", RUNNERS)
@@ -73,7 +83,11 @@ def test_a_pytest_test(repro, runner):
     for name, text in tests.items():
         base = {**axes_of(runner), "packages": {"pytest": "7.4.4"}}
         repro.case(
-            text, name, command=["python", "-m", "pytest", "repro.py"], base=base, symptom={"exception": "KeyError"}
+            text,
+            name,
+            command=["python", "-m", "pytest", "repro.py"],
+            base=base,
+            symptom={"exception": "KeyError"},
         )
     cells = repro.run().cells
     assert [cell["verdict"] for cell in cells] == ["fail", "pass", "error", "error", "error"]
@@ -83,7 +97,9 @@ def test_a_pytest_test(repro, runner):
 def test_a_file_with_the_wrong_hash_is_never_shown(repro, index):
     repro.case(files={"x.bin": index.serve("x.bin", b"other") | {"sha256": "0" * 64}})
     cell = repro.run().cell
-    assert (cell["verdict"], cell["attempts"]) == ("unbuildable", []) and "has the hash" in cell["reason"]
+    assert (cell["verdict"], cell["attempts"]) == ("unbuildable", []) and "has the hash" in cell[
+        "reason"
+    ]
 
 
 def test_a_link_in_a_checkout_cannot_redirect_the_cases_files(repro, tmp_path):
@@ -101,7 +117,13 @@ def test_shell(repro, index, runner):
     index.add("lib", "1.0")
     repro.case(base={**axes_of(runner), "packages": {"lib": "1.0"}})
     done = repro(
-        "shell", "bug", "--", "python", "-c", "import lib; print(lib.VERSION, input()); exit(7)", given=b"typed\n"
+        "shell",
+        "bug",
+        "--",
+        "python",
+        "-c",
+        "import lib; print(lib.VERSION, input()); exit(7)",
+        given=b"typed\n",
     )
     assert (done.code, done.out.strip()) == (7, "1.0 typed"), done.err
     assert "repro.py" in repro("shell", "bug", given=b"dir\nexit\n").out

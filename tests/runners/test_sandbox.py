@@ -68,10 +68,17 @@ def guarded(repro, index):
             Path(outside, name).write_text("private")
         agent.bind(f"{outside}/agent")
         agent.listen()
-        env = {"OUTSIDE": outside, "PORT": server.getsockname()[1], "SOCKET": f"{outside}/agent", "SHARED": shared.name}
+        env = {
+            "OUTSIDE": outside,
+            "PORT": server.getsockname()[1],
+            "SOCKET": f"{outside}/agent",
+            "SHARED": shared.name,
+        }
 
         def allowed(runner, *flags, **keys):
-            repro.case(GUARDS, base={**axes_of(runner), "packages": {"lib": "1.0"}, "env": env}, **keys)
+            repro.case(
+                GUARDS, base={**axes_of(runner), "packages": {"lib": "1.0"}, "env": env}, **keys
+            )
             cell = repro.run(*flags).cell
             assert (cell["verdict"], cell["sandboxed"]) == ("pass", not flags), repro.log(cell)
             return json.loads(repro.log(cell))
@@ -85,7 +92,9 @@ def test_the_sandbox_stops_everything_else(guarded, runner):
 
 
 def test_without_the_sandbox_each_guard_is_open(guarded):
-    assert len(guarded("local", "--no-sandbox")) == 11  # all but the token: the variables are clean anyway
+    assert (
+        len(guarded("local", "--no-sandbox")) == 11
+    )  # all but the token: the variables are clean anyway
 
 
 def test_network_true_opens_the_network_alone(guarded):
@@ -103,20 +112,26 @@ def test_a_cases_variables_do_not_reach_the_sandbox_program(repro, tmp_path):
 def test_a_source_build_is_sandboxed_too(repro, index, tmp_path, flags):
     need_sandbox()
     note = tmp_path / "note"
-    index.add_source("old", "1.0", during_build=f"try: open({str(note)!r}, 'w')\nexcept OSError: pass")
+    index.add_source(
+        "old", "1.0", during_build=f"try: open({str(note)!r}, 'w')\nexcept OSError: pass"
+    )
     repro.case("import old", base={"packages": {"old": "1.0"}})
     assert repro.run(*flags).verdicts == ["pass"]
     assert note.exists() == bool(flags)
 
 
 def test_where_no_sandbox_can_start(repro, tmp_path):
-    broken = repro.write(tmp_path / "bin" / "bwrap", "#!/bin/sh\necho 'no namespaces' >&2; exit 1\n")
+    broken = repro.write(
+        tmp_path / "bin" / "bwrap", "#!/bin/sh\necho 'no namespaces' >&2; exit 1\n"
+    )
     broken.chmod(0o755)
     repro.env["PATH"] = f"{broken.parent}{os.pathsep}{repro.env['PATH']}"
     repro.case(name="own", matrix=[{"env": {"N": ["1", "2"]}}])
     repro.case(name="strange", trusted=False)
     done = repro.run()
-    assert [(cell["verdict"], cell["sandboxed"]) for cell in done.cells] == [("pass", False)] * 2 + [("skipped", None)]
+    assert [(cell["verdict"], cell["sandboxed"]) for cell in done.cells] == [
+        ("pass", False)
+    ] * 2 + [("skipped", None)]
     assert done.err.count("no sandbox") == 1 and "--no-sandbox" in done.cells[2]["reason"]
     assert repro.run("strange", "--no-sandbox").verdicts == ["pass"]
 
@@ -134,19 +149,31 @@ def test_an_ordinary_user_gets_the_same_sandbox(repro, index):
     index.add("lib", "1.0")
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
-        (root / "case.yaml").write_text("title: t\nbase: {packages: {lib: 1.0}}\nsymptom: {exception: OSError}")
-        (root / "repro.py").write_text("import lib, os\nassert os.getuid()\nopen(lib.__file__, 'a')")
+        (root / "case.yaml").write_text(
+            "title: t\nbase: {packages: {lib: 1.0}}\nsymptom: {exception: OSError}"
+        )
+        (root / "repro.py").write_text(
+            "import lib, os\nassert os.getuid()\nopen(lib.__file__, 'a')"
+        )
         (work := root.with_name(root.name + "-work")).mkdir(0o777)
         prefix = []
         if not os.getuid():
-            need(None if shutil.which("setpriv") and shutil.which("unshare") else "setpriv or unshare is missing")
+            need(
+                None
+                if shutil.which("setpriv") and shutil.which("unshare")
+                else "setpriv or unshare is missing"
+            )
             root.chmod(0o755)
             work.chmod(0o777)
             prefix = as_nobody([REPOSITORY, Path(sys.prefix), Path(sys.base_prefix)], work)
         env = repro.env | {"REPRO_CACHE": str(work / "store"), "HOME": str(work)}
         try:
             done = subprocess.run(
-                [*prefix, *COMMAND, "run", folder, "--json"], cwd=work, env=env, capture_output=True, timeout=400
+                [*prefix, *COMMAND, "run", folder, "--json"],
+                cwd=work,
+                env=env,
+                capture_output=True,
+                timeout=400,
             )
         finally:
             shutil.rmtree(work)
@@ -156,18 +183,27 @@ def test_an_ordinary_user_gets_the_same_sandbox(repro, index):
 
 
 def as_nobody(needed, work):
-    closed = {parent for path in needed for parent in path.parents if not parent.stat().st_mode & 0o001}
+    closed = {
+        parent for path in needed for parent in path.parents if not parent.stat().st_mode & 0o001
+    }
     hidden = [path for path in needed if closed & set(path.parents)]
-    steps = [f"mkdir {work}/m{n} && mount --bind '{path}' {work}/m{n}" for n, path in enumerate(hidden)]
+    steps = [
+        f"mkdir {work}/m{n} && mount --bind '{path}' {work}/m{n}" for n, path in enumerate(hidden)
+    ]
     steps += [f"mount -t tmpfs -o mode=755 none '{folder}'" for folder in closed]
-    steps += [f"mkdir -p '{path}' && mount --move {work}/m{n} '{path}'" for n, path in enumerate(hidden)]
+    steps += [
+        f"mkdir -p '{path}' && mount --move {work}/m{n} '{path}'" for n, path in enumerate(hidden)
+    ]
     script = " && ".join([*steps, 'exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"'])
     return ["unshare", "--mount", "sh", "-c", script, "sh"]
 
 
 def test_a_script_that_nests_folders_without_end_leaves_none(repro):
     repro.use_own_store()
-    repro.case("import os\nfor _ in range(3000): os.mkdir('d'); os.chdir('d')", base={"python": sys.executable})
+    repro.case(
+        "import os\nfor _ in range(3000): os.mkdir('d'); os.chdir('d')",
+        base={"python": sys.executable},
+    )
     done = repro.run()
     assert done.verdicts == ["pass"] and "Traceback" not in done.err
     assert not list(repro.store.glob("sessions/*"))

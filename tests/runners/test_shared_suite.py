@@ -26,12 +26,18 @@ SCRIPTS = {
         """,
         {"symptom": {"exception": "LookupError", "message": "the cause"}},
     ),
-    "other_exception": ("print('KeyError: the cause'); 1 / 0", {"symptom": {"exception": "KeyError"}}),
+    "other_exception": (
+        "print('KeyError: the cause'); 1 / 0",
+        {"symptom": {"exception": "KeyError"}},
+    ),
     "crash": (
         "import faulthandler, lib\ndef deep(): faulthandler._read_null()\ndeep()",
         {"symptom": [{"signal": "SIGSEGV"}, {"exit_code": "-1073741819"}]},
     ),
-    "exit_139": ("raise SystemExit(139)", {"symptom": [{"signal": "SIGSEGV"}, {"exit_code": "0xC0000005"}]}),
+    "exit_139": (
+        "raise SystemExit(139)",
+        {"symptom": [{"signal": "SIGSEGV"}, {"exit_code": "0xC0000005"}]},
+    ),
     "hang": (
         """
         import signal, time
@@ -63,8 +69,14 @@ SCRIPTS = {
         "import time\nkept = []\nwhile True: kept.append(b'x' * 2**23); time.sleep(0.005)",
         {"memory": "300MB", "symptom": {"exception": "KeyError"}},
     ),
-    "big": ("import time\nkept = b'x' * 400 * 2**20\ntime.sleep(1.5)", {"symptom": {"memory_over": "300MB"}}),
-    "reserved": ("import mmap\nspace = [mmap.mmap(-1, 2**29) for _ in range(4)]", {"memory": "300MB"}),
+    "big": (
+        "import time\nkept = b'x' * 400 * 2**20\ntime.sleep(1.5)",
+        {"symptom": {"memory_over": "300MB"}},
+    ),
+    "reserved": (
+        "import mmap\nspace = [mmap.mmap(-1, 2**29) for _ in range(4)]",
+        {"memory": "300MB"},
+    ),
     "bytes": (
         "import os\nos.write(1, b'\\xff\\xfe\\x00 caf\\xe9 found')\nprint('中文')",
         {"symptom": {"output": "found中文"}},
@@ -89,7 +101,10 @@ SCRIPTS = {
 }
 
 
-@pytest.fixture(scope="module", params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in RUNNERS])
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in RUNNERS],
+)
 def suite(request, tmp_path_factory, store):
     base, index = axes_of(request.param), Index()
     index.add("lib", "1.0")
@@ -108,7 +123,9 @@ def attempt(suite, name):
 
 def test_verdicts(suite):
     verdicts = {name: (cell["verdict"], cell["reason"]) for name, cell in suite[1].items()}
-    expected = dict.fromkeys(SCRIPTS, "fail") | dict.fromkeys(("pass", "orphans", "reserved", "spawn"), "pass")
+    expected = dict.fromkeys(SCRIPTS, "fail") | dict.fromkeys(
+        ("pass", "orphans", "reserved", "spawn"), "pass"
+    )
     expected |= dict.fromkeys(("other_exception", "exit_139", "hog"), "error")
     assert {name: verdict for name, (verdict, _) in verdicts.items()} == expected, verdicts
 
@@ -125,7 +142,9 @@ def test_the_exception_is_seen_from_inside(suite):
 
 def test_a_crash_keeps_its_status_stack_and_imports(suite):
     found, is_windows = attempt(suite, "crash"), suite[1]["crash"]["runner"] == "wine"
-    assert (found["signal"], found["exit_code"]) == ((None, 0xC0000005) if is_windows else ("SIGSEGV", None))
+    assert (found["signal"], found["exit_code"]) == (
+        (None, 0xC0000005) if is_windows else ("SIGSEGV", None)
+    )
     assert "line 2 in deep" in found["stack"]
     assert (suite[1]["crash"]["imported"], suite[1]["pass"]["imported"]) == (["lib"], [])
 
@@ -155,23 +174,32 @@ def test_memory(suite):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 @pytest.mark.parametrize(
-    ("runner", "flags"), [*((name, []) for name in RUNNERS), ("local", ["--no-sandbox"]), ("wine", ["--no-sandbox"])]
+    ("runner", "flags"),
+    [*((name, []) for name in RUNNERS), ("local", ["--no-sandbox"]), ("wine", ["--no-sandbox"])],
 )
 def test_nothing_outlives_the_harness(repro, runner, flags, number):
     mark = uuid.uuid4().hex
     child = f"[sys.executable, '-c', 'import time; time.sleep(600)', '{mark}']"
-    repro.case(f"import subprocess, sys\nsubprocess.run({child}, start_new_session=True)", base=axes_of(runner))
+    repro.case(
+        f"import subprocess, sys\nsubprocess.run({child}, start_new_session=True)",
+        base=axes_of(runner),
+    )
     process = repro.start("run", *flags)
     eventually(lambda: processes_with(mark))
     tree = psutil.Process(process.pid).children(recursive=True)
-    containers = images.client().containers(filters={"label": images.LABEL}) if runner == "docker" else []
+    containers = (
+        images.client().containers(filters={"label": images.LABEL}) if runner == "docker" else []
+    )
     mine = [c["Id"] for c in containers if any(mark in row[-1] for row in top(c["Id"]))]
     assert len(mine) == (runner == "docker")
     process.send_signal(number)
     assert repro.finish(process).code == (130 if number == signal.SIGINT else -9)
     eventually(lambda: not processes_with(mark), 20)
     eventually(lambda: not any(one.is_running() and one.status() != "zombie" for one in tree), 20)
-    eventually(lambda: not any(images.client().containers(all=True, filters={"id": one}) for one in mine), 20)
+    eventually(
+        lambda: not any(images.client().containers(all=True, filters={"id": one}) for one in mine),
+        20,
+    )
 
 
 def top(container):

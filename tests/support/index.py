@@ -24,17 +24,24 @@ def build_wheel(folder, config_settings=None, metadata_directory=None):
 """
 
 
-def make_wheel(name, version, code="", requires=(), tag="py3-none-any", python=None, files=None, scripts=None):
+def make_wheel(
+    name, version, code="", requires=(), tag="py3-none-any", python=None, files=None, scripts=None
+):
     stem = name.replace("-", "_")
     info = f"{stem}-{version}.dist-info"
     head = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
     head += [f"Project-URL: Changelog, https://example.invalid/{name}/changes"]
     head += [f"Requires-Python: {python}"] if python else []
-    head += [f"Provides-Extra: {extra}" for line in requires for extra in re.findall(r"extra == '(\w+)'", line)]
+    head += [
+        f"Provides-Extra: {extra}"
+        for line in requires
+        for extra in re.findall(r"extra == '(\w+)'", line)
+    ]
     contents = {
         f"{stem}/__init__.py": f"VERSION = {version!r}\n{code}\n",
         **(files or {}),
-        f"{info}/METADATA": "\n".join([*head, *(f"Requires-Dist: {line}" for line in requires)]) + "\n",
+        f"{info}/METADATA": "\n".join([*head, *(f"Requires-Dist: {line}" for line in requires)])
+        + "\n",
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nGenerator: tests\nRoot-Is-Purelib: true\nTag: {tag}\n",
     }
     if scripts:
@@ -45,7 +52,10 @@ def make_wheel(name, version, code="", requires=(), tag="py3-none-any", python=N
     ]
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for path, text in {**contents, f"{info}/RECORD": "\n".join([*rows, f"{info}/RECORD,,"]) + "\n"}.items():
+        for path, text in {
+            **contents,
+            f"{info}/RECORD": "\n".join([*rows, f"{info}/RECORD,,"]) + "\n",
+        }.items():
             archive.writestr(zipfile.ZipInfo(path), text)
     return f"{stem}-{version}-{tag}.whl", buffer.getvalue()
 
@@ -84,7 +94,9 @@ class Index:
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.prefix = f"/{secrets.token_hex(4)}"
-        self.root = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}{self.prefix}"
+        self.root = (
+            f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}{self.prefix}"
+        )
         self.url = f"{self.root}/simple"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -129,14 +141,22 @@ class Index:
             page = {"meta": {"api-version": self.api_version}, "name": name, "files": entries}
             return json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json"
         links = (
-            f'<a href="{e["url"]}#sha256={e["hashes"]["sha256"]}">{html.escape(e["filename"])}</a>' for e in entries
+            f'<a href="{e["url"]}#sha256={e["hashes"]["sha256"]}">{html.escape(e["filename"])}</a>'
+            for e in entries
         )
         return "\n".join(links).encode(), "text/html"
 
     def answer(self, path):
         if found := re.fullmatch(r"/simple/([^/]+)/?|/stable\.html", path):
             return self.page(found[1])
-        data = next((file.data for file in self.files if path.replace("%2B", "+") == f"/files/{file.filename}"), None)
+        data = next(
+            (
+                file.data
+                for file in self.files
+                if path.replace("%2B", "+") == f"/files/{file.filename}"
+            ),
+            None,
+        )
         return data or self.raw.get(path), "application/octet-stream"
 
     def fault(self, path):
@@ -165,16 +185,24 @@ def _handler(index):
             status = fault if isinstance(fault, int) else 404 if data is None else 200
             if (
                 index.login
-                and self.headers["Authorization"] != "Basic " + base64.b64encode(index.login.encode()).decode()
+                and self.headers["Authorization"]
+                != "Basic " + base64.b64encode(index.login.encode()).decode()
             ):
                 status = 401
             data = data if status == 200 else b""
             if fault == "wrong":
                 data = make_wheel(*path.rpartition("/")[2].split("-")[:2], "OTHER = 1")[1]
             if fault == "notice":
-                data, kind = b"<html><h1>Back soon</h1><a href='/status'>The application rests</a></html>", "text/html"
+                data, kind = (
+                    b"<html><h1>Back soon</h1><a href='/status'>The application rests</a></html>",
+                    "text/html",
+                )
             time.sleep(3 if fault == "slow" else 0)
-            span = re.fullmatch(r"bytes=(\d*)-(\d*)", self.headers["Range"] or "") if status == 200 else None
+            span = (
+                re.fullmatch(r"bytes=(\d*)-(\d*)", self.headers["Range"] or "")
+                if status == 200
+                else None
+            )
             self.send_response(206 if span else status)
             if span:
                 first = int(span[1]) if span[1] else max(0, len(data) - int(span[2]))
@@ -184,7 +212,9 @@ def _handler(index):
             self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(len(data)))
             self.send_header("Accept-Ranges", "bytes")
-            self.send_header("Cache-Control", "max-age=999999, immutable" if "/files/" in path else "no-cache")
+            self.send_header(
+                "Cache-Control", "max-age=999999, immutable" if "/files/" in path else "no-cache"
+            )
             self.end_headers()
             if self.command == "GET":
                 self.wfile.write(data[: len(data) // 2] if fault == "cut" else data)

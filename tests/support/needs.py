@@ -37,7 +37,9 @@ def need_docker():
     need(images.problem() if sys.platform == "linux" else "the Docker tests need Linux")
     with FileLock(os.path.join(tempfile.gettempdir(), f"repro-tests-image-{os.getuid()}.lock")):
         if not images.client().images(IMAGE):
-            script = os.path.join(os.path.dirname(__file__), "..", "..", "scripts", "debian11-image.sh")
+            script = os.path.join(
+                os.path.dirname(__file__), "..", "..", "scripts", "debian11-image.sh"
+            )
             made = subprocess.run(["bash", script], capture_output=True, text=True, timeout=900)
             need(made.returncode and f"the image {IMAGE} cannot be had: {made.stderr[-300:]}")
 
@@ -45,7 +47,11 @@ def need_docker():
 def axes_of(runner):
     """The base that sends a case to this runner."""
     {"local": lambda: None, "wine": need_wine, "docker": need_docker}[runner]()
-    return {"local": {}, "wine": {"platform": "windows", "python": "3.8"}, "docker": {"image": IMAGE}}[runner]
+    return {
+        "local": {},
+        "wine": {"platform": "windows", "python": "3.8"},
+        "docker": {"image": IMAGE},
+    }[runner]
 
 
 RUNNERS = ["local", "wine", "docker"]

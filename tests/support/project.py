@@ -46,7 +46,9 @@ class Project:
         self.root = root
         root.mkdir(parents=True, exist_ok=True)
         self.env = {
-            name: value for name, value in os.environ.items() if not name.startswith(("UV_", "PIP_", "GITHUB_", "GH_"))
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("UV_", "PIP_", "GITHUB_", "GH_"))
         }
         self.env |= {"REPRO_CACHE": str(store), "UV_NO_CONFIG": "1", "PIP_CONFIG_FILE": os.devnull}
         self.env |= {"UV_DEFAULT_INDEX": index_url, "UV_HTTP_RETRIES": "1"}
@@ -64,21 +66,30 @@ class Project:
         self.env.pop("UV_DEFAULT_INDEX")
         self.env.pop("UV_NO_CONFIG")
         self.env.pop("PIP_CONFIG_FILE")
-        self.env |= {name: value for name, value in os.environ.items() if name.startswith(("UV_", "PIP_"))}
+        self.env |= {
+            name: value for name, value in os.environ.items() if name.startswith(("UV_", "PIP_"))
+        }
 
     def write(self, path, content):
         path = self.root / path
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).encode())
+        path.write_bytes(
+            content if isinstance(content, bytes) else textwrap.dedent(content).encode()
+        )
         return path
 
     def case(self, script="", name="bug", **keys):
         self.write(f"cases/{name}/repro.py", script)
-        self.write(f"cases/{name}/case.yaml", yaml.safe_dump({"title": "A bug", **keys}, sort_keys=False).encode())
+        self.write(
+            f"cases/{name}/case.yaml",
+            yaml.safe_dump({"title": "A bug", **keys}, sort_keys=False).encode(),
+        )
 
     def start(self, *words, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.PIPE}
-        return subprocess.Popen([*COMMAND, *map(str, words)], cwd=self.root, env=self.env, **pipes | options)
+        return subprocess.Popen(
+            [*COMMAND, *map(str, words)], cwd=self.root, env=self.env, **pipes | options
+        )
 
     def finish(self, process, given=b""):
         try:
@@ -100,9 +111,9 @@ class Project:
         return max((self.root / "reports" / "runs").iterdir())
 
     def log(self, cell):
-        return (self.last_run / (cell["attempts"][0]["log"] if cell["attempts"] else cell["log"])).read_text(
-            "utf-8", "replace"
-        )
+        return (
+            self.last_run / (cell["attempts"][0]["log"] if cell["attempts"] else cell["log"])
+        ).read_text("utf-8", "replace")
 
     def repository(self, trees, name="repository"):
         """A git repository with one commit per tree. Gives its address and the commits."""
@@ -124,11 +135,17 @@ class Project:
 
 def git(folder, *words):
     who = ["-c", "user.name=tests", "-c", "user.email=tests@example.invalid"]
-    return subprocess.run(["git", *who, *words], cwd=folder, check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        ["git", *who, *words], cwd=folder, check=True, capture_output=True, text=True
+    ).stdout
 
 
 def processes_with(word):
-    return [process for process in psutil.process_iter(["cmdline"]) if word in " ".join(process.info["cmdline"] or ())]
+    return [
+        process
+        for process in psutil.process_iter(["cmdline"])
+        if word in " ".join(process.info["cmdline"] or ())
+    ]
 
 
 def eventually(condition, seconds=120):

@@ -12,17 +12,27 @@ SYMPTOM = {"exception": "KeyError"}
 def releases(index, pattern, name="lib", **wheel):
     """One release 1.N per letter: good, bad, error, or unbuildable."""
     for number, letter in enumerate(pattern):
-        code = {"g": "", "b": "raise KeyError('the bug')", "e": "raise OSError('something else')", "u": ""}[letter]
+        code = {
+            "g": "",
+            "b": "raise KeyError('the bug')",
+            "e": "raise OSError('something else')",
+            "u": "",
+        }[letter]
         tag = "cp27-none-any" if letter == "u" else "py3-none-any"
         index.add(name, f"1.{number}", code, day=f"2020-01-{number + 1:02}", tag=tag, **wheel)
 
 
 def edges(found):
-    return [(edge["change"], edge["before"], edge["after"], edge["untested"]) for edge in found["edges"]]
+    return [
+        (edge["change"], edge["before"], edge["after"], edge["untested"]) for edge in found["edges"]
+    ]
 
 
 def culprits(found):
-    return [[(one["axis"], one["before"], one["after"]) for one in edge["culprits"]] for edge in found["edges"]]
+    return [
+        [(one["axis"], one["before"], one["after"]) for one in edge["culprits"]]
+        for edge in found["edges"]
+    ]
 
 
 def test_one_bad_release_and_a_search_that_resumes(repro, index):
@@ -33,7 +43,10 @@ def test_one_bad_release_and_a_search_that_resumes(repro, index):
     assert culprits(found)[0] == [("packages.lib", "1.4", "1.5")] and found["probes"] <= 12
     remembered = {path: path.stat().st_mtime_ns for path in repro.store.glob("memory/results/*")}
     again = repro("bisect", "bug", "-j", "1")
-    assert all(path.stat().st_mtime_ns == time for path, time in remembered.items()) and "installing" not in again.err
+    assert (
+        all(path.stat().st_mtime_ns == time for path, time in remembered.items())
+        and "installing" not in again.err
+    )
     for part in (
         "last good: lib 1.4 (2020-01-05)",
         "first bad: lib 1.5",
@@ -56,14 +69,21 @@ def test_all_finds_a_bug_that_came_twice_and_a_symptom_is_learnt(repro, index):
     releases(index, "gbgebb")
     repro.case("import lib", base={"packages": {"lib": "1.5"}})
     found = repro("bisect", "bug", "--all", "--json").json
-    assert edges(found) == [("broke", "1.0", "1.1", []), ("fixed", "1.1", "1.2", []), ("broke", "1.2", "1.4", ["1.3"])]
+    assert edges(found) == [
+        ("broke", "1.0", "1.1", []),
+        ("fixed", "1.1", "1.2", []),
+        ("broke", "1.2", "1.4", ["1.3"]),
+    ]
     assert "KeyError" in found["learnt_symptom"]
 
 
 def test_no_answer_exits_1_and_a_bad_range_2(repro, index):
     releases(index, "ggg")
     repro.case("import lib", base={"packages": {"lib": "1.0"}})
-    assert [repro("bisect", "bug", word).code for word in ("lib=..", "lib=2..1", "lbi=1..2", "installer=a..b")] == [
+    assert [
+        repro("bisect", "bug", word).code
+        for word in ("lib=..", "lib=2..1", "lbi=1..2", "installer=a..b")
+    ] == [
         1,
         2,
         2,
@@ -79,7 +99,9 @@ def test_blame_clears_the_bisected_package(repro, index):
     index.add("lib", "2.0", "raise KeyError", day="2020-01-04")
     repro.case("import app, lib", base={"packages": {"app": "1.3"}}, symptom=SYMPTOM)
     found = repro("bisect", "bug", "--json").json
-    assert edges(found) == [("broke", "1.1", "1.2", [])] and culprits(found) == [[("packages.lib", "1.0", "2.0")]]
+    assert edges(found) == [("broke", "1.1", "1.2", [])] and culprits(found) == [
+        [("packages.lib", "1.0", "2.0")]
+    ]
 
 
 def test_dates_give_the_exact_day_and_two_culprits(repro, index):
@@ -99,7 +121,9 @@ def test_an_exact_pinner_moves_along_and_a_forbidden_pair_is_not_forced(repro, i
         index.add("vision", f"0.{number}", requires=[f"lib==1.{number}"])
     index.add("picky", "1.0", requires=["lib<1.4"])
     repro.case(
-        "import lib, vision", base={"packages": {"lib": "1.3", "vision": "0.3", "picky": "1.0"}}, symptom=SYMPTOM
+        "import lib, vision",
+        base={"packages": {"lib": "1.3", "vision": "0.3", "picky": "1.0"}},
+        symptom=SYMPTOM,
     )
     found = repro("bisect", "bug", "--json").json
     assert edges(found) == [("broke", "1.1", "1.2", [])] and found["untested"] == ["1.4"]
@@ -113,7 +137,9 @@ def test_what_only_had_to_move_is_no_culprit(repro, index):
     repro.case("import lib", base={"packages": {"lib": "1.1"}}, symptom=SYMPTOM)
     found = repro("bisect", "bug", "--json").json
     assert culprits(found) == [[("packages.lib", "1.0", "1.1")]]
-    assert found["edges"][0]["companions"] == [{"axis": "packages.dep", "before": "0.0", "after": "1.0"}]
+    assert found["edges"][0]["companions"] == [
+        {"axis": "packages.dep", "before": "0.0", "after": "1.0"}
+    ]
 
 
 def test_a_flaky_bug(repro, index, tmp_path):
@@ -137,7 +163,10 @@ def test_a_flaky_bug(repro, index, tmp_path):
 @pytest.mark.parametrize("axis", ["lib", "checkout"])
 def test_commits(repro, axis):
     codes = ["", "", "", "raise KeyError", "raise KeyError", "raise KeyError"]
-    trees = [source_tree("lib", "1.0", code=code) if axis == "lib" else {"lib.py": code} for code in codes]
+    trees = [
+        source_tree("lib", "1.0", code=code) if axis == "lib" else {"lib.py": code}
+        for code in codes
+    ]
     url, commits = repro.repository(trees)
     repro.case("import lib", subject="lib", symptom=SYMPTOM)
     found = repro("bisect", "bug", f"{axis}={url}@{commits[0][:8]}..main", "--json").json

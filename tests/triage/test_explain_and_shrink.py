@@ -18,7 +18,9 @@ def stack(index):
 def test_explain_names_a_transitive_package_and_clears_the_rest(repro, stack):
     script = "import app, os\nif app.deep.VERSION < '1.5' and os.environ['MODE'] != 'safe': raise KeyError"
     base = {"packages": {"app": "1.3"}, "env": {"MODE": "fast", "N": "1"}}
-    repro.case(script, base=base, matrix=[{"env": {"MODE": "safe"}}, {"env": {"N": "2"}}], symptom=SYMPTOM)
+    repro.case(
+        script, base=base, matrix=[{"env": {"MODE": "safe"}}, {"env": {"N": "2"}}], symptom=SYMPTOM
+    )
     found = repro("explain", "bug", "--json").json
     factors = [(one["axis"], one["failing"], one["passing"]) for one in found["factors"]]
     assert factors == [("env.MODE", "fast", "safe"), ("packages.deep", "1.2", "1.5")]
@@ -39,7 +41,11 @@ def test_explain_minimises_to_a_passing_cell_when_no_single_change_cures(repro, 
 def test_explain_says_what_its_bound_left_untried(repro, stack):
     repro.case("import app; raise KeyError", base={"packages": {"app": "1.3"}}, symptom=SYMPTOM)
     found = repro("explain", "bug", "--json", "--max-runs", "2").json
-    assert found["runs"] == 2 and set(found["untried"]) == {"packages.app", "packages.deep"} and not found["cleared"]
+    assert (
+        found["runs"] == 2
+        and set(found["untried"]) == {"packages.app", "packages.deep"}
+        and not found["cleared"]
+    )
 
 
 def test_explain_needs_a_failing_cell(repro):
@@ -49,7 +55,9 @@ def test_explain_needs_a_failing_cell(repro):
 
 
 def long_script():
-    noise = "".join(f"    loss{n} = sum(range({n}))\n    history.append(loss{n})\n" for n in range(60))
+    noise = "".join(
+        f"    loss{n} = sum(range({n}))\n    history.append(loss{n})\n" for n in range(60)
+    )
     return f'''\
 """Trains a model."""
 import json
@@ -83,9 +91,14 @@ def test_shrink_keeps_the_symptom_and_the_passing_cell(repro, index, stack):
     base = {"packages": {"app": "1.3", "spare": "1.0"}}
     repro.case(long_script(), base=base, matrix=[{}, {"packages": {"app": "1.4"}}], symptom=SYMPTOM)
     found = repro("shrink", "bug", "-o", "small.py", "--json").json
-    expected = 'import app\ntable = {}\nif app.VERSION != "1.3":\n    table["key"] = 1\ntable["key"]\n'
+    expected = (
+        'import app\ntable = {}\nif app.VERSION != "1.3":\n    table["key"] = 1\ntable["key"]\n'
+    )
     assert (repro.root / "small.py").read_text() == found["script"] == expected
-    assert found["dropped"] == ["spare"] and (repro.root / "cases/bug/repro.py").read_text() == long_script()
+    assert (
+        found["dropped"] == ["spare"]
+        and (repro.root / "cases/bug/repro.py").read_text() == long_script()
+    )
     assert repro("shrink", "bug", "-o", "cases/bug/repro.py").code == 2
 
 
@@ -95,8 +108,14 @@ def test_shrink_keeps_the_best_so_far(repro, stack):
         base={"packages": {"app": "1.3"}},
         symptom=SYMPTOM,
     )
-    assert repro("shrink", "bug", "-o", "none.py", "--budget", "0s", "--json").json["stopped"] == "budget"
-    process, small = repro.start("shrink", "bug", "-o", "small.py", "--json"), repro.root / "small.py"
+    assert (
+        repro("shrink", "bug", "-o", "none.py", "--budget", "0s", "--json").json["stopped"]
+        == "budget"
+    )
+    process, small = (
+        repro.start("shrink", "bug", "-o", "small.py", "--json"),
+        repro.root / "small.py",
+    )
     eventually(lambda: small.exists() and small.read_text().count("\n") < 100)
     process.send_signal(signal.SIGINT)
     done = repro.finish(process)

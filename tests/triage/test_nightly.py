@@ -15,18 +15,27 @@ def night(repro, index):
     return lambda *words: repro("nightly", "--json", *words)
 
 
-@pytest.mark.parametrize(("code", "verdict"), [("raise KeyError", "fail"), ("raise OSError", "error")])
+@pytest.mark.parametrize(
+    ("code", "verdict"), [("raise KeyError", "fail"), ("raise OSError", "error")]
+)
 def test_a_change_is_confirmed_and_blamed(repro, index, night, code, verdict):
     index.add("dep", "2.0", code, day="2022-01-01")
     index.add("other", "2.0", day="2022-01-01")
     done = night("--changed")
     (change,) = done.json["changes"]
-    assert (done.code, change["before"], change["after"], change["confirmed"]) == (1, "pass", verdict, True)
+    assert (done.code, change["before"], change["after"], change["confirmed"]) == (
+        1,
+        "pass",
+        verdict,
+        True,
+    )
     assert change["culprits"] == [{"axis": "packages.dep", "before": "1.0", "after": "2.0"}]
     assert done.cells[0]["carried_from"] and repro("diff", "--json").json["changes"] == [change]
     assert [package["name"] for package in change["packages"]] == ["dep", "other"]
     for name in ("index.html", "summary.md"):
-        assert "culprit: dep 1.0 -&gt; 2.0" in (repro.root / "reports/site" / name).read_text("utf-8")
+        assert "culprit: dep 1.0 -&gt; 2.0" in (repro.root / "reports/site" / name).read_text(
+            "utf-8"
+        )
 
 
 def test_an_edited_script_is_blamed_and_no_package(repro, index, night):
@@ -55,7 +64,12 @@ def test_an_outage_is_no_change_and_hides_none(index, night):
 
 
 def test_a_damaged_run_is_named_and_skipped_and_old_runs_are_pruned(repro, night):
-    for name in ("20200105-000000-0", "20200120-000000-0", "20200201-000000-0", "20200202-000000-0"):
+    for name in (
+        "20200105-000000-0",
+        "20200120-000000-0",
+        "20200201-000000-0",
+        "20200202-000000-0",
+    ):
         shutil.copytree(repro.last_run, repro.last_run.with_name(name))
     repro.write("reports/runs/20200202-000000-0/run.json", '{"format": 1, "cells": [{')
     done = repro("report", "--format", "html")

@@ -23,12 +23,18 @@ def follow(size, probe, **terms):
 
 
 def first_of(holds):
-    return lambda candidates: next((candidate for candidate in candidates if holds(candidate)), None)
+    return lambda candidates: next(
+        (candidate for candidate in candidates if holds(candidate)), None
+    )
 
 
 def scan(line):
     points = [(place, fails) for place, fails in enumerate(line) if fails is not None]
-    return [search.Gap(a, b, after) for (a, before), (b, after) in itertools.pairwise(points) if before != after]
+    return [
+        search.Gap(a, b, after)
+        for (a, before), (b, after) in itertools.pairwise(points)
+        if before != after
+    ]
 
 
 @given(EVIDENCE)
@@ -38,7 +44,9 @@ def test_all_equals_a_linear_scan(line):
 
 @given(EVIDENCE, st.data())
 def test_every_edge_is_real_and_a_failure_is_never_missed(line, data):
-    known = follow(len(line), line.__getitem__, start=data.draw(st.none() | st.integers(0, len(line) - 1)))
+    known = follow(
+        len(line), line.__getitem__, start=data.draw(st.none() | st.integers(0, len(line) - 1))
+    )
     assert set(search.gaps(known)) <= set(scan(line))
     assert any(known.values()) == any(line)
 
@@ -57,7 +65,12 @@ def test_each_edge_takes_at_most_log_n_plus_two_probes():
             line = [first <= place <= last for place in range(size)]
             known = follow(size, line.__getitem__, start=start)
             assert search.gaps(known) == scan(line)
-            assert len(known) <= max(1, len(scan(line))) * (math.ceil(math.log2(size)) + 2), (size, first, start, last)
+            assert len(known) <= max(1, len(scan(line))) * (math.ceil(math.log2(size)) + 2), (
+                size,
+                first,
+                start,
+                last,
+            )
 
 
 @given(st.integers(1, 40), st.data())
@@ -96,6 +109,8 @@ def test_cutting_takes_the_users_of_a_name_with_it():
 
 
 def test_the_first_guess_keeps_what_changes_a_needed_value():
-    source = Source("import a\nmodel = a.M()\nother = a.M()\nother.fit()\nmodel.fit()\na.log()\nmodel.predict()\n")
+    source = Source(
+        "import a\nmodel = a.M()\nother = a.M()\nother.fit()\nmodel.fit()\na.log()\nmodel.predict()\n"
+    )
     assert source.needed_by(["model.predict()"]) == {0, 1, 6}
     assert source.needed_by(["model.predict()"], with_effects=True) == {0, 1, 4, 6}

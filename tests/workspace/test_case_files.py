@@ -35,7 +35,9 @@ def write(tmp_path):
     def write(content, script=b""):
         folder = tmp_path / "cases" / "bug"
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "case.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())
+        (folder / "case.yaml").write_bytes(
+            content if isinstance(content, bytes) else content.encode()
+        )
         (folder / "repro.py").write_bytes(script)
         return tmp_path
 
@@ -65,7 +67,10 @@ def test_values_stay_text_and_equal_cells_run_once(write):
         CLEAN.encode("utf-16-be"),
         CLEAN.encode("gbk"),
         CLEAN.replace("\n", "\r\n").encode(),
-        CLEAN.replace("\n    ", "\n\t\t").replace("\n  - ", "\n\t-\t").replace("\n  ", "\n\t").encode(),
+        CLEAN.replace("\n    ", "\n\t\t")
+        .replace("\n  - ", "\n\t-\t")
+        .replace("\n  ", "\n\t")
+        .encode(),
         CLEAN.replace("windows", "Win32")
         .replace("3.10", "py310")
         .replace("scikit-learn: ", "Scikit_Learn: v")
@@ -82,13 +87,17 @@ def test_files_as_people_save_them(write, saved):
 
 @pytest.mark.parametrize("name", ["keyerror", "KeyError.", "ＫｅｙＥｒｒｏｒ"])
 def test_an_exceptions_name_as_people_type_it(write, name):
-    (symptom,) = harness.load("bug", root=write(f"title: t\nsymptom: {{exception: {name}}}")).symptoms
+    (symptom,) = harness.load(
+        "bug", root=write(f"title: t\nsymptom: {{exception: {name}}}")
+    ).symptoms
     assert symptom.matches(Attempt(exit_code=1, exception=Raised("KeyError", "")), ())
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "gbk", "utf-8-sig"])
 def test_scripts_as_people_save_them(write, encoding):
-    source = harness.load("bug", root=write("title: t", "word = '中文'\r\n".encode(encoding))).contents["repro.py"]
+    source = harness.load(
+        "bug", root=write("title: t", "word = '中文'\r\n".encode(encoding))
+    ).contents["repro.py"]
     exec(source, found := {})
     assert found["word"] == "中文"
 
@@ -112,8 +121,15 @@ def test_scripts_as_people_save_them(write, encoding):
         ("title: [", ["case.yaml:1", "not YAML"]),
         ("title: t\nnotes: " + "x" * 2**20, ["limit of 1 MB"]),
         ("title: t\nnotes: " + "[" * 50 + "]" * 50, ["20 levels"]),
-        ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12)), ["200,000 values"]),
-        ("title: t\nmatrix: [{env: {" + ",".join(f"V{n}: [1, 2]" for n in range(30)) + "}}]", ["the limit is 200,000"]),
+        (
+            "a0: &a0 [x]\n"
+            + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12)),
+            ["200,000 values"],
+        ),
+        (
+            "title: t\nmatrix: [{env: {" + ",".join(f"V{n}: [1, 2]" for n in range(30)) + "}}]",
+            ["the limit is 200,000"],
+        ),
     ],
     ids=lambda value: value[-1] if isinstance(value, list) else "",
 )
@@ -142,13 +158,19 @@ def test_axes_on_the_command_line(write):
 
 def test_latest_frees_what_the_cell_only_inherits(write):
     (axes,) = planned(write(CLEAN), "subject=latest")
-    assert (axes["packages.scikit-learn"], axes["packages.numpy"], axes.get("as_of")) == ("latest", "*", None)
+    assert (axes["packages.scikit-learn"], axes["packages.numpy"], axes.get("as_of")) == (
+        "latest",
+        "*",
+        None,
+    )
 
 
 def test_a_named_matrix_replaces_the_cases_own(write):
     root = write(CLEAN)
     (root / "matrices").mkdir()
-    (root / "matrices" / "wide.yaml").write_text("matrix: [{python: [3.11, 3.12]}, {platform: linux}]")
+    (root / "matrices" / "wide.yaml").write_text(
+        "matrix: [{python: [3.11, 3.12]}, {platform: linux}]"
+    )
     cells = planned(root, "matrix=wide", "numpy=2.0")
     assert [(axes["platform"], axes["python"], axes["packages.numpy"]) for axes in cells] == [
         ("windows", "3.11", "2.0"),
@@ -157,11 +179,15 @@ def test_a_named_matrix_replaces_the_cases_own(write):
     ]
 
 
-@pytest.mark.parametrize(("kind", "pattern"), [("case", "cases/*/case.yaml"), ("matrix", "matrices/*.yaml")])
+@pytest.mark.parametrize(
+    ("kind", "pattern"), [("case", "cases/*/case.yaml"), ("matrix", "matrices/*.yaml")]
+)
 def test_the_committed_schema_is_current_and_fits_our_files(kind, pattern):
     schema = json.loads((REPOSITORY / "docs" / f"{kind}.schema.json").read_text())
     assert schema == json_schema(kind), "run scripts/generate_docs.py"
     for path in REPOSITORY.glob(pattern):
-        jsonschema.validate(json.loads(json.dumps(yaml.safe_load(path.read_text("utf-8")), default=str)), schema)
+        jsonschema.validate(
+            json.loads(json.dumps(yaml.safe_load(path.read_text("utf-8")), default=str)), schema
+        )
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"title": "t", "matrx": []}, schema)

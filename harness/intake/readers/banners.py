@@ -14,7 +14,9 @@ def read(report: Report) -> Iterator[Fact]:
         rf"Python(?:-| (?=\S{{5,8}} [(|]))({PYTHON})(?= \((?:default|main|tags)| \| ?(?:packaged|Anaconda)| torch-)"
     ):
         yield report.fact("python", found[1], found, Weight.TOOL)
-    for found in report.find(rf"\] on (linux|win32|darwin)\b|platform (linux|win32|darwin) -- Python ({PYTHON})"):
+    for found in report.find(
+        rf"\] on (linux|win32|darwin)\b|platform (linux|win32|darwin) -- Python ({PYTHON})"
+    ):
         yield report.fact("platform", _SYSTEMS[found[1] or found[2]], found, Weight.TOOL)
         if found[3]:
             yield report.fact("python", found[3], found, Weight.TOOL)
@@ -25,5 +27,7 @@ def read(report: Report) -> Iterator[Fact]:
     for line in report.find(r"Successfully installed .{1,20000}"):
         for found in report.find(rf"({NAME}?)-({VERSION})(?!\S)", *line.span()):
             yield report.package(found[1], found[2], found, Weight.PATH)
-    for found in report.find(rf"already satisfied: ({NAME})\S{{0,60}} in \S.{{1,400}}?\(({VERSION})\)$"):
+    for found in report.find(
+        rf"already satisfied: ({NAME})\S{{0,60}} in \S.{{1,400}}?\(({VERSION})\)$"
+    ):
         yield report.package(found[1], found[2], found, Weight.PATH)

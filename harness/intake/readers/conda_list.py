@@ -20,9 +20,16 @@ def _row(report: Report, row: re.Match[str]) -> Iterator[Fact]:
         yield report.fact("cuda", ".".join(version.split(".")[:2]), row, Weight.PATH)
     elif name == "python" or build == "pypi_0":
         yield report.package(name, version, row, Weight.TOOL if build else Weight.PATH)
-    elif re.search(r"py[\dh_]", build) or name in names().native or (not build and report.knows(name)):
+    elif (
+        re.search(r"py[\dh_]", build)
+        or name in names().native
+        or (not build and report.knows(name))
+    ):
         yield report.package(
-            names().on_pypi(name) if name != "python_abi" else "", version, row, Weight.TOOL if build else Weight.PATH
+            names().on_pypi(name) if name != "python_abi" else "",
+            version,
+            row,
+            Weight.TOOL if build else Weight.PATH,
         )
         yield report.fact("conda", names().on_pypi(name), row, Weight.TOOL)
         if cuda := re.search(r"cuda(\d{1,2})\.?(\d)", build):
@@ -32,6 +39,8 @@ def _row(report: Report, row: re.Match[str]) -> Iterator[Fact]:
 def read(report: Report) -> Iterator[Fact]:
     rows = [
         *report.find(rf"({NAME})[ \t]{{1,200}}({VERSION})[ \t]{{1,200}}({_BUILD})(?!\S)"),
-        *report.find(rf"(?<!\S)- (?:[\w-]{{1,40}}::)?({NAME})=({VERSION})(?:\.\*)?(?:=([\w.]{{1,80}}))?(?!\S)"),
+        *report.find(
+            rf"(?<!\S)- (?:[\w-]{{1,40}}::)?({NAME})=({VERSION})(?:\.\*)?(?:=([\w.]{{1,80}}))?(?!\S)"
+        ),
     ]
     return (fact for row in rows for fact in _row(report, row) if fact.package != "")

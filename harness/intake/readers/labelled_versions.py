@@ -16,7 +16,10 @@ def read(report: Report) -> Iterator[Fact]:
     for row in report.find(rf"(`?)({NAME}?)`?{_LABEL}({VERSION})"):
         if row[2].lower() == "python" or row[1] or report.knows(row[2]):
             name = names().on_pypi(row[2])
-            is_gpu = name == "paddlepaddle" and "With CUDA: True" in report.text[row.end() : row.end() + 60]
+            is_gpu = (
+                name == "paddlepaddle"
+                and "With CUDA: True" in report.text[row.end() : row.end() + 60]
+            )
             yield report.package(name + "-gpu" * is_gpu, row[3], row, Weight.TOOL)
     for row in report.find(rf"(?<![\w/-])[Pp]ython {{0,30}}: {{1,30}}({PYTHON})"):
         yield report.fact("python", row[1], row, Weight.TOOL)

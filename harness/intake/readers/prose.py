@@ -38,12 +38,21 @@ def _clause(report: Report, clause: re.Match[str], last: str | None) -> Iterator
             yield from (
                 ()
                 if is_ceiling
-                else [report.fact("cuda", ".".join(found[2].split(".")[:2]), found, min(weight, Weight.HINT))]
+                else [
+                    report.fact(
+                        "cuda", ".".join(found[2].split(".")[:2]), found, min(weight, Weight.HINT)
+                    )
+                ]
             )
             continue
         if word in ("python", "py") or report.knows(word):
             last = "python" if word == "py" else names().on_pypi(word)
-        elif not (last and (_MOVE.search(before) or (fails and word in ("", "on", "with", "in", "since", "and")))):
+        elif not (
+            last
+            and (
+                _MOVE.search(before) or (fails and word in ("", "on", "with", "in", "since", "and"))
+            )
+        ):
             continue
         was_left = _MOVE.match(report.text, found.end())
         yield report.package(last or "", found[2], found, Weight.WORKED if was_left else weight)
@@ -60,4 +69,6 @@ def read(report: Report) -> Iterator[Fact]:
             yield fact
         if line not in report.fenced and (platform := platform_in(clause[0])):
             worked = _ELSEWHERE.search(clause[0]) and not _FAILS.search(clause[0])
-            yield report.fact("platform", platform, clause, Weight.WORKED if worked else Weight.PROSE)
+            yield report.fact(
+                "platform", platform, clause, Weight.WORKED if worked else Weight.PROSE
+            )

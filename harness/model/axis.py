@@ -1,0 +1,134 @@
+"""An axis: one thing that can vary between the cells of a case."""
+
+from __future__ import annotations
+
+import enum
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from packaging.utils import canonicalize_name
+
+# A cell's values by axis key, as they are stored: {"python": "3.8", "packages.numpy": "1.19.3"}.
+Axes = Mapping[str, str]
+
+SETTINGS = ("platform", "python", "cuda", "image", "installer", "as_of", "script", "checkout")
+SUBJECT = "subject"
+
+# Scikit_Learn[docs, tests]
+_PACKAGE_NAME = re.compile(
+    r"""
+    (?P<name> [A-Za-z0-9] (?: [\w.-]* [A-Za-z0-9] )? )
+    \s*
+    (?: \[ (?P<extras> [\w.,\s-]* ) \] )?
+    """,
+    re.ASCII | re.VERBOSE,
+)
+_VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+class Kind(enum.Enum):
+    """The kinds of axis, in the order in which a cell lists them. A value is a key's prefix."""
+
+    SETTING = ""
+    PACKAGE = "packages."
+    VARIABLE = "env."
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A setting such as `python`, a package, or an environment variable.
+
+    Files, JSON and the API spell an axis as its `key`, which `Axis.parse` reads.
+    """
+
+    kind: Kind
+    name: str
+    extras: str = ""  # a package's, with their brackets: "[docs,tests]"
+
+    @staticmethod
+    @lru_cache(maxsize=4096)
+    def parse(key: str) -> Axis:
+        if key.startswith(Kind.PACKAGE.value):
+            name, bracket, rest = key.removeprefix(Kind.PACKAGE.value).partition("[")
+            return Axis(Kind.PACKAGE, name, bracket + rest)
+        if key.startswith(Kind.VARIABLE.value):
+            return Axis(Kind.VARIABLE, key.removeprefix(Kind.VARIABLE.value))
+        return Axis(Kind.SETTING, key)
+
+    @staticmethod
+    def for_package(text: str) -> Axis:
+        """A package as a person typed it: `Scikit_Learn[Docs]` is `packages.scikit-learn[docs]`."""
+        found = _PACKAGE_NAME.fullmatch(text.strip())
+        if not found:
+            cure = "Write the name alone, and its version as the value."
+            raise ValueError(f"'{text}' is not a package name. {cure}")
+        typed = (found["extras"] or "").split(",")
+        extras = sorted({canonicalize_name(extra.strip()) for extra in typed if extra.strip()})
+        name = canonicalize_name(found["name"])
+        if not extras:
+            return Axis(Kind.PACKAGE, name)
+        return Axis(Kind.PACKAGE, name, f"[{','.join(extras)}]")
+
+    @staticmethod
+    def for_variable(name: str) -> Axis:
+        if not _VARIABLE_NAME.fullmatch(name):
+            cure = "Use letters, digits and '_'."
+            raise ValueError(f"'{name}' is not the name of an environment variable. {cure}")
+        return Axis(Kind.VARIABLE, name)
+
+    @property
+    def key(self) -> str:
+        return self.bare_key + self.extras
+
+    @property
+    def bare_key(self) -> str:
+        """The key without a package's extras."""
+        return self.kind.value + self.name
+
+    @property
+    def label(self) -> str:
+        """What a table calls it."""
+        return self.name + self.extras
+
+    @property
+    def is_package(self) -> bool:
+        return self.kind is Kind.PACKAGE
+
+    @property
+    def is_variable(self) -> bool:
+        return self.kind is Kind.VARIABLE
+
+    @property
+    def takes_package_values(self) -> bool:
+        """Whether it is a package, or `subject`, which stands for one."""
+        return self.is_package or self.key == SUBJECT
+
+
+def package_key(name: str) -> str:
+    """The key of a package whose name is canonical already."""
+    return Kind.PACKAGE.value + name
+
+
+def package_names(keys: Iterable[str]) -> list[str]:
+    """The packages among some axes, in order."""
+    return [axis.name for axis in map(Axis.parse, keys) if axis.is_package]
+
+
+def packages_of(axes: Axes) -> dict[str, str]:
+    """Package names, without extras, and their values."""
+    return _values_of(Kind.PACKAGE, axes)
+
+
+def variables_of(axes: Axes) -> dict[str, str]:
+    return _values_of(Kind.VARIABLE, axes)
+
+
+def _values_of(kind: Kind, axes: Axes) -> dict[str, str]:
+    values = {}
+    for key, value in axes.items():
+        axis = Axis.parse(key)
+        if axis.kind is kind:
+            values[axis.name] = value
+    return values
