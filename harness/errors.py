@@ -1,9 +1,11 @@
-"""Every error that a user can meet. Each owns its exit code, and its text says what to do next."""
+"""Every error that a user can meet. Each owns its exit code, and says what to do next."""
 
 from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable
+
+_MAX_CHOICES_SHOWN = 30
 
 
 class HarnessError(Exception):
@@ -25,11 +27,11 @@ class NoAnswer(HarnessError):
 
 
 class Unbuildable(HarnessError):
-    """A cell's environment cannot be made. `transient` marks a network or disk fault: no fact about the cell."""
+    """A cell's environment cannot be made."""
 
     def __init__(self, reason: str, *, transient: bool = False, detail: str = "") -> None:
         super().__init__(reason)
-        self.transient = transient
+        self.transient = transient  # a network or disk fault, and so no fact about the cell
         self.detail = detail
 
 
@@ -38,7 +40,10 @@ class Conflict(Unbuildable):
 
 
 class WrongHash(Unbuildable):
-    """A file is not the one that its index lists. Either may be mended, so nothing learnt from them is kept."""
+    """A file is not the one that its index lists.
+
+    Either may be mended, so nothing learnt from them is kept.
+    """
 
     def __init__(self, reason: str, *, detail: str = "") -> None:
         super().__init__(reason, transient=True, detail=detail)
@@ -61,4 +66,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
         return f"Did you mean '{nearest[0]}'?"
     if not choices:
         return "There are none yet."
-    return f"Choose from: {', '.join(choices[:30])}{', ...' if len(choices) > 30 else ''}."
+    shown = choices[:_MAX_CHOICES_SHOWN]
+    if len(choices) > len(shown):
+        shown.append("...")
+    return f"Choose from: {', '.join(shown)}."

@@ -8,14 +8,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from harness.model.axes import ENV, PACKAGES, Axes, package_names
-from harness.model.lock import digest
+from harness.model.axis import Axes, Axis, package_key, package_names
+from harness.model.lock import DIGEST_LENGTH, digest
 from harness.model.redaction import redact
 from harness.model.result import CaseSummary, CellResult, Role, Verdict
 from harness.model.selector import Selector
 from harness.model.symptom import Symptom
 
 DEFAULT_SCRIPT = "repro.py"
+
+# Settings that change what is run, but not what is installed.
+_RUN_TIME_SETTINGS = ("script", "checkout")
 
 
 @dataclass(frozen=True)
@@ -29,51 +32,59 @@ class Block:
 
 @dataclass(frozen=True)
 class Matrix:
+    """The cells to run: those of every block, less the ones that `exclude` selects."""
+
     blocks: tuple[Block, ...] = (Block(),)
     exclude: tuple[Selector, ...] = ()
 
 
 @dataclass(frozen=True)
 class Expectation:
+    """The verdict that is no surprise for some cells."""
+
     where: Selector
     verdict: Verdict
 
 
 @dataclass(frozen=True)
 class Download:
-    """An entry of `files`. A `path` that starts with `~/` lies in the attempt's home."""
+    """An entry of a case's `files`."""
 
-    path: str
+    path: str  # one that starts with `~/` lies in the attempt's home
     url: str
     sha256: str
 
 
 @dataclass(frozen=True)
 class Case:
-    """`contents` holds every file of the case's folder as it was when read, so that an edit cannot split a run."""
+    """One bug: its script, the reporter's environment, and how the bug shows.
+
+    docs/cases.md describes the fields that are keys of a case file.
+    """
 
     name: str
     title: str
     folder: Path = Path()
+    # Every file of the folder as it was when read, so that an edit cannot split a run.
     contents: Mapping[str, bytes] = field(default_factory=dict, repr=False)
-    executables: frozenset[str] = frozenset()
-    source: str | None = None
+    executables: frozenset[str] = frozenset()  # the names in `contents` that may be executed
+    source: str | None = None  # the address of the report
     script: str = DEFAULT_SCRIPT
     command: tuple[str, ...] = ()
-    timeout: float = 300
+    timeout: float = 300  # seconds for one attempt
     repeat: int = 1
     symptoms: tuple[Symptom, ...] = ()
     base: Axes = field(default_factory=dict)
     matrix: Matrix = Matrix()
     expect: tuple[Expectation, ...] = ()
-    subject: str | None = None
+    subject: str | None = None  # the package under test
     constraints: Mapping[str, str] = field(default_factory=dict)
     indexes: tuple[str, ...] = ()
     build: tuple[str, ...] = ()
     system_packages: tuple[str, ...] = ()
     files: tuple[Download, ...] = ()
     network: bool = False
-    memory: int | None = None
+    memory: int | None = None  # a cap, in bytes
     trusted: bool = True
     notes: str = ""
     tags: tuple[str, ...] = ()
@@ -83,37 +94,45 @@ class Case:
 
     @cached_property
     def digest(self) -> str:
-        """Covers the case's files, and the symptom, which a search may have learnt."""
+        """A hash of the case's files, and of the symptom, which a search may have learnt."""
         return digest(self.summary.files, sorted(self.executables), self.symptoms, self.timeout)
 
     @cached_property
     def summary(self) -> CaseSummary:
-        files = {
-            name: hashlib.sha256(data).hexdigest()[:20] for name, data in self.contents.items()
-        }
-        return CaseSummary(self.title, self.source, self.differs_from_report, files)
+        hashes = {}
+        for name, data in self.contents.items():
+            hashes[name] = hashlib.sha256(data).hexdigest()[:DIGEST_LENGTH]
+        return CaseSummary(
+            title=self.title,
+            source=self.source,
+            differs_from_report=self.differs_from_report,
+            files=hashes,
+        )
 
     @property
     def packages(self) -> set[str]:
         """Every package that the case names."""
-        axes = [*self.base, *(axis for block in self.matrix.blocks for axis in block.axes)]
-        named = {*package_names(axes), *self.constraints}
-        return named | ({self.subject} if self.subject else set())
+        names = set(package_names(self.base))
+        for block in self.matrix.blocks:
+            names.update(package_names(block.axes))
+        names.update(self.constraints)
+        if self.subject:
+            names.add(self.subject)
+        return names
 
     @property
     def command_paths(self) -> list[str]:
-        """The command's words as they would name files: pytest's `test_x.py::test_y` is `test_x.py`."""
+        """The command's words as file names: pytest's `test_x.py::test_y` is `test_x.py`."""
         return [word.partition("::")[0] for word in self.command]
 
     def expected(self, result: CellResult) -> Verdict | None:
         """The verdict of the last rule that matches."""
-        resolved = {PACKAGES + name: version for name, version in result.installed.items()}
-        resolved |= {
-            axis: value
-            for axis, value in (("python", result.python), ("as_of", result.as_of))
-            if value
-        }
         typed = {"script": self.script, **result.axes}
+        resolved = {package_key(name): version for name, version in result.installed.items()}
+        if result.python:
+            resolved["python"] = result.python
+        if result.as_of:
+            resolved["as_of"] = result.as_of
         for rule in reversed(self.expect):
             if rule.where.matches(typed, self.subject, resolved):
                 return rule.verdict
@@ -122,13 +141,13 @@ class Case:
 
 @dataclass(frozen=True)
 class Cell:
-    """One case with one value per axis. With `python_may_rise`, a `latest` package may move its Python up."""
+    """One case with one value per axis."""
 
     case: Case = field(repr=False)
     axes: dict[str, str]
-    block: str = ""
+    block: str = ""  # the name of the block that it came from
     role: Role | None = None
-    python_may_rise: bool = False
+    python_may_rise: bool = False  # whether a `latest` package may move it to a newer Python
 
     @cached_property
     def id(self) -> str:
@@ -137,9 +156,11 @@ class Cell:
     @property
     def shown(self) -> dict[str, str]:
         """The axes as they are stored and shown: an address loses its credentials."""
-        return {
-            axis: redact(value) if "://" in value else value for axis, value in self.axes.items()
-        }
+        shown = dict(self.axes)
+        for key, value in self.axes.items():
+            if "://" in value:
+                shown[key] = redact(value)
+        return shown
 
     @property
     def script(self) -> str:
@@ -147,11 +168,9 @@ class Cell:
 
     @property
     def environment(self) -> str:
-        """Cells that agree in this are meant to share an environment."""
-        return digest(
-            {
-                k: v
-                for k, v in self.axes.items()
-                if k not in ("script", "checkout") and not k.startswith(ENV)
-            }
-        )
+        """A hash of the axes that decide what is installed. Equal ones share an environment."""
+        deciding = {}
+        for key, value in self.axes.items():
+            if key not in _RUN_TIME_SETTINGS and not Axis.parse(key).is_variable:
+                deciding[key] = value
+        return digest(deciding)

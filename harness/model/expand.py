@@ -6,153 +6,245 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from packaging.version import Version
 
 from harness.errors import BadInput
-from harness.model.axes import PACKAGES, PLAIN, SUBJECT, Axes, bare, package_name
+from harness.model.axis import SETTINGS, SUBJECT, Axes, Axis, package_key
 from harness.model.case import Block, Case, Cell, Matrix
-from harness.model.pythons import OLDEST_MINOR
+from harness.model.pythons import OLDEST_MINOR, minor_number
 from harness.model.result import Role
 from harness.model.wants import parse_want, split_range
 
 MAX_CELLS = 200_000
+
+# The values to try on each axis. None unsets the axis.
 Choices = Mapping[str, tuple[str | None, ...]]
 
 
 @dataclass(frozen=True)
 class World:
-    """What expansion must know from outside. The two functions are called only for a range that needs them."""
+    """What expansion must know from outside.
 
-    platform: str
-    python: str
-    releases: Callable[[Case, str], Sequence[Version]]
+    The two functions may use the network, and are called only for a range that needs them.
+    """
+
+    platform: str  # for a cell that names none
+    python: str  # for a cell that names none
+    releases: Callable[[Case, str], Sequence[Version]]  # a package's stable releases
     newest_python: Callable[[], str]
-
-
-def python_range(first: str, last: str, world: World) -> list[str]:
-    low = int(first[2:]) if first else OLDEST_MINOR
-    return [f"3.{minor}" for minor in range(low, int((last or world.newest_python())[2:]) + 1)]
-
-
-def within(versions: Sequence[Version], first: str, last: str) -> list[Version]:
-    return [
-        v
-        for v in versions
-        if (not first or v >= Version(first)) and (not last or v <= Version(last))
-    ]
-
-
-def _spread(case: Case, axis: str, value: str | None, world: World) -> Sequence[str | None]:
-    ends = split_range(value) if value else None
-    if value and ends and axis == "python":
-        return python_range(*ends, world)
-    if value and ends and axis.startswith(PACKAGES) and parse_want(value).kind == "range":
-        name = package_name(axis)
-        if found := within(world.releases(case, name), *ends):
-            return [str(version) for version in found]
-        raise BadInput(
-            f"{case.name}: {name} has no stable release in {value}. Check the name, or widen the range."
-        )
-    return [value]
-
-
-def name_axes(case: Case, axes: Choices) -> dict[str, tuple[str | None, ...]]:
-    """Turns `subject` into its package, and gives a package the extras that it has in the base."""
-    in_base = {bare(axis): axis for axis in case.base}
-    named: dict[str, tuple[str, tuple[str | None, ...]]] = {}
-    for axis, values in axes.items():
-        if axis == SUBJECT:
-            if case.subject is None:
-                continue
-            axis = PACKAGES + case.subject
-        named[bare(axis)] = in_base.get(axis, axis), values
-    return dict(named.values())
-
-
-def _ordered(axes: Mapping[str, str | None]) -> dict[str, str]:
-    ranked = sorted(
-        axes, key=lambda axis: PLAIN.index(axis) if axis in PLAIN else 99 + (axis[0] == "e")
-    )
-    return {axis: value for axis in ranked if (value := axes[axis]) is not None}
-
-
-def lay_over(
-    case: Case, own: Mapping[str, str | None], world: World, block: Block | None = None
-) -> Cell:
-    """The cell that has these values, and the base's for every other axis."""
-    taken = {bare(axis) for axis in own}
-    axes: dict[str, str | None] = {
-        a: v for a, v in case.base.items() if a in own or bare(a) not in taken
-    }
-    latest = any(value == "latest" and axis.startswith(PACKAGES) for axis, value in own.items())
-    if latest:
-        axes.pop("as_of", None)
-        for axis, value in axes.items():
-            if (
-                value
-                and axis.startswith(PACKAGES)
-                and parse_want(value).kind in ("pin", "specifier")
-            ):
-                axes[axis] = "*"
-    axes.update(own)
-    if own.get("platform") not in (None, "linux") and "image" not in own:
-        axes.pop("image", None)
-    axes["platform"] = axes.get("platform") or ("linux" if axes.get("image") else world.platform)
-    axes["python"] = axes.get("python") or world.python
-    may_rise = not own.get("python") and (latest or "python" not in case.base)
-    cell_axes = _ordered(axes)
-    role = block.role if block and block.role else None
-    if block is None or not any(block is known for known in case.matrix.blocks):
-        role = role or _role_of(case, cell_axes)
-    return Cell(case, cell_axes, block.name if block else "", role, may_rise)
-
-
-def _role_of(case: Case, axes: Axes) -> Role | None:
-    """A control stays a control when it is asked for by hand, or by another matrix."""
-    for block in case.matrix.blocks:
-        if block.role:
-            marks = {
-                a: v for a, v in name_axes(case, block.axes).items() if case.base.get(a) not in v
-            }
-            switches = {
-                a: v for a, v in marks.items() if a == "script" or a.startswith("env.")
-            } or marks
-            if switches and all(axes.get(axis) in values for axis, values in switches.items()):
-                return block.role
-    return None
-
-
-def _cross(case: Case, block: Block, world: World) -> Iterator[Cell]:
-    choices = {
-        axis: [one for value in values for one in _spread(case, axis, value, world)]
-        for axis, values in name_axes(case, block.axes).items()
-    }
-    if (count := math.prod(map(len, choices.values()))) > MAX_CELLS:
-        raise BadInput(
-            f"{case.name}: one block has {count:,} cells; the limit is {MAX_CELLS:,}. Shorten its lists."
-        )
-    for values in itertools.product(*choices.values()):
-        yield lay_over(case, dict(zip(choices, values, strict=True)), world, block)
 
 
 def expand(
     case: Case, world: World, matrix: Matrix | None = None, overrides: Choices | None = None
 ) -> list[Cell]:
-    """The distinct cells of a case. `overrides` replace its matrix, or change each block of the one given."""
+    """The distinct cells of a case.
+
+    `overrides` replace the case's own matrix, or change each block of the one given.
+    """
     if overrides:
-        chosen = matrix or Matrix(exclude=case.matrix.exclude)
-        matrix = replace(
-            chosen, blocks=tuple(replace(b, axes={**b.axes, **overrides}) for b in chosen.blocks)
-        )
+        matrix = _override(matrix or Matrix(exclude=case.matrix.exclude), overrides)
     matrix = matrix or case.matrix
+
     cells: dict[frozenset[tuple[str, str]], Cell] = {}
     for block in matrix.blocks:
-        for cell in _cross(case, block, world):
-            if not any(selector.matches(cell.axes, case.subject) for selector in matrix.exclude):
+        for cell in _cells_of(case, block, world):
+            if not _is_excluded(cell, matrix):
                 cells.setdefault(frozenset(cell.axes.items()), cell)
         if len(cells) > MAX_CELLS:
             raise BadInput(
                 f"{case.name}: the matrix has over {MAX_CELLS:,} cells. Split it into several."
             )
     return list(cells.values())
+
+
+def _override(matrix: Matrix, overrides: Choices) -> Matrix:
+    blocks = [replace(block, axes={**block.axes, **overrides}) for block in matrix.blocks]
+    return replace(matrix, blocks=tuple(blocks))
+
+
+def _is_excluded(cell: Cell, matrix: Matrix) -> bool:
+    return any(selector.matches(cell.axes, cell.case.subject) for selector in matrix.exclude)
+
+
+def _cells_of(case: Case, block: Block, world: World) -> Iterator[Cell]:
+    """One cell for each combination of a block's values."""
+    choices: dict[str, list[str | None]] = {}
+    for key, values in name_axes(case, block.axes).items():
+        choices[key] = []
+        for value in values:
+            choices[key] += _expand_range(case, key, value, world)
+
+    count = math.prod(len(values) for values in choices.values())
+    if count > MAX_CELLS:
+        raise BadInput(
+            f"{case.name}: one block has {count:,} cells; the limit is {MAX_CELLS:,}. "
+            "Shorten its lists."
+        )
+    for combination in itertools.product(*choices.values()):
+        own = dict(zip(choices, combination, strict=True))
+        yield lay_over(case, own, world, block)
+
+
+def name_axes(case: Case, axes: Choices) -> dict[str, tuple[str | None, ...]]:
+    """Turns `subject` into its package, and gives a package the extras that it has in the base."""
+    base_keys = {Axis.parse(key).bare_key: key for key in case.base}
+    # By bare key, so that the later entry wins where two name one package.
+    entries: dict[str, tuple[str, tuple[str | None, ...]]] = {}
+    for key, values in axes.items():
+        if key == SUBJECT:
+            if case.subject is None:
+                continue
+            key = package_key(case.subject)
+        entries[Axis.parse(key).bare_key] = (base_keys.get(key, key), values)
+    return dict(entries.values())
+
+
+def _expand_range(case: Case, key: str, value: str | None, world: World) -> Sequence[str | None]:
+    """Every value that `A..B` stands for. Any other value stands for itself."""
+    if value is None:
+        return [value]
+    ends = split_range(value)
+    if ends is None:
+        return [value]
+    first, last = ends
+    if key == "python":
+        return python_range(first, last, world)
+
+    axis = Axis.parse(key)
+    if not axis.is_package or parse_want(value).kind != "range":
+        return [value]
+    versions = within(world.releases(case, axis.name), first, last)
+    if not versions:
+        raise BadInput(
+            f"{case.name}: {axis.name} has no stable release in {value}. "
+            "Check the name, or widen the range."
+        )
+    return [str(version) for version in versions]
+
+
+def python_range(first: str, last: str, world: World) -> list[str]:
+    """The minor versions from `first` to `last`, inclusive. An empty end is open."""
+    oldest = minor_number(first) if first else OLDEST_MINOR
+    newest = minor_number(last or world.newest_python())
+    return [f"3.{minor}" for minor in range(oldest, newest + 1)]
+
+
+def within(versions: Sequence[Version], first: str, last: str) -> list[Version]:
+    """The versions from `first` to `last`, inclusive. An empty end is open."""
+    kept = []
+    for version in versions:
+        if first and version < Version(first):
+            continue
+        if last and version > Version(last):
+            continue
+        kept.append(version)
+    return kept
+
+
+def lay_over(
+    case: Case, own: Mapping[str, str | None], world: World, block: Block | None = None
+) -> Cell:
+    """The cell that has its `own` values, and the base's for every other axis."""
+    wants_latest = _wants_latest(own)
+    values = _inherited(case, own)
+    if wants_latest:
+        _unpin(values)
+    values.update(own)
+
+    leaves_linux = own.get("platform") not in (None, "linux")
+    if leaves_linux and "image" not in own:
+        values.pop("image", None)  # the base's image is a Linux one
+    if not values.get("platform"):
+        values["platform"] = "linux" if values.get("image") else world.platform
+    if not values.get("python"):
+        values["python"] = world.python
+
+    axes = _in_order(values)
+    base_python_binds = "python" in case.base and not wants_latest
+    return Cell(
+        case,
+        axes,
+        block=block.name if block else "",
+        role=_role_of(case, axes, block),
+        python_may_rise=not own.get("python") and not base_python_binds,
+    )
+
+
+def _wants_latest(own: Mapping[str, str | None]) -> bool:
+    return any(value == "latest" and Axis.parse(key).is_package for key, value in own.items())
+
+
+def _inherited(case: Case, own: Mapping[str, str | None]) -> dict[str, str | None]:
+    """The base, less each package that the cell names with other extras."""
+    values: dict[str, str | None] = dict(case.base)
+    for key in _replaced_keys(tuple(case.base), tuple(own)):
+        del values[key]
+    return values
+
+
+@lru_cache(maxsize=256)  # every cell of a block asks the same
+def _replaced_keys(base_keys: tuple[str, ...], own_keys: tuple[str, ...]) -> tuple[str, ...]:
+    named = {Axis.parse(key).bare_key for key in own_keys}
+    return tuple(
+        key for key in base_keys if key not in own_keys and Axis.parse(key).bare_key in named
+    )
+
+
+def _unpin(values: dict[str, str | None]) -> None:
+    """Drops the base's day and versions, which would hold a `latest` package back."""
+    values.pop("as_of", None)
+    for key, value in values.items():
+        if not value or not Axis.parse(key).is_package:
+            continue
+        if parse_want(value).kind in ("pin", "specifier"):
+            values[key] = "*"
+
+
+def _in_order(values: Mapping[str, str | None]) -> dict[str, str]:
+    """The axes that are set, in the order in which a cell lists them."""
+    axes = {}
+    for key in _sorted_keys(tuple(values)):
+        value = values[key]
+        if value is not None:
+            axes[key] = value
+    return axes
+
+
+@lru_cache(maxsize=256)  # every cell of a block asks the same
+def _sorted_keys(keys: tuple[str, ...]) -> tuple[str, ...]:
+    """Settings in their fixed order, then packages, then variables, both as they were written."""
+    settings = [key for key in SETTINGS if key in keys]
+    variables = [key for key in keys if Axis.parse(key).is_variable]
+    packages = [key for key in keys if key not in settings and key not in variables]
+    return (*settings, *packages, *variables)
+
+
+def _role_of(case: Case, axes: Axes, block: Block | None) -> Role | None:
+    """A cell's role. A control stays one when it is asked for by hand, or by another matrix."""
+    if block is not None:
+        if block.role:
+            return block.role
+        if any(block is own_block for own_block in case.matrix.blocks):
+            return None
+    for own_block in case.matrix.blocks:
+        if not own_block.role:
+            continue
+        marks = _distinguishing_axes(case, own_block)
+        if marks and all(axes.get(key) in values for key, values in marks.items()):
+            return own_block.role
+    return None
+
+
+def _distinguishing_axes(case: Case, block: Block) -> Choices:
+    """What sets a block apart from the base: its script and variables, or else all that differs."""
+    differing = {}
+    switches = {}
+    for key, values in name_axes(case, block.axes).items():
+        if case.base.get(key) in values:
+            continue
+        differing[key] = values
+        if key == "script" or Axis.parse(key).is_variable:
+            switches[key] = values
+    return switches or differing

@@ -8,71 +8,73 @@ import msgspec
 
 from harness.model.result import Culprit
 
+# The exit codes of a search.
+_FOUND = 0
+_NOT_FOUND = 1
+_NOTHING_RAN = 3
+
 
 class Edge(msgspec.Struct, frozen=True):
-    """`companions` had to move with the culprits. `days` holds upload or commit days by value."""
+    """Two neighbouring values of an axis, between which the verdict changes."""
 
     change: Literal["broke", "fixed"]
     before: str
     after: str
     untested: tuple[str, ...] = ()
     culprits: tuple[Culprit, ...] = ()
-    companions: tuple[Culprit, ...] = ()
-    days: dict[str, str] = {}
+    companions: tuple[Culprit, ...] = ()  # what had to move with the culprits
+    days: dict[str, str] = {}  # by value, the day of its upload or commit
     links: tuple[str, ...] = ()
 
 
 class Bisection(msgspec.Struct, frozen=True, kw_only=True):
-    """`probes` counts the distinct cells that the search asked for. `reasons` says why a value is `untested`.
-
-    `confidence` is given for a flaky bug: the chance that no pass was luck.
-    """
+    """Where along one axis a bug appears or goes away."""
 
     axis: str
-    probes: int
+    probes: int  # how many distinct cells the search asked for
     untested: tuple[str, ...] = ()
     edges: tuple[Edge, ...] = ()
     case: str = ""
-    verdicts: dict[str, str] = {}
-    reasons: dict[str, str] = {}
+    verdicts: dict[str, str] = {}  # by value
+    reasons: dict[str, str] = {}  # by value, why it is `untested`
     values: int = 0
     runner: str = "local"
     learnt_symptom: str | None = None
     failure_rate: float | None = None
     repeats: int = 1
-    confidence: float | None = None
+    confidence: float | None = None  # for a flaky bug, the chance that no pass was luck
     notes: tuple[str, ...] = ()
     command: str = ""
 
     @property
     def exit_code(self) -> int:
-        return (
-            0 if self.edges else 1 if {"pass", "fail", "error"} & set(self.verdicts.values()) else 3
-        )
+        if self.edges:
+            return _FOUND
+        if any(verdict in ("pass", "fail", "error") for verdict in self.verdicts.values()):
+            return _NOT_FOUND
+        return _NOTHING_RAN
 
 
 class Factor(msgspec.Struct, frozen=True):
-    """`together_with` names the changes without which this one is no cure, or cannot be installed."""
+    """An axis on which another value cures the bug."""
 
     axis: str
     failing: str | None
     passing: str | None
+    # The changes without which this one is no cure, or cannot be installed.
     together_with: tuple[Culprit, ...] = ()
 
 
 class Explanation(msgspec.Struct, frozen=True, kw_only=True):
-    """`tried` holds each axis's values with their verdicts. An `undecided` axis gave no evidence, for the reason given.
-
-    `untried` is what `--max-runs` cut off. `pin` is a requirement that cures the bug today.
-    """
+    """Which axes a bug depends on."""
 
     factors: tuple[Factor, ...] = ()
-    cleared: tuple[str, ...] = ()
+    cleared: tuple[str, ...] = ()  # axes that made no difference
     case: str = ""
-    tried: dict[str, dict[str, str]] = {}
-    undecided: dict[str, str] = {}
-    untried: dict[str, tuple[str, ...]] = {}
-    pin: str | None = None
+    tried: dict[str, dict[str, str]] = {}  # each axis's values, with their verdicts
+    undecided: dict[str, str] = {}  # axes that gave no evidence, each with the reason
+    untried: dict[str, tuple[str, ...]] = {}  # what `--max-runs` cut off
+    pin: str | None = None  # a requirement that cures the bug today
     runs: int = 0
     runner: str = "local"
     learnt_symptom: str | None = None
@@ -80,11 +82,11 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def exit_code(self) -> int:
-        return 0 if self.factors else 1
+        return _FOUND if self.factors else _NOT_FOUND
 
 
 class Shrunk(msgspec.Struct, frozen=True, kw_only=True):
-    """`stopped` is `budget` or `interrupted` if the search did not run to its end."""
+    """The smallest script and set of packages that were found to show a bug."""
 
     case: str
     script: str
@@ -94,4 +96,4 @@ class Shrunk(msgspec.Struct, frozen=True, kw_only=True):
     dropped: tuple[str, ...] = ()
     passes_in: dict[str, str] | None = None
     runs: int = 0
-    stopped: str | None = None
+    stopped: str | None = None  # `budget` or `interrupted`, if the search ended early

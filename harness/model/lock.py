@@ -1,4 +1,7 @@
-"""A lock: exactly what an environment is made of. It names no download address, so it is the same on any mirror."""
+"""A lock: exactly what an environment is made of.
+
+It names no download address, so it is the same on any mirror.
+"""
 
 from __future__ import annotations
 
@@ -10,11 +13,13 @@ import msgspec
 from harness.model.pythons import minor_of
 
 DEFAULT_INDEX = "default"
+DIGEST_LENGTH = 20  # hexadecimal digits
 
 
 def digest(*parts: object) -> str:
     """A short, stable name for some JSON-like values."""
-    return hashlib.sha256(msgspec.json.encode(parts, order="deterministic")).hexdigest()[:20]
+    encoded = msgspec.json.encode(parts, order="deterministic")
+    return hashlib.sha256(encoded).hexdigest()[:DIGEST_LENGTH]
 
 
 class Target(msgspec.Struct, frozen=True):
@@ -26,10 +31,12 @@ class Target(msgspec.Struct, frozen=True):
 
 
 class CondaFile(msgspec.Struct, frozen=True):
+    """One conda package of an interpreter."""
+
     name: str
     version: str
     build: str
-    subdir: str
+    subdir: str  # conda's name for the platform, such as linux-64
     filename: str
     sha256: str
 
@@ -47,25 +54,24 @@ class Interpreter(msgspec.Struct, frozen=True):
 
 
 class LockedFile(msgspec.Struct, frozen=True):
-    """One package. Where no index has it, `source` is its git revision or its path, and `sha256` covers that."""
+    """One Python package of a lock."""
 
     name: str
     version: str
     filename: str
-    sha256: str
+    sha256: str  # of the file, or of `source` if there is one
     index: str | None = DEFAULT_INDEX
-    source: str | None = None
+    source: str | None = None  # a git revision or a path, for a package that no index has
 
     @property
     def label(self) -> str:
-        """The version; or, for a build from git or a path, what tells it from others of that version."""
+        """The version, or what tells a build from git or a path from others of that version."""
         if self.source is None:
             return self.version
-        return (
-            self.source.rpartition("@")[2]
-            if self.source.startswith("git+")
-            else f"{self.version} ({self.sha256[:8]})"
-        )
+        if self.source.startswith("git+"):
+            _, _, commit = self.source.rpartition("@")
+            return commit
+        return f"{self.version} ({self.sha256[:8]})"
 
     @property
     def is_indexed_wheel(self) -> bool:
@@ -73,6 +79,8 @@ class LockedFile(msgspec.Struct, frozen=True):
 
 
 class Lock(msgspec.Struct, frozen=True, dict=True):
+    """An interpreter and the packages to install into it."""
+
     interpreter: Interpreter
     target: Target
     installer: str
@@ -90,12 +98,9 @@ class Lock(msgspec.Struct, frozen=True, dict=True):
 
 
 class Resolution(msgspec.Struct, frozen=True):
-    """A lock, the day that it was resolved for, and what its reader should know.
-
-    `forced` names the pins that contradict another package's declared requirements.
-    """
+    """A lock, the day that it was resolved for, and what its reader should know."""
 
     lock: Lock
     as_of: str
     notes: tuple[str, ...] = ()
-    forced: tuple[str, ...] = ()
+    forced: tuple[str, ...] = ()  # pins that contradict another package's declared requirements

@@ -1,4 +1,7 @@
-"""What a run records. These structures are the JSON format: add fields with defaults, and rename none."""
+"""What a run records.
+
+These structures are the JSON format: add fields with defaults, and rename none.
+"""
 
 from __future__ import annotations
 
@@ -13,21 +16,23 @@ Outcome = Literal["pass", "fail", "error"]
 Role = Literal["control", "workaround"]
 RUN_FORMAT = 1
 
+# The exit codes of a run.
+_AS_EXPECTED = 0
+_NEEDS_ATTENTION = 1
+_NOTHING_RAN = 3
+_INTERRUPTED = 130
+
 
 class Raised(msgspec.Struct, frozen=True):
-    """An exception. `classes` names its class and each base class, with their modules."""
+    """An exception."""
 
     type: str
     message: str
-    classes: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()  # its class and each base class, with their modules
 
 
 class Attempt(msgspec.Struct, frozen=True):
-    """One process, as observed.
-
-    `chain` holds the causes, contexts and group members of `exception`. `memory` holds (seconds, MB) pairs.
-    `problem` says why the attempt is no evidence whatever the script did, such as a runner that could not start it.
-    """
+    """One process, as observed."""
 
     exit_code: int | None = None
     raw_exit_code: int | None = None
@@ -36,33 +41,39 @@ class Attempt(msgspec.Struct, frozen=True):
     timed_out: bool = False
     seconds: float = 0.0
     peak_memory_mb: int = 0
-    log: str | None = None
+    log: str | None = None  # a path in the run's folder
     outcome: Outcome = "error"
     status: str | None = None
-    chain: tuple[Raised, ...] = ()
+    chain: tuple[Raised, ...] = ()  # the causes, contexts and group members of `exception`
     stack: str | None = None
-    memory: tuple[tuple[float, int], ...] = ()
+    memory: tuple[tuple[float, int], ...] = ()  # samples of (seconds, MB)
     out_of_memory: bool = False
+    # Why it is no evidence whatever the script did, such as a runner that could not start it.
     problem: str | None = None
 
     @property
     def started(self) -> bool:
-        return bool(self.memory or self.raw_exit_code is not None or not self.problem)
+        """Whether a process ran at all."""
+        if not self.problem:
+            return True
+        return bool(self.memory) or self.raw_exit_code is not None
 
 
 class Gpu(msgspec.Struct, frozen=True):
-    """`max_cuda` is the driver's ceiling; `cuda_runtime` is what the script loaded."""
+    """A graphics card and its driver."""
 
     name: str
     uuid: str
     driver: str
-    max_cuda: str
-    capability: str | None = None
+    max_cuda: str  # the newest CUDA version that the driver supports
+    capability: str | None = None  # the compute capability, such as 8.6
     number: int = 0
-    cuda_runtime: str | None = None
+    cuda_runtime: str | None = None  # the CUDA version that the script loaded
 
 
 class PlannedCell(msgspec.Struct, frozen=True):
+    """What names a cell in stored results: its case and its axes."""
+
     case: str
     axes: dict[str, str]
 
@@ -72,11 +83,7 @@ class PlannedCell(msgspec.Struct, frozen=True):
 
 
 class CellResult(PlannedCell, frozen=True):
-    """`key` is the result key. `carried_from` is the run that measured a result which this one reuses.
-
-    `commit` is what the `checkout` axis stood for. `sources` tells apart builds from a folder or git of one version.
-    `number` is the cell's place in the whole plan. `forced` names pins that contradict a declared requirement.
-    """
+    """A cell's verdict, with the evidence and the environment behind it."""
 
     verdict: Verdict
     expected: Verdict | None = None
@@ -85,24 +92,24 @@ class CellResult(PlannedCell, frozen=True):
     runner: str = "local"
     python: str | None = None
     as_of: str | None = None
-    installed: dict[str, str] = {}
+    installed: dict[str, str] = {}  # versions by package name
     imported: tuple[str, ...] = ()
     attempts: tuple[Attempt, ...] = ()
     surprise: bool = False
-    transient: bool = False
+    transient: bool = False  # a network or disk fault caused the verdict
     block: str = ""
     notes: tuple[str, ...] = ()
     diagnosis: str | None = None
-    lock: str | None = None
-    key: str | None = None
+    lock: str | None = None  # the lock's id
+    key: str | None = None  # the result key
     sandboxed: bool | None = None
     gpu: Gpu | None = None
-    log: str | None = None
-    carried_from: str | None = None
-    commit: str | None = None
-    sources: dict[str, str] = {}
-    number: int = 0
-    forced: tuple[str, ...] = ()
+    log: str | None = None  # the build's log, if there was no attempt
+    carried_from: str | None = None  # the run that measured a result which this one reuses
+    commit: str | None = None  # what the `checkout` axis stood for
+    sources: dict[str, str] = {}  # tells apart builds of one version from a folder or git
+    number: int = 0  # the cell's place in the whole plan
+    forced: tuple[str, ...] = ()  # pins that contradict a declared requirement
 
     @property
     def says_something(self) -> bool:
@@ -111,12 +118,12 @@ class CellResult(PlannedCell, frozen=True):
 
 
 class CaseSummary(msgspec.Struct, frozen=True):
-    """What views show of a case, beside its cells. `files` holds a short hash of each of its files."""
+    """What views show of a case, beside its cells."""
 
     title: str
     source: str | None = None
     differs_from_report: tuple[str, ...] = ()
-    files: dict[str, str] = {}
+    files: dict[str, str] = {}  # a short hash of each of its files
 
 
 class Culprit(msgspec.Struct, frozen=True):
@@ -128,35 +135,36 @@ class Culprit(msgspec.Struct, frozen=True):
 
 
 class PackageChange(msgspec.Struct, frozen=True):
+    """One package's version in two runs. None stands for absent."""
+
     name: str
     before: str | None
     after: str | None
 
 
 class Change(PlannedCell, frozen=True):
-    """A cell whose verdict differs between two runs, and what changed under it.
-
-    `other` lists the interpreter, the checkout and the case's files, where they differ. Only a night sets `confirmed`.
-    """
+    """A cell whose verdict differs between two runs, and what changed under it."""
 
     before: Verdict
     after: Verdict
-    change: str
+    change: str  # in words, such as "fixed" or "turned flaky"
     packages: tuple[PackageChange, ...] = ()
+    # The interpreter, the checkout and the case's files, where they differ.
     other: tuple[Culprit, ...] = ()
-    since: str = ""
-    confirmed: bool | None = None
+    since: str = ""  # the id of the earlier run
+    confirmed: bool | None = None  # only a nightly run sets it
     culprits: tuple[Culprit, ...] = ()
     note: str = ""
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
-    """`plan` names the set of cells that were due, so that `--resume` and `merge` can tell their runs."""
+    """The results of one command."""
 
     format: int = RUN_FORMAT
     id: str
     started: str = ""
     finished: bool = True
+    # Names the set of cells that were due, so that `--resume` and `merge` can tell their runs.
     plan: str = ""
     machine: str = ""
     nightly: bool = False
@@ -173,15 +181,14 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def exit_code(self) -> int:
         if not self.finished:
-            return 130
-        if self.cells and not any(
-            attempt.started for cell in self.cells for attempt in cell.attempts
-        ):
-            return 3
-        return int(
-            bool(
-                self.surprises
-                or self.missing_shards
-                or any(change.confirmed for change in self.changes)
-            )
-        )
+            return _INTERRUPTED
+        if self.cells and not any(map(_has_started, self.cells)):
+            return _NOTHING_RAN
+        has_confirmed_change = any(change.confirmed for change in self.changes)
+        if self.surprises or self.missing_shards or has_confirmed_change:
+            return _NEEDS_ATTENTION
+        return _AS_EXPECTED
+
+
+def _has_started(cell: CellResult) -> bool:
+    return any(attempt.started for attempt in cell.attempts)

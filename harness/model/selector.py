@@ -1,4 +1,8 @@
-"""Selectors: the `where` of an expectation, an entry of `exclude`, and `--only`."""
+"""Selectors: the `where` of an expectation, an entry of `exclude`, and `--only`.
+
+A selector lists tests for some axes. A test is a value (`3.8`), a comparison (`>=3.8`), a range
+(`3.8..3.10`), `*` for any value, or None for an axis that is not set.
+"""
 
 from __future__ import annotations
 
@@ -7,93 +11,30 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from packaging.specifiers import Specifier
 from packaging.version import Version
 
-from harness.model.axes import ENV, PACKAGES, SUBJECT, Axes, bare, clean_value
+from harness.model.axis import SUBJECT, Axes, Axis, Kind
 from harness.model.days import parse_day
+from harness.model.values import clean_value
 from harness.model.wants import OPERATORS, as_specifier, as_version, split_range
 
 _DEFAULTS = {"installer": "uv"}
-_COMPARISONS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq, "!=": operator.ne}
-_COMPARISONS |= {"<": operator.lt, ">": operator.gt}
-
-
-def _is_versioned(axis: str) -> bool:
-    return axis in ("python", "cuda", SUBJECT) or axis.startswith(PACKAGES)
-
-
-def _day_tests(text: str) -> list[tuple[str, str]]:
-    clauses = [re.fullmatch(r"(<=|>=|==|!=|<|>)(.+)", clause.strip()) for clause in text.split(",")]
-    if not all(clauses):
-        raise ValueError(f"'{text}' does not compare days. Write one like \">=2022-02-18\".")
-    return [(clause[1], parse_day(clause[2].strip()).isoformat()) for clause in clauses if clause]
-
-
-def clean_test(axis: str, text: str) -> str:
-    """Like `clean_value`, but a selector may also compare versions and days."""
-    text = text if axis.startswith(ENV) else text.strip()
-    if text == "*":
-        return text
-    if text.startswith(OPERATORS) and axis == "as_of":
-        _day_tests(text)
-    elif text.startswith(OPERATORS) and _is_versioned(axis):
-        as_specifier(text)
-    else:
-        return clean_value(axis, text)
-    return text
-
-
-def _starts(version: Version, head: Version) -> bool:
-    """3.8.20 starts with 3.8."""
-    plain = str(head) == head.base_version
-    return version == head or (plain and version.release[: len(head.release)] == head.release)
-
-
-def _version_holds(axis: str, test: str, version: Version, resolved: bool) -> bool:
-    if test.startswith(OPERATORS):
-        # `<=3.9` is meant to take in 3.9.23, so Python is compared as finely as the test is written.
-        return all(
-            clause.contains(
-                ".".join(map(str, version.release[: max(2, clause.version.count(".") + 1)]))
-                if axis == "python"
-                else version,
-                prereleases=True,
-            )
-            for clause in as_specifier(test)
-        )
-    if ends := split_range(test):
-        first, last = (as_version(end) for end in ends)
-        inside = last is None or version <= last or (axis == "python" and _starts(version, last))
-        return inside and (first is None or first <= version)
-    wanted = as_version(test)
-    return wanted is not None and (_starts(version, wanted) if resolved else version == wanted)
-
-
-def _holds(axis: str, test: str | None, value: str | None, resolved: bool) -> bool:
-    if test is None or value is None:
-        return test is value
-    if test == value or (test == "*" and not axis.startswith(ENV)):
-        return True
-    if axis == "as_of" and test.startswith(OPERATORS):
-        return value[0].isdigit() and all(
-            _COMPARISONS[sign](value, day) for sign, day in _day_tests(test)
-        )
-    version = as_version(value.removeprefix("==")) if _is_versioned(axis) else None
-    return version is not None and _version_holds(axis, test, version, resolved)
-
-
-def _is_word(axis: str, test: str | None) -> bool:
-    """A test such as `latest`, `release` or a path, which only the typed value can meet."""
-    if test is None or test == "*" or test.startswith(OPERATORS):
-        return False
-    return not test[:1].isdigit() and not (
-        _is_versioned(axis) and split_range(test) and test != ".."
-    )
+_COMPARISONS = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+# >=2022-02-18
+_DAY_CLAUSE = re.compile(r"(?P<sign><=|>=|==|!=|<|>)(?P<day>.+)")
 
 
 @dataclass(frozen=True)
 class Selector:
-    """Each axis must meet one of its tests. None is met by an axis that is not set."""
+    """A filter on cells: each axis that it names must meet one of its tests."""
 
     tests: Mapping[str, tuple[str | None, ...]]
 
@@ -101,14 +42,133 @@ class Selector:
         self, typed: Axes, subject: str | None = None, resolved: Axes | None = None
     ) -> bool:
         """Compares with `resolved` values where there are any, and else with what was typed."""
-        values = _DEFAULTS | {bare(axis): value for axis, value in typed.items()}
-        for name, tests in self.tests.items():
-            axis = f"{PACKAGES}{subject}" if name == SUBJECT else bare(name)
-            if not any(
-                _holds(axis, test, resolved[axis], True)
-                if resolved and axis in resolved and not _is_word(axis, test)
-                else _holds(axis, test, values.get(axis), resolved is not None)
-                for test in tests
-            ):
+        values = dict(_DEFAULTS)
+        for key, value in typed.items():
+            values[Axis.parse(key).bare_key] = value
+
+        for key, tests in self.tests.items():
+            axis = Axis.parse(key)
+            if key == SUBJECT:
+                axis = Axis(Kind.PACKAGE, str(subject))
+            if not any(_cell_meets(axis, test, values, resolved) for test in tests):
                 return False
         return True
+
+
+def clean_test(axis: str, text: str) -> str:
+    """Like `clean_value`, but a selector may also compare versions and days."""
+    parsed = Axis.parse(axis)
+    if not parsed.is_variable:
+        text = text.strip()
+    if text == "*":
+        return text
+    if text.startswith(OPERATORS):
+        if axis == "as_of":
+            _parse_day_clauses(text)  # raises if it is malformed
+            return text
+        if _is_versioned(parsed):
+            as_specifier(text)  # raises if it is malformed
+            return text
+    return clean_value(axis, text)
+
+
+def _is_versioned(axis: Axis) -> bool:
+    return axis.takes_package_values or axis.key in ("python", "cuda")
+
+
+def _cell_meets(axis: Axis, test: str | None, typed: Axes, resolved: Axes | None) -> bool:
+    key = axis.bare_key
+    value = typed.get(key)
+    if resolved and key in resolved and not _is_word(axis, test):
+        value = resolved[key]
+    return _value_meets(axis, test, value, by_prefix=resolved is not None)
+
+
+def _is_word(axis: Axis, test: str | None) -> bool:
+    """Whether only a typed value can meet the test, as with `latest`, `release` or a path."""
+    if test is None or test == "*":
+        return False
+    if test.startswith(OPERATORS) or test[:1].isdigit():
+        return False
+    if test == "..":  # the parent folder, not a range with two open ends
+        return True
+    is_range = _is_versioned(axis) and split_range(test) is not None
+    return not is_range
+
+
+def _value_meets(axis: Axis, test: str | None, value: str | None, *, by_prefix: bool) -> bool:
+    if test is None or value is None:
+        return test is None and value is None
+    if test == value:
+        return True
+    if axis.is_variable:
+        return False  # its values are literal, even `*`
+    if test == "*":
+        return True
+    if axis.key == "as_of" and test.startswith(OPERATORS):
+        return _day_meets(test, value)
+    if not _is_versioned(axis):
+        return False
+    version = as_version(value.removeprefix("=="))
+    if version is None:
+        return False
+    return _version_meets(axis, test, version, by_prefix=by_prefix)
+
+
+def _day_meets(test: str, value: str) -> bool:
+    if not value[0].isdigit():  # `release` or `today`, not yet resolved to a day
+        return False
+    return all(_COMPARISONS[sign](value, day) for sign, day in _parse_day_clauses(test))
+
+
+def _parse_day_clauses(text: str) -> list[tuple[str, str]]:
+    """The sign and the ISO day of each clause of `>=2021-01-01,<2022-01-01`."""
+    clauses = []
+    for clause in text.split(","):
+        found = _DAY_CLAUSE.fullmatch(clause.strip())
+        if not found:
+            raise ValueError(f"'{text}' does not compare days. Write one like \">=2022-02-18\".")
+        clauses.append(found)
+    return [(found["sign"], parse_day(found["day"].strip()).isoformat()) for found in clauses]
+
+
+def _version_meets(axis: Axis, test: str, version: Version, *, by_prefix: bool) -> bool:
+    """Whether a version meets a test. With `by_prefix`, 3.8.20 meets the test `3.8`."""
+    is_python = axis.key == "python"
+    if test.startswith(OPERATORS):
+        clauses = as_specifier(test)
+        if is_python:
+            return all(_python_meets(clause, version) for clause in clauses)
+        return all(clause.contains(version, prereleases=True) for clause in clauses)
+
+    if ends := split_range(test):
+        first = as_version(ends[0])
+        last = as_version(ends[1])
+        if first is not None and version < first:
+            return False
+        if last is None or version <= last:
+            return True
+        return is_python and _starts_with(version, last)
+
+    wanted = as_version(test)
+    if wanted is None:
+        return False
+    if by_prefix:
+        return _starts_with(version, wanted)
+    return version == wanted
+
+
+def _python_meets(clause: Specifier, version: Version) -> bool:
+    """Compares only as finely as the clause is written: `<=3.9` is meant to take in 3.9.23."""
+    parts_written = len(clause.version.split("."))
+    parts = version.release[: max(2, parts_written)]
+    return clause.contains(".".join(map(str, parts)), prereleases=True)
+
+
+def _starts_with(version: Version, prefix: Version) -> bool:
+    """3.8.20 starts with 3.8. A prefix such as 2.0rc1 or 2.0+cpu matches only itself."""
+    if version == prefix:
+        return True
+    if str(prefix) != prefix.base_version:
+        return False
+    return version.release[: len(prefix.release)] == prefix.release

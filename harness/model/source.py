@@ -6,16 +6,30 @@ import ast
 import builtins
 import warnings
 
-_GIVEN = {*dir(builtins), "__file__"}
+_PREDEFINED_NAMES = {*dir(builtins), "__file__"}
+# Beside SyntaxError, the compiler raises these for a NUL byte and for very deep nesting.
+_COMPILE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
 def parse(source: str) -> ast.Module | None:
+    """The syntax tree, or None if the source does not parse."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except _COMPILE_ERRORS:
         return None
+
+
+def _compiles(source: str) -> bool:
+    """A stricter test than `parse`, which lets a `return` outside a function through."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            compile(source, filename="", mode="exec", dont_inherit=True)
+    except _COMPILE_ERRORS:
+        return False
+    return True
 
 
 def names_in(tree: ast.AST) -> tuple[set[str], set[str]]:
@@ -24,24 +38,30 @@ def names_in(tree: ast.AST) -> tuple[set[str], set[str]]:
     read: set[str] = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):
-            (read if isinstance(node.ctx, ast.Load) else bound).add(node.id)
+            if isinstance(node.ctx, ast.Load):
+                read.add(node.id)
+            else:
+                bound.add(node.id)
         elif isinstance(node, ast.alias):
-            bound.add((node.asname or node.name).partition(".")[0])
+            imported = node.asname or node.name
+            bound.add(imported.partition(".")[0])  # `import a.b` binds `a`
         elif isinstance(node, ast.arg):
             bound.add(node.arg)
-        elif isinstance(name := getattr(node, "name", None), str):
-            bound.add(name)
+        else:
+            name = getattr(node, "name", None)  # of a def, a class, an `except ... as` or a capture
+            if isinstance(name, str):
+                bound.add(name)
     return bound, read
 
 
 def unbound(source: str) -> set[str] | None:
     """The names that are read and bound nowhere. None if the source does not compile."""
-    tree = parse(source)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            compile(source, "", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    if not _compiles(source):
         return None
-    bound, read = names_in(tree) if tree else (set(), set())
-    return set() if "*" in bound else read - bound - _GIVEN
+    tree = parse(source)
+    if tree is None:
+        return set()
+    bound, read = names_in(tree)
+    if "*" in bound:  # `from module import *` may bind any name
+        return set()
+    return read - bound - _PREDEFINED_NAMES

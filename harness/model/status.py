@@ -7,48 +7,40 @@ import re
 from harness.errors import suggest
 
 # Linux's numbers, which are also the ones that a shell adds 128 to.
-SIGNALS = dict(
-    enumerate(
-        (
-            *(
-                "SIGHUP",
-                "SIGINT",
-                "SIGQUIT",
-                "SIGILL",
-                "SIGTRAP",
-                "SIGABRT",
-                "SIGBUS",
-                "SIGFPE",
-                "SIGKILL",
-                "SIGUSR1",
-            ),
-            *(
-                "SIGSEGV",
-                "SIGUSR2",
-                "SIGPIPE",
-                "SIGALRM",
-                "SIGTERM",
-                "SIGSTKFLT",
-                "SIGCHLD",
-                "SIGCONT",
-                "SIGSTOP",
-            ),
-            *(
-                "SIGTSTP",
-                "SIGTTIN",
-                "SIGTTOU",
-                "SIGURG",
-                "SIGXCPU",
-                "SIGXFSZ",
-                "SIGVTALRM",
-                "SIGPROF",
-                "SIGWINCH",
-            ),
-            *("SIGIO", "SIGPWR", "SIGSYS"),
-        ),
-        start=1,
-    )
-)
+# The `signal` module has the host's, and a result may be read on another system.
+SIGNALS = {
+    1: "SIGHUP",
+    2: "SIGINT",
+    3: "SIGQUIT",
+    4: "SIGILL",
+    5: "SIGTRAP",
+    6: "SIGABRT",
+    7: "SIGBUS",
+    8: "SIGFPE",
+    9: "SIGKILL",
+    10: "SIGUSR1",
+    11: "SIGSEGV",
+    12: "SIGUSR2",
+    13: "SIGPIPE",
+    14: "SIGALRM",
+    15: "SIGTERM",
+    16: "SIGSTKFLT",
+    17: "SIGCHLD",
+    18: "SIGCONT",
+    19: "SIGSTOP",
+    20: "SIGTSTP",
+    21: "SIGTTIN",
+    22: "SIGTTOU",
+    23: "SIGURG",
+    24: "SIGXCPU",
+    25: "SIGXFSZ",
+    26: "SIGVTALRM",
+    27: "SIGPROF",
+    28: "SIGWINCH",
+    29: "SIGIO",
+    30: "SIGPWR",
+    31: "SIGSYS",
+}
 
 WINDOWS_STATUSES = {
     0x80000003: "STATUS_BREAKPOINT",
@@ -74,20 +66,37 @@ WINDOWS_STATUSES = {
     0xE06D7363: "CXX_EXCEPTION",
 }
 
+# Windows keeps a status's severity in its top two bits. Codes from here on are written in hex.
+_FIRST_WINDOWS_STATUS = 0x40000000
+_INT32_MIN = -(2**31)
+_UINT32_MAX = 0xFFFFFFFF
+
+# 1, -1073741819, 0xC0000005
+_EXIT_CODE = re.compile(
+    r"""
+    [-+]?
+    (?: (?P<hexadecimal> 0[xX] [0-9a-fA-F]{1,16} ) | [0-9]{1,10} )
+    """,
+    re.VERBOSE,
+)
+# 11, or -11 as `subprocess` reports it
+_SIGNAL_NUMBER = re.compile(r"-?(?P<number>[0-9]{1,2})")
+
 
 def unsigned(code: int) -> int:
-    return code & 0xFFFFFFFF
+    return code & _UINT32_MAX
 
 
 def parse_exit_code(text: str) -> int:
-    """`-1073741819`, `3221225477` and `0xC0000005` are one code."""
+    """An exit code, unsigned: `-1073741819`, `3221225477` and `0xC0000005` are one code."""
     text = text.strip()
     for code, name in WINDOWS_STATUSES.items():
         if text.upper() == name:
             return code
-    if re.fullmatch(r"[-+]?(0[xX][0-9a-fA-F]{1,16}|[0-9]{1,10})", text):
-        code = int(text, 16 if "x" in text.lower() else 10)
-        if -(2**31) <= code < 2**32:
+    if found := _EXIT_CODE.fullmatch(text):
+        base = 16 if found["hexadecimal"] else 10
+        code = int(text, base)
+        if _INT32_MIN <= code <= _UINT32_MAX:
             return unsigned(code)
     raise ValueError(
         f"'{text}' is not a 32-bit exit code. Write one like 1, -1073741819 or 0xC0000005."
@@ -95,21 +104,27 @@ def parse_exit_code(text: str) -> int:
 
 
 def parse_signal(text: str) -> str:
-    name = text.strip().upper()
-    if re.fullmatch(r"-?[0-9]{1,2}", name) and abs(int(name)) in SIGNALS:
-        return SIGNALS[abs(int(name))]
-    name = "SIG" + name.removeprefix("SIG")
+    """A signal's name: `segv`, `11` and `-11` are all `SIGSEGV`."""
+    typed = text.strip().upper()
+    if found := _SIGNAL_NUMBER.fullmatch(typed):
+        number = int(found["number"])
+        if number in SIGNALS:
+            return SIGNALS[number]
+    name = "SIG" + typed.removeprefix("SIG")
     if name not in SIGNALS.values():
-        hint = suggest(name, [known.lower() for known in SIGNALS.values()])
-        raise ValueError(
-            f"unknown signal '{text}'. {re.sub(r'sig[a-z0-9]+', lambda m: m[0].upper(), hint)}"
-        )
+        raise ValueError(f"unknown signal '{text}'. {_suggest_signal(name)}")
     return name
 
 
+def _suggest_signal(name: str) -> str:
+    # `suggest` compares in lower case, so the names go in lowered and are raised again.
+    hint = suggest(name, [known.lower() for known in SIGNALS.values()])
+    return re.sub(r"sig[a-z0-9]+", lambda found: found[0].upper(), hint)
+
+
 def describe_exit_code(code: int) -> str:
-    if code < 0x40000000:
+    if code < _FIRST_WINDOWS_STATUS:
         return f"exit code {code}"
-    return f"exit code 0x{code:08X}" + (
-        f" ({WINDOWS_STATUSES[code]})" if code in WINDOWS_STATUSES else ""
-    )
+    if code in WINDOWS_STATUSES:
+        return f"exit code 0x{code:08X} ({WINDOWS_STATUSES[code]})"
+    return f"exit code 0x{code:08X}"

@@ -12,10 +12,27 @@ from harness.model.sizes import MB, describe_size
 from harness.model.status import describe_exit_code
 
 SEARCH_SECONDS = 2.0
+_MAX_LEARNT_LENGTH = 200  # characters of a message
+
+# {10000} or {1,10000}: compiling so many repeats takes too much time and memory.
+_HUGE_REPEAT = r"\{[0-9]*,?[0-9]{5,}"
+
+# The three parts of "cannot map /tmp/a/b.bin at 0x7f00, size 12" that differ from run to run.
+_VARYING_PART = r"""(?x)
+      (?P<path> (?: [A-Za-z]: )? (?: [/\\] [^\s/\\'"(),]+ ){2,} )
+    | (?P<address> \b 0x [0-9a-fA-F]+ )
+    | (?P<number> (?<! [\w.] ) [0-9]+ (?: \. [0-9]+ )* )
+"""
+_WILDCARDS = {
+    "path": ".+",
+    "address": "0x[0-9a-fA-F]+",
+    "number": "[0-9.]+",
+}
 
 
 def check_pattern(pattern: str) -> str:
-    if regex.search(r"\{[0-9]*,?[0-9]{5,}", pattern):
+    """Returns a user's regular expression, or raises ValueError with the cure."""
+    if regex.search(_HUGE_REPEAT, pattern):
         raise ValueError(
             f"the regular expression '{pattern}' repeats too many times. Use * or + instead."
         )
@@ -28,85 +45,114 @@ def check_pattern(pattern: str) -> str:
 
 
 def search(pattern: str, text: str) -> bool:
-    """`^` and `$` match at each line. Raises TimeoutError for a pattern that backtracks without end."""
-    return bool(
-        regex.search(pattern, text, regex.MULTILINE, timeout=SEARCH_SECONDS, concurrent=True)
-    )
+    """Whether a pattern occurs in a text. `^` and `$` match at each line.
+
+    Raises TimeoutError for a pattern that backtracks without end, which `re` cannot do.
+    """
+    found = regex.search(pattern, text, regex.MULTILINE, timeout=SEARCH_SECONDS, concurrent=True)
+    return found is not None
 
 
 def is_a(raised: Raised, name: str) -> bool:
-    """Whether the exception's class, or a base class, has this name. A dotted name may skip private submodules."""
-    module, _, last = name.rpartition(".")
-    for known in raised.classes or (raised.type,):
-        known_module, _, known_last = known.rpartition(".")
-        if known_last.lower() == last.lower() and (
-            not module or _package(known_module) == _package(module)
-        ):
+    """Whether the exception's class, or a base class, has this name.
+
+    Of a dotted name's module only the top package counts, since a class is often defined in a
+    private module: `pickle.PicklingError` is `_pickle.PicklingError`.
+    """
+    wanted_module, _, wanted_class = name.rpartition(".")
+    for qualified_name in raised.classes or (raised.type,):
+        module, _, class_name = qualified_name.rpartition(".")
+        if class_name.lower() != wanted_class.lower():
+            continue
+        if not wanted_module or _top_package(module) == _top_package(wanted_module):
             return True
     return False
 
 
-def _package(module: str) -> str:
+def _top_package(module: str) -> str:
     return module.partition(".")[0].lstrip("_")
 
 
 @dataclass(frozen=True)
 class Symptom:
-    """Every field that is set must hold."""
+    """One way in which a bug shows. Every field that is set must hold."""
 
-    exception: str | None = None
-    message: str | None = None
-    output: str | None = None
+    exception: str | None = None  # the name of a class
+    message: str | None = None  # a pattern, searched in the exception's text
+    output: str | None = None  # a pattern, searched in stdout and stderr
     signal: str | None = None
     exit_code: int | None = None
     hang: bool | None = None
-    memory_over: int | None = None
+    memory_over: int | None = None  # bytes
 
     def matches(self, attempt: Attempt, seen: Collection[str]) -> bool:
-        """`seen` holds the `output` patterns that were found in what the attempt printed."""
-        return (
-            (self.output is None or self.output in seen)
-            and (self.signal is None or self.signal == attempt.signal)
-            and (self.exit_code is None or self.exit_code == attempt.exit_code)
-            and (self.hang is None or self.hang == attempt.timed_out)
-            and (self.memory_over is None or attempt.peak_memory_mb * MB > self.memory_over)
-            and (
-                (self.exception is None and self.message is None)
-                or self.raised_in(attempt) is not None
-            )
-        )
+        """Whether an attempt showed it. `seen` holds the `output` patterns found in its log."""
+        if self.output is not None and self.output not in seen:
+            return False
+        if self.signal is not None and self.signal != attempt.signal:
+            return False
+        if self.exit_code is not None and self.exit_code != attempt.exit_code:
+            return False
+        if self.hang is not None and self.hang != attempt.timed_out:
+            return False
+        if self.memory_over is not None and attempt.peak_memory_mb * MB <= self.memory_over:
+            return False
+        if self.exception is None and self.message is None:
+            return True
+        return self.raised_in(attempt) is not None
 
     def raised_in(self, attempt: Attempt) -> Raised | None:
-        for raised in (attempt.exception, *attempt.chain) if attempt.exception else ():
-            if (self.exception is None or is_a(raised, self.exception)) and (
-                self.message is None or search(self.message, raised.message)
-            ):
+        """The first exception in the attempt's chain that has this class and message."""
+        if attempt.exception is None:
+            return None
+        for raised in (attempt.exception, *attempt.chain):
+            if self.exception is not None and not is_a(raised, self.exception):
+                continue
+            if self.message is None or search(self.message, raised.message):
                 return raised
         return None
 
     def __str__(self) -> str:
-        parts = [
-            self.exception,
-            self.message and f"message /{self.message}/",
-            self.output and f"output /{self.output}/",
-            self.signal,
-            self.exit_code is not None and describe_exit_code(self.exit_code),
-            self.hang and "a hang",
-            self.memory_over and f"memory over {describe_size(self.memory_over)}",
-        ]
-        return ", ".join(part for part in parts if part)
+        parts = []
+        if self.exception:
+            parts.append(self.exception)
+        if self.message:
+            parts.append(f"message /{self.message}/")
+        if self.output:
+            parts.append(f"output /{self.output}/")
+        if self.signal:
+            parts.append(self.signal)
+        if self.exit_code is not None:
+            parts.append(describe_exit_code(self.exit_code))
+        if self.hang:
+            parts.append("a hang")
+        if self.memory_over:
+            parts.append(f"memory over {describe_size(self.memory_over)}")
+        return ", ".join(parts)
 
 
 def generalise(message: str) -> str:
-    """A pattern for the first line of a message that survives other paths, addresses and numbers."""
-    line = next((line.strip() for line in message.splitlines() if line.strip()), "")[:200]
-    variable = r"((?:[A-Za-z]:)?(?:[/\\][^\s/\\'\"(),]+){2,})|(\b0x[0-9a-fA-F]+)|((?<![\w.])[0-9]+(?:\.[0-9]+)*)"
-    pattern, done = "", 0
-    for found in regex.finditer(variable, line):
-        wildcard = ".+" if found[1] else "0x[0-9a-fA-F]+" if found[2] else "[0-9.]+"
-        pattern += regex.escape(line[done : found.start()], literal_spaces=True) + wildcard
-        done = found.end()
-    return pattern + regex.escape(line[done:], literal_spaces=True)
+    """A pattern for a message's first line that survives other paths, addresses and numbers."""
+    line = _first_line(message)[:_MAX_LEARNT_LENGTH]
+    pattern = ""
+    position = 0
+    for found in regex.finditer(_VARYING_PART, line):
+        assert found.lastgroup is not None
+        pattern += _literal(line[position : found.start()])
+        pattern += _WILDCARDS[found.lastgroup]
+        position = found.end()
+    return pattern + _literal(line[position:])
+
+
+def _first_line(text: str) -> str:
+    for line in text.splitlines():
+        if line.strip():
+            return line.strip()
+    return ""
+
+
+def _literal(text: str) -> str:
+    return regex.escape(text, literal_spaces=True)
 
 
 def learn(attempt: Attempt) -> Symptom:
@@ -116,7 +162,6 @@ def learn(attempt: Attempt) -> Symptom:
     if attempt.signal:
         return Symptom(signal=attempt.signal)
     if attempt.exception:
-        return Symptom(
-            exception=attempt.exception.type, message=generalise(attempt.exception.message) or None
-        )
+        pattern = generalise(attempt.exception.message)
+        return Symptom(exception=attempt.exception.type, message=pattern or None)
     return Symptom(exit_code=attempt.exit_code)

@@ -4,22 +4,51 @@ from __future__ import annotations
 
 import re
 
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))")
-_CONTROLS = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+# ESC[31m, or ESC]0;title BEL
+_TERMINAL_SEQUENCE = re.compile(
+    r"""
+      \x1b \[ [0-?]* [ -/]* [@-~]                       # colours and cursor moves (CSI)
+    | \x1b \] [^\x07\x1b\n]{0,2000} (?: \x07 | \x1b\\ )  # window titles and links (OSC)
+    """,
+    re.VERBOSE,
 )
+_UNPRINTABLE = re.compile(
+    "["
+    "\x00-\x08\x0b-\x1f\x7f-\x9f"  # control characters, but for tab and newline
+    "\u202a-\u202e\u2066-\u2069"  # marks that change the direction of text
+    "\ud800-\udfff"  # lone surrogates, which UTF-8 cannot hold
+    "\ufffe\uffff"  # non-characters, which XML cannot hold
+    "]"
+)
+_ELLIPSIS = "..."
+# A huge text is cut before it is split into words, with this much room for its white space.
+_CHARACTERS_READ_PER_COLUMN = 20
 
 
 def plain(text: str) -> str:
-    """Colour codes go, and any other control character is spelt out."""
-    text = _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+    """The text without colour codes, and with any other control character spelt out."""
+    text = _TERMINAL_SEQUENCE.sub("", text)
+    return _UNPRINTABLE.sub(_spell_out, unify_line_ends(text))
+
+
+def _spell_out(found: re.Match[str]) -> str:
+    return ascii(found[0]).strip("'")
+
+
+def unify_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """`1 cell`, or `2,000 cells`."""
+    plural = "" if number == 1 else "s"
+    return f"{number:,} {noun}{plural}"
 
 
 def one_line(text: str, width: int = 200) -> str:
-    line = " ".join(text[: width * 20].split())
-    return line if len(line) <= width else line[: width - 3] + "..."
+    """The start of a text, on one line of at most `width` characters."""
+    start = text[: width * _CHARACTERS_READ_PER_COLUMN]
+    line = " ".join(start.split())
+    if len(line) <= width:
+        return line
+    return line[: width - len(_ELLIPSIS)] + _ELLIPSIS

@@ -22,23 +22,32 @@ def judge(attempt: Attempt, symptoms: Sequence[Symptom], seen: Collection[str] =
         return "pass"
     if symptoms or attempt.timed_out:
         return "error"
-    raised = attempt.exception
-    return (
-        "error"
-        if raised and (is_a(raised, "ImportError") or is_a(raised, "SyntaxError"))
-        else "fail"
-    )
+    if attempt.exception and _is_setup_error(attempt.exception):
+        return "error"
+    return "fail"
+
+
+def _is_setup_error(raised: Raised) -> bool:
+    """Whether the script could not even start, which is no bug unless a symptom says so."""
+    return is_a(raised, "ImportError") or is_a(raised, "SyntaxError")
 
 
 def verdict_of(attempts: Sequence[Attempt]) -> Verdict:
-    outcomes = {attempt.outcome for attempt in attempts} - {"error"}
-    if len(outcomes) == 2:
+    """A cell's verdict. Errors are ignored, unless every attempt is one."""
+    outcomes = {attempt.outcome for attempt in attempts}
+    if "pass" in outcomes and "fail" in outcomes:
         return "flaky"
-    return outcomes.pop() if outcomes else "error"
+    if "fail" in outcomes:
+        return "fail"
+    if "pass" in outcomes:
+        return "pass"
+    return "error"
 
 
 def _describe_raised(raised: Raised) -> str:
-    return one_line(f"{raised.type}: {raised.message}" if raised.message else raised.type)
+    if not raised.message:
+        return one_line(raised.type)
+    return one_line(f"{raised.type}: {raised.message}")
 
 
 def describe(attempt: Attempt) -> str:
@@ -57,12 +66,16 @@ def describe(attempt: Attempt) -> str:
 
 
 def _describe_failure(attempt: Attempt, symptoms: Sequence[Symptom]) -> str:
+    """How a failed attempt showed the bug."""
+    # The log is not at hand, so every `output` pattern is taken as seen.
     patterns = [symptom.output for symptom in symptoms if symptom.output]
     for symptom in symptoms:
-        if not symptom.matches(attempt, patterns):
+        if not symptom.matches(attempt, seen=patterns):
             continue
-        if (symptom.exception or symptom.message) and (raised := symptom.raised_in(attempt)):
-            return _describe_raised(raised)
+        if symptom.exception or symptom.message:
+            raised = symptom.raised_in(attempt)
+            if raised:
+                return _describe_raised(raised)
         if symptom.memory_over and not attempt.out_of_memory:
             return f"memory reached {attempt.peak_memory_mb} MB"
         if attempt.exit_code == 0:
@@ -70,34 +83,41 @@ def _describe_failure(attempt: Attempt, symptoms: Sequence[Symptom]) -> str:
     return describe(attempt)
 
 
-def _tidied(attempt: Attempt, tidy: Callable[[str], str]) -> Attempt:
-    raised = [
-        replace(one, message=tidy(one.message))
-        for one in (attempt.exception, *attempt.chain)
-        if one
-    ]
-    return replace(attempt, exception=raised[0], chain=tuple(raised[1:])) if raised else attempt
+def _tidy_messages(attempt: Attempt, tidy: Callable[[str], str]) -> Attempt:
+    tidied = []
+    for raised in (attempt.exception, *attempt.chain):
+        if raised:
+            tidied.append(replace(raised, message=tidy(raised.message)))
+    if not tidied:
+        return attempt
+    exception, *chain = tidied
+    return replace(attempt, exception=exception, chain=tuple(chain))
 
 
 def reason_for(
     attempts: Sequence[Attempt], symptoms: Sequence[Symptom], tidy: Callable[[str], str] = str
 ) -> str:
-    """`tidy` shortens the text of exceptions."""
-    attempts = [_tidied(attempt, tidy) for attempt in attempts]
-    failed = [attempt for attempt in attempts if attempt.outcome == "fail"]
+    """The line that is shown beside a verdict. `tidy` shortens the text of exceptions."""
+    attempts = [_tidy_messages(attempt, tidy) for attempt in attempts]
+    failures = [attempt for attempt in attempts if attempt.outcome == "fail"]
     errors = [attempt for attempt in attempts if attempt.outcome == "error"]
     counted = len(attempts) - len(errors)
     if not counted:
         return describe(errors[0])
-    parts = [_describe_failure(failed[0], symptoms)] if failed else []
-    if 0 < len(failed) < counted:
-        parts[0] = f"{len(failed)} of {counted} attempts: {parts[0]}"
+
+    parts = []
+    if failures:
+        failure = _describe_failure(failures[0], symptoms)
+        if len(failures) < counted:
+            failure = f"{len(failures)} of {counted} attempts: {failure}"
+        parts.append(failure)
     if errors:
         parts.append(f"{len(errors)} of {len(attempts)} attempts ignored ({describe(errors[0])})")
     return "; ".join(parts)
 
 
 def is_surprise(verdict: Verdict, expected: Verdict | None, *, strict: bool = False) -> bool:
+    """Whether a verdict needs attention. A skipped cell does only if the run is `strict`."""
     if verdict == "skipped":
         return strict and expected != "skipped"
     if expected is None:

@@ -10,23 +10,39 @@ from typing import Literal
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-OPERATORS = ("<", ">", "=", "!", "~=")
-_GIT = re.compile(r"git\+((?:https?|ssh|file|git)://(?!-)(?:[^/@]*@)?[^@]+?)(?:@([^\s@-][^\s@]*))?")
-_PATH = re.compile(r"\.\.?|~|.*[/\\].*|.*\.whl")
+OPERATORS = ("<", ">", "=", "!", "~=")  # what a version specifier starts with
+_MAX_VERSION_LENGTH = 200  # Python refuses to read a very long run of digits as a number
+
+# git+https://user@host/project.git@v1.2
+# Neither the host nor the revision may start with "-", or git would take it for an option.
+_GIT_REVISION = re.compile(
+    r"""
+    git\+
+    (?P<url>
+        (?: https? | ssh | file | git ) :// (?!-)
+        (?: [^/@]* @ )?  # the user
+        [^@]+?
+    )
+    (?: @ (?P<revision> [^\s@-] [^\s@]* ) )?
+    """,
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
 class Want:
-    """`text` is a version (pin), a specifier, a path, or a git address with `revision` beside it."""
+    """A package value, parsed."""
 
     kind: Literal["pin", "any", "latest", "specifier", "range", "path", "git"]
-    text: str = ""
-    revision: str = ""
+    text: str = ""  # the version, specifier, range, path or git address
+    revision: str = ""  # for git
 
 
 def as_version(text: str) -> Version | None:
+    if len(text) >= _MAX_VERSION_LENGTH:
+        return None
     try:
-        return Version(text) if len(text) < 200 else None
+        return Version(text)
     except InvalidVersion:
         return None
 
@@ -41,25 +57,25 @@ def as_specifier(text: str) -> SpecifierSet:
 
 
 def parse_git(text: str) -> Want:
-    found = _GIT.fullmatch(text)
+    found = _GIT_REVISION.fullmatch(text)
     if not found:
         raise ValueError(
             f"'{text}' is not a git revision. Write git+URL@REV, with an https, ssh or file URL."
         )
-    return Want("git", found[1], found[2] or "HEAD")
+    return Want("git", found["url"], revision=found["revision"] or "HEAD")
 
 
 def split_range(text: str) -> tuple[str, str] | None:
     """The two ends of `A..B`. An open end is empty."""
     first, dots, last = text.partition("..")
-    if not dots or "/" in text or "\\" in text:
+    if not dots or _has_slash(text):
         return None
     return first.strip(), last.strip()
 
 
 @lru_cache(maxsize=4096)
 def parse_want(text: str) -> Want:
-    """Raises ValueError, with the cure, for text that is no package value."""
+    """Reads a package value. Raises ValueError, with the cure, for text that is none."""
     if text == "*":
         return Want("any")
     if text == "latest":
@@ -67,22 +83,43 @@ def parse_want(text: str) -> Want:
     if text.startswith("git+"):
         return parse_git(text)
     if text.startswith(OPERATORS):
-        specifier = as_specifier(text)
-        if text.startswith("==") and as_version(text[2:]):
-            return Want("pin", text[2:].strip())
-        return Want("specifier", str(specifier))
+        return _parse_specifier(text)
     if as_version(text):
         return Want("pin", text)
-    if text.endswith(".*") and as_version(text[:-2]):
-        return Want("specifier", str(as_specifier(f"=={text}")))
-    if "://" not in text and not text.startswith("-") and _PATH.fullmatch(text):
+    if text.endswith(".*") and as_version(text.removesuffix(".*")):
+        return _parse_specifier(f"=={text}")
+    if _is_path(text):
         return Want("path", text)
+
     ends = split_range(text)
-    if ends and all(not end or as_version(end) for end in ends):
-        if all(ends) and Version(ends[0]) > Version(ends[1]):
-            raise ValueError(f"the range '{text}' runs backwards. Write {ends[1]}..{ends[0]}.")
+    if ends and all(as_version(end) for end in ends if end):
+        first, last = ends
+        if first and last and Version(first) > Version(last):
+            raise ValueError(f"the range '{text}' runs backwards. Write {last}..{first}.")
         return Want("range", text)
     raise ValueError(
-        f'\'{text}\' is not a package value. Write a version, A..B, "*", latest, a specifier such as ">=1.2", '
+        f"'{text}' is not a package value. "
+        'Write a version, A..B, "*", latest, a specifier such as ">=1.2", '
         "null, a wheel, a folder such as ./src, or git+URL@REV."
     )
+
+
+def _parse_specifier(text: str) -> Want:
+    """A specifier, or a pin if it is `==` and one whole version."""
+    specifier = as_specifier(text)
+    if text.startswith("=="):
+        version = text.removeprefix("==")
+        if as_version(version):
+            return Want("pin", version.strip())
+    return Want("specifier", str(specifier))
+
+
+def _is_path(text: str) -> bool:
+    # An installer would take these for an address, an option, or a second requirement.
+    if "://" in text or text.startswith("-") or "\n" in text:
+        return False
+    return text in (".", "..", "~") or _has_slash(text) or text.endswith(".whl")
+
+
+def _has_slash(text: str) -> bool:
+    return "/" in text or "\\" in text

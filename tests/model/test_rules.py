@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.model import axes
 from harness.model.redaction import redact
 from harness.model.result import Attempt, Raised
 from harness.model.selector import Selector, clean_test
 from harness.model.status import parse_exit_code, parse_signal
 from harness.model.symptom import Symptom, generalise, learn, search
+from harness.model.values import clean_value
 from harness.model.verdict import is_surprise, judge, verdict_of
 from harness.model.wants import parse_want
 
@@ -105,7 +105,7 @@ def test_a_learnt_symptom_survives_other_paths_and_numbers():
     ],
 )
 def test_spellings(axis, typed, value):
-    assert axes.clean_value(axis, typed) == value
+    assert clean_value(axis, typed) == value
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_spellings(axis, typed, value):
 )
 def test_ambiguous_values_and_options_are_refused(axis, typed):
     with pytest.raises(ValueError, match=r"\. [A-Z]"):
-        axes.clean_value(axis, typed)
+        clean_value(axis, typed)
 
 
 def test_kinds_of_package_value():
