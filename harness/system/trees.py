@@ -48,49 +48,57 @@ def start_removing(folder: Path) -> threading.Thread:
 
 def walk_files(folder: Path | str, skip: Collection[str] = ()) -> Iterator[os.DirEntry[str]]:
     """Every file and link below a folder, in no set order, leaving out folders named in `skip`."""
-    pending = [os.fspath(folder)]
+    for _, files in _walk(folder, skip=skip):
+        yield from files
+
+
+def _walk(
+    top: Path | str, *, skip: Collection[str] = (), by_descriptor: bool = False
+) -> Iterator[tuple[str, list[os.DirEntry[str]]]]:
+    """Each folder's path below `top` ("" or "a/b/"), with its files and links.
+
+    With `by_descriptor`, an entry's `stat` looks up one name and not a whole path, which is faster.
+    Such an entry has no useful `path`, and is good only until the next folder is asked for.
+    """
+    pending = [(os.fspath(top), "")]
     while pending:
-        try:
-            with os.scandir(pending.pop()) as entries:
-                for entry in entries:
-                    if not entry.is_dir(follow_symlinks=False):
-                        yield entry
-                    elif entry.name not in skip:
-                        pending.append(entry.path)
-        except (FileNotFoundError, NotADirectoryError):
-            continue
+        path, prefix = pending.pop()
+        with suppress(FileNotFoundError, NotADirectoryError), ExitStack() as stack:
+            place: str | int = path
+            if by_descriptor:
+                place = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+                stack.callback(os.close, place)
+            files = []
+            for entry in stack.enter_context(os.scandir(place)):
+                if not entry.is_dir(follow_symlinks=False):
+                    files.append(entry)
+                elif entry.name not in skip:
+                    pending.append((f"{path}{os.sep}{entry.name}", f"{prefix}{entry.name}/"))
+            yield prefix, files
 
 
 def sizes_and_times(folder: Path) -> dict[str, tuple[int, int]]:
-    """The size and the time in nanoseconds of each file that `walk_files` gives, by its path below the folder."""
-    found, pending = {}, [""]
+    """Each file's size and modification time in nanoseconds, by its path below the folder."""
+    found = {}
     with _many_calls:
-        while pending:
-            below = pending.pop()
-            with suppress(FileNotFoundError, NotADirectoryError), ExitStack() as stack:
-                place: str | int = f"{folder}/{below}"
-                if (
-                    os.scandir in os.supports_fd
-                ):  # each file is then looked up in one step, not by its whole path
-                    stack.callback(os.close, place := os.open(f"{folder}/{below}", os.O_RDONLY))
-                for entry in stack.enter_context(os.scandir(place)):
-                    if not entry.is_dir(follow_symlinks=False):
-                        try:
-                            facts = entry.stat(follow_symlinks=False)
-                        except FileNotFoundError:  # another harness has just renamed it
-                            continue
-                        found[below + entry.name] = facts.st_size, facts.st_mtime_ns
-                    else:
-                        pending.append(f"{below}{entry.name}/")
+        for prefix, files in _walk(folder, by_descriptor=os.scandir in os.supports_fd):
+            for entry in files:
+                try:
+                    status = entry.stat(follow_symlinks=False)
+                except FileNotFoundError:  # another harness has just renamed it
+                    continue
+                found[prefix + entry.name] = (status.st_size, status.st_mtime_ns)
     return found
 
 
 def tree_size(folder: Path) -> int:
     """Bytes below a folder. Hard links to one file count once."""
-    found = (entry.stat(follow_symlinks=False) for entry in walk_files(folder))
-    return sum(
-        {facts.st_ino or -number: facts.st_size for number, facts in enumerate(found)}.values()
-    )
+    sizes: dict[int | str, int] = {}
+    for entry in walk_files(folder):
+        status = entry.stat(follow_symlinks=False)
+        identity = status.st_ino or entry.path  # on Windows, a scan gives no inode numbers
+        sizes[identity] = status.st_size
+    return sum(sizes.values())
 
 
 def link_or_copy(source: Path | str, target: Path | str) -> None:
