@@ -7,17 +7,18 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
 from harness.errors import BadInput, suggest
-from harness.model import axes
-from harness.model.pythons import is_path
-from harness.model.wants import OPERATORS, parse_want
+from harness.model.axis import SETTINGS, SUBJECT, Axis
+from harness.model.values import clean_value, names_local_path
+from harness.model.wants import OPERATORS
 
 
 @dataclass
 class Words:
-    """`axes` holds names and values as typed: what a name means depends on the cases."""
+    """A command line's words, sorted by kind."""
 
     cases: list[str] = field(default_factory=list)
     matrix: str | None = None
+    # Names and values as typed: what a name means depends on the cases.
     axes: list[tuple[str, str]] = field(default_factory=list)
 
 
@@ -28,62 +29,79 @@ def split_words(words: Iterable[str]) -> Words:
         if not equals or os.path.exists(word):
             found.cases.append(word)
         elif name == "case":
-            found.cases += [value] if os.path.exists(value) else value.split(",")
+            found.cases += _split_cases(value)
         elif name == "matrix":
             if found.matrix:
                 raise BadInput("matrix= is given twice. A run takes one matrix.")
             found.matrix = value
-        elif name.endswith(("<", ">", "!", "~")):
-            found.axes.append((name[:-1], f"{name[-1]}={value}"))
         else:
-            # `numpy==1.2` is read as `numpy=1.2`, and `numpy===1.2` as the specifier `==1.2`.
-            slip = (
-                value.startswith("=")
-                and not value.startswith("==")
-                and not name.startswith(axes.ENV)
-            )
-            found.axes.append((name, value[1:] if slip else value))
+            found.axes.append(_axis_and_value(name, value))
     return found
 
 
+def _split_cases(text: str) -> list[str]:
+    if os.path.exists(text):  # a path may hold a comma
+        return [text]
+    return text.split(",")
+
+
+def _axis_and_value(name: str, value: str) -> tuple[str, str]:
+    """Mends a word that was written as a requirement, and so was split at the wrong place."""
+    if name.endswith(("<", ">", "!", "~")):  # numpy>=1.2
+        return name[:-1], f"{name[-1]}={value}"
+    if Axis.parse(name).is_variable or value.startswith("=="):  # numpy===1.2 asks for ==1.2
+        return name, value
+    return name, value.removeprefix("=")  # numpy==1.2
+
+
 def axis_named(name: str, packages: Collection[str]) -> str:
-    """Only a package that a case names may be written bare, so that a typo is never an install."""
-    if (plain := name.lower().replace("-", "_")) in (*axes.PLAIN, axes.SUBJECT):
-        return plain
-    if name.startswith(axes.ENV):
-        return axes.env_axis(name.removeprefix(axes.ENV))
-    axis = axes.package_axis(name.removeprefix(axes.PACKAGES))
-    if name.startswith(axes.PACKAGES) or axes.package_name(axis) in packages:
-        return axis
-    hint = suggest(name, [*axes.PLAIN, axes.SUBJECT, "case", "matrix", *packages])
+    """The key of the axis that a name on the command line stands for.
+
+    Only a package that a case names may be written bare, so that a typo is never an install.
+    """
+    setting = name.lower().replace("-", "_")
+    if setting in (*SETTINGS, SUBJECT):
+        return setting
+    typed = Axis.parse(name)
+    if typed.is_variable:
+        return Axis.for_variable(typed.name).key
+    package = Axis.for_package(typed.label)
+    if typed.is_package or package.name in packages:
+        return package.key
+    hint = suggest(name, [*SETTINGS, SUBJECT, "case", "matrix", *packages])
     raise ValueError(
-        f"unknown axis '{name}'. {hint} For another package write packages.{name}, for a variable env.{name}."
+        f"unknown axis '{name}'. {hint} "
+        f"For another package write packages.{name}, for a variable env.{name}."
     )
-
-
-def _from_here(axis: str, value: str) -> str:
-    """A path on the command line starts from the current folder."""
-    is_package = axis == axes.SUBJECT or axis.startswith(axes.PACKAGES)
-    is_path = (
-        is_path(value) if axis == "python" else is_package and parse_want(value).kind == "path"
-    )
-    return os.path.abspath(value) if is_path and os.path.exists(value) else value
 
 
 def parse_axes(
     pairs: Iterable[tuple[str, str]],
     packages: Collection[str],
-    clean: Callable[[str, str], str] = axes.clean_value,
+    clean: Callable[[str, str], str] = clean_value,
 ) -> dict[str, tuple[str | None, ...]]:
+    """The values asked for, by axis key. An axis that is named twice gets both lists."""
     choices: dict[str, tuple[str | None, ...]] = {}
     for name, text in pairs:
         try:
-            axis = axis_named(name, packages)
-            parts = [text] if text.startswith(OPERATORS) else text.split(",")
-            values = [
-                None if part == "null" else _from_here(axis, clean(axis, part)) for part in parts
-            ]
+            key = axis_named(name, packages)
+            values = _parse_values(key, text, clean)
         except ValueError as error:
             raise BadInput(f"argument {name}={text}: {error}") from None
-        choices[axis] = (*choices.get(axis, ()), *values)
+        choices[key] = choices.get(key, ()) + values
     return choices
+
+
+def _parse_values(key: str, text: str, clean: Callable[[str, str], str]) -> tuple[str | None, ...]:
+    is_specifier = text.startswith(OPERATORS)  # the comma of >=1,<2 separates no values
+    parts = [text] if is_specifier else text.split(",")
+    values: list[str | None] = []
+    for part in parts:
+        if part == "null":
+            values.append(None)
+            continue
+        value = clean(key, part)
+        if names_local_path(key, value) and os.path.exists(value):
+            value = os.path.abspath(value)  # it starts from the current folder, not the case's
+        values.append(value)
+    return tuple(values)

@@ -9,74 +9,77 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness.errors import BadInput, suggest
-from harness.model import axes
+from harness.model.axis import SETTINGS, SUBJECT, Axis, package_key, package_names
 from harness.model.case import Block, Case, Download, Expectation, Matrix
-from harness.model.pythons import is_path
 from harness.model.selector import Selector, clean_test
 from harness.model.symptom import Symptom
+from harness.model.values import clean_value, inner_path, names_local_path
 from harness.model.wants import parse_want, split_range
 from harness.workspace.document import Document, Place
+from harness.workspace.folder import read_folder
 from harness.workspace.schema import AxesShape, CaseShape, MatrixShape
-from harness.workspace.text import runnable
 from harness.workspace.validate import validate
 
 CASE_FILE = "case.yaml"
-MAX_FILES = 5000
-MAX_FOLDER_BYTES = 200 * 2**20
-_LEFT_OUT = {"__pycache__", ".git", ".nox", ".venv", ".DS_Store"}
 Choices = dict[str, tuple[str | None, ...]]
+# Takes an axis key and a value as typed. Gives the value as stored, or raises ValueError.
+Cleaner = Callable[[str, str], str]
 
 
 @contextmanager
 def _at(document: Document, *place: str | int) -> Iterator[None]:
+    """Turns a ValueError into BadInput that names the file and line of `place`."""
     try:
         yield
     except ValueError as error:
         raise BadInput(f"{document.where(place)}: {error}") from None
 
 
-def _choices(
-    document: Document, place: Place, shape: AxesShape | None, clean: Callable[[str, str], str]
-) -> Choices:
+def _choices(document: Document, place: Place, shape: AxesShape | None, clean: Cleaner) -> Choices:
+    """The values of each axis of a base, a block or a selector."""
     if shape is None:
         return {}
-    entries: list[tuple[Place, Callable[[str], str], list[str | None]]] = [
-        *(
-            ((name,), str, getattr(shape, name))
-            for name in (*axes.PLAIN, axes.SUBJECT)
-            if getattr(shape, name)
-        ),
-        *(
-            (("packages", name), axes.package_axis, values)
-            for name, values in shape.packages.items()
-        ),
-        *((("env", name), axes.env_axis, values) for name, values in shape.env.items()),
-    ]
     choices: Choices = {}
-    for steps, axis_of, values in entries:
-        with _at(document, *place, *steps):
-            axis = axis_of(str(steps[-1]))
-            if axes.bare(axis) in map(axes.bare, choices):
-                raise ValueError(
-                    f"duplicate key: '{steps[-1]}' names {axes.package_name(axis)} again. Keep one."
-                )
-        cleaned = []
-        for number, value in enumerate(values):
-            with _at(document, *place, *steps, number):
-                cleaned.append(value if value is None else clean(axis, value))
-        choices[axis] = tuple(cleaned)
+    for setting in (*SETTINGS, SUBJECT):
+        if values := getattr(shape, setting):
+            choices[setting] = _values(document, (*place, setting), setting, values, clean)
+
+    seen = set()
+    for section, entries, axis_for in (
+        ("packages", shape.packages, Axis.for_package),
+        ("env", shape.env, Axis.for_variable),
+    ):
+        for name, values in entries.items():
+            entry = (*place, section, name)
+            with _at(document, *entry):
+                axis = axis_for(name)
+                if axis.bare_key in seen:
+                    raise ValueError(f"duplicate key: '{name}' names {axis.name} again. Keep one.")
+            seen.add(axis.bare_key)
+            choices[axis.key] = _values(document, entry, axis.key, values, clean)
     return choices
 
 
-def _matrix(document: Document, shape: MatrixShape, clean: Callable[[str, str], str]) -> Matrix:
-    blocks = [
-        Block(_choices(document, ("matrix", number), block, clean), block.name, block.role)
-        for number, block in enumerate(shape.matrix)
-    ]
-    exclude = [
-        Selector(_choices(document, ("exclude", number), selector, clean_test))
-        for number, selector in enumerate(shape.exclude)
-    ]
+def _values(
+    document: Document, place: Place, key: str, values: list[str | None], clean: Cleaner
+) -> tuple[str | None, ...]:
+    cleaned = list(values)
+    for number, value in enumerate(values):
+        if value is not None:
+            with _at(document, *place, number):
+                cleaned[number] = clean(key, value)
+    return tuple(cleaned)
+
+
+def _matrix(document: Document, shape: MatrixShape, clean: Cleaner) -> Matrix:
+    blocks = []
+    for number, block in enumerate(shape.matrix):
+        choices = _choices(document, ("matrix", number), block, clean)
+        blocks.append(Block(choices, name=block.name, role=block.role))
+    exclude = []
+    for number, selector in enumerate(shape.exclude):
+        tests = _choices(document, ("exclude", number), selector, clean_test)
+        exclude.append(Selector(tests))
     return Matrix(tuple(blocks) or (Block(),), tuple(exclude))
 
 
@@ -85,46 +88,7 @@ def read_matrix(path: Path) -> Matrix:
     shape = validate(document, MatrixShape)
     if not shape.matrix and not shape.exclude:
         raise BadInput(f"{path}:1: the file has no blocks. List some under 'matrix'.")
-    return _matrix(document, shape, axes.clean_value)
-
-
-def _read_folder(folder: Path) -> tuple[dict[str, bytes], frozenset[str]]:
-    contents: dict[str, bytes] = {}
-    executables = set()
-    size = 0
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        # A case file at the top of a workspace must not take in the runs that hold copies of it.
-        stored = {"reports"} if Path(parent, "reports", "runs").is_dir() else set()
-        folders[:] = sorted(set(folders) - _LEFT_OUT - stored)
-        for path in (Path(parent, name) for name in sorted({*folders, *files} - _LEFT_OUT)):
-            if path.is_symlink():
-                target = Path(os.path.realpath(path))
-                if not target.is_relative_to(
-                    folder.resolve()
-                ) or path.parent.resolve().is_relative_to(target):
-                    raise BadInput(
-                        f"{path}: this link leads outside the case's folder, or in a loop. Copy the file in."
-                    )
-            if not path.is_file():
-                continue
-            size += path.stat().st_size
-            if size > MAX_FOLDER_BYTES or len(contents) >= MAX_FILES:
-                raise BadInput(
-                    f"{folder}: a case's folder may hold {MAX_FILES} files and 200 MB. "
-                    "Give the case a folder of its own, and list large data under 'files'."
-                )
-            name = path.relative_to(folder).as_posix()
-            try:
-                contents[name] = (
-                    runnable(path.read_bytes()) if name.endswith(".py") else path.read_bytes()
-                )
-            except OSError as error:
-                raise BadInput(
-                    f"{path}: cannot be read: {error.strerror}. Check its rights."
-                ) from None
-            if os.name == "posix" and path.stat().st_mode & 0o100:
-                executables.add(name)
-    return contents, frozenset(executables)
+    return _matrix(document, shape, clean_value)
 
 
 def check_script(script: str, names: Collection[str]) -> None:
@@ -135,9 +99,8 @@ def check_script(script: str, names: Collection[str]) -> None:
 
 
 def check_local(axis: str, value: str, folder: Path, trusted: bool = True) -> None:
-    """Raises ValueError if a value names a wheel, folder or interpreter that is missing or out of bounds."""
-    is_package = axis == axes.SUBJECT or axis.startswith(axes.PACKAGES)
-    if (axis == "python" and is_path(value)) or (is_package and parse_want(value).kind == "path"):
+    """Raises ValueError for a wheel, folder or interpreter that is missing or out of bounds."""
+    if names_local_path(axis, value):
         path = (folder / os.path.expanduser(value)).resolve()
         if not trusted and (axis == "python" or not path.is_relative_to(folder.resolve())):
             raise ValueError(
@@ -147,55 +110,78 @@ def check_local(axis: str, value: str, folder: Path, trusted: bool = True) -> No
             raise ValueError(
                 f"'{value}' does not exist. A relative path starts from the case's folder."
             )
-    elif (
-        not trusted
-        and not axis.startswith(axes.ENV)
-        and value.startswith("git+")
-        and "git+http" not in value[:8]
-    ):
+        return
+    if trusted or Axis.parse(axis).is_variable:
+        return
+    if value.startswith("git+") and not value.startswith("git+http"):
         raise ValueError(
             f"an untrusted case cannot use '{value}', which needs this machine's files. Use https."
         )
 
 
-def _base(document: Document, shape: CaseShape, clean: Callable[[str, str], str]) -> dict[str, str]:
+def _base(document: Document, shape: CaseShape, clean: Cleaner) -> dict[str, str]:
     base = {}
-    for axis, values in _choices(document, ("base",), shape.base, clean).items():
+    for key, values in _choices(document, ("base",), shape.base, clean).items():
         value = values[0]
-        with _at(document, "base", *axis.split(".", 1)):
-            is_range = (
-                value and value != ".." and split_range(value) and not axis.startswith(axes.ENV)
-            )
-            if len(values) > 1 or is_range:
+        steps = key.split(".", maxsplit=1)  # a key is also the axis's place in the file
+        with _at(document, "base", *steps):
+            if len(values) > 1 or _is_range(key, value):
                 raise ValueError(
-                    f"'base' takes one value for {axis}. Move the list or range into a block of 'matrix'."
+                    f"'base' takes one value for {key}. "
+                    "Move the list or range into a block of 'matrix'."
                 )
-            if axis == axes.SUBJECT:
+            if key == SUBJECT:
                 if not shape.subject:
                     raise ValueError(
                         "'subject' in 'base' has no package to stand for. Name it under 'packages'."
                     )
-                axis = axes.PACKAGES + shape.subject
+                key = package_key(shape.subject)
         if value is not None:
-            base[axis] = value
+            base[key] = value
     return base
 
 
+def _is_range(key: str, value: str | None) -> bool:
+    if value is None or Axis.parse(key).is_variable:
+        return False
+    return value != ".." and split_range(value) is not None  # ".." alone is the parent folder
+
+
 def _constraints(document: Document, shape: CaseShape) -> dict[str, str]:
-    given = shape.constraints
+    """Reads either form: `{numpy: "<2"}` or `[numpy<2]`."""
+    entries: list[tuple[str | int, str, str]] = []  # the step in the file, the name, the value
+    if isinstance(shape.constraints, dict):
+        for name, text in shape.constraints.items():
+            entries.append((name, name, text))
+    else:
+        for number, requirement in enumerate(shape.constraints):
+            name = re.split(r"[<>=!~ ]", requirement)[0]
+            entries.append((number, name, requirement.removeprefix(name)))
+
     constraints = {}
-    for step, text in given.items() if isinstance(given, dict) else enumerate(given):
+    for step, name, text in entries:
         with _at(document, "constraints", step):
-            name = step if isinstance(step, str) else re.split(r"[<>=!~ ]", text)[0]
-            value = axes.clean_value(
-                axes.SUBJECT, text if isinstance(step, str) else text.removeprefix(name)
-            )
+            value = clean_value(SUBJECT, text)
             if parse_want(value).kind not in ("pin", "specifier", "any"):
                 raise ValueError(
-                    f"a constraint is a version or a specifier, not '{value}'. Move it to 'packages'."
+                    f"a constraint is a version or a specifier, not '{value}'. "
+                    "Move it to 'packages'."
                 )
-            constraints[axes.package_name(axes.package_axis(name))] = value
+            constraints[Axis.for_package(name).name] = value
     return constraints
+
+
+def _expectations(document: Document, shape: CaseShape) -> Iterator[Expectation]:
+    for number, rule in enumerate(shape.expect):
+        tests = _choices(document, ("expect", number, "where"), rule.where, clean_test)
+        yield Expectation(Selector(tests), rule.verdict)
+
+
+def _first_package(base: dict[str, str], matrix: Matrix) -> str | None:
+    for axes in (base, *(block.axes for block in matrix.blocks)):
+        if names := package_names(axes):
+            return names[0]
+    return None
 
 
 def _downloads(
@@ -203,7 +189,8 @@ def _downloads(
 ) -> Iterator[Download]:
     for path, download in shape.files.items():
         with _at(document, "files", path):
-            if (inner := axes.inner_path(path)) in contents or inner == "~":
+            inner = inner_path(path)
+            if inner in contents or inner == "~":
                 raise ValueError(f"'{path}' is taken by the case's own files. Choose another path.")
             if not shape.trusted and download.url.startswith("file:"):
                 raise ValueError(
@@ -213,16 +200,19 @@ def _downloads(
 
 
 def read_case(path: Path, name: str, *, check_paths: bool = True) -> Case:
-    """Reads a case file and its folder. A stored run's copy is read without `check_paths`: its locks stand in."""
+    """Reads a case file and its folder.
+
+    A stored run's copy is read without `check_paths`: its locks stand in for the local files.
+    """
     document = Document(path)
     shape = validate(document, CaseShape)
-    contents, executables = _read_folder(path.parent)
+    contents, executables = read_folder(path.parent)
     contents[CASE_FILE] = contents.pop(path.name, b"") or path.read_bytes()
     in_checkout = any(block and any(block.checkout) for block in (shape.base, *shape.matrix))
     needs_script = not (shape.command or shape.draft or in_checkout)
 
     def clean(axis: str, text: str) -> str:
-        value = axes.clean_value(axis, text)
+        value = clean_value(axis, text)
         if axis == "script" and needs_script:
             check_script(value, contents)
         if check_paths:
@@ -231,35 +221,12 @@ def read_case(path: Path, name: str, *, check_paths: bool = True) -> Case:
 
     base = _base(document, shape, clean)
     matrix = _matrix(document, shape, clean)
-    if (
-        needs_script
-        and "script" not in base
-        and not all("script" in block.axes for block in matrix.blocks)
-    ):
+    every_cell_names_a_script = "script" in base or all(
+        "script" in block.axes for block in matrix.blocks
+    )
+    if needs_script and not every_cell_names_a_script:
         with _at(document, "script"):
             check_script(shape.script, contents)
-    expect = [
-        Expectation(
-            Selector(_choices(document, ("expect", number, "where"), rule.where, clean_test)),
-            rule.verdict,
-        )
-        for number, rule in enumerate(shape.expect)
-    ]
-    varied = [axis for block in matrix.blocks for axis in block.axes]
-    as_they_are = {
-        "title",
-        "source",
-        "script",
-        "timeout",
-        "repeat",
-        "network",
-        "memory",
-        "trusted",
-        "notes",
-    }
-    lists = {"command", "indexes", "build", "system_packages", "tags", "differs_from_report"}
-    plain = {key: getattr(shape, key) for key in as_they_are | {"nightly", "draft"}}
-    plain |= {key: tuple(getattr(shape, key)) for key in lists}
     return Case(
         name=name,
         folder=path.parent.resolve(),
@@ -268,9 +235,25 @@ def read_case(path: Path, name: str, *, check_paths: bool = True) -> Case:
         symptoms=tuple(Symptom(**dict(symptom)) for symptom in shape.symptom),
         base=base,
         matrix=matrix,
-        expect=tuple(expect),
-        subject=shape.subject or next(iter(axes.package_names([*base, *varied])), None),
+        expect=tuple(_expectations(document, shape)),
+        subject=shape.subject or _first_package(base, matrix),
         constraints=_constraints(document, shape),
         files=tuple(_downloads(document, shape, contents)),
-        **plain,
+        title=shape.title,
+        source=shape.source,
+        script=shape.script,
+        timeout=shape.timeout,
+        repeat=shape.repeat,
+        network=shape.network,
+        memory=shape.memory,
+        trusted=shape.trusted,
+        notes=shape.notes,
+        nightly=shape.nightly,
+        draft=shape.draft,
+        command=tuple(shape.command),
+        indexes=tuple(shape.indexes),
+        build=tuple(shape.build),
+        system_packages=tuple(shape.system_packages),
+        tags=tuple(shape.tags),
+        differs_from_report=tuple(shape.differs_from_report),
     )

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from harness.model.axes import clean_value
 from harness.model.cuda import Builds, CudaTable
+from harness.model.values import clean_value
 from harness.model.wants import as_specifier
 from harness.workspace.document import Document
 from harness.workspace.schema import Address, PackageName, Shape, Texts

@@ -24,6 +24,7 @@ from harness.model.result import RUN_FORMAT, CellResult, Run
 from harness.system.files import read_inside, write_atomically, write_tree
 from harness.system.trees import remove_tree
 from harness.workspace.cases import CASE_FILE, read_case
+from harness.workspace.text import decode
 
 log = logging.getLogger(__name__)
 _RUN = "run.json"
@@ -49,7 +50,7 @@ class StoredRun:
 
     def read(self) -> Run:
         try:
-            data = self._file.read_bytes().removeprefix(b"\xef\xbb\xbf")
+            data = decode(self._file.read_bytes())
             if (found := msgspec.json.decode(data, type=_Versioned).format) > RUN_FORMAT:
                 raise BadInput(
                     f"{self._file}: format {found} is newer than this release. Upgrade repro-harness."

@@ -17,11 +17,12 @@ from pydantic import (
     model_validator,
 )
 
-from harness.model.axes import inner_path, package_axis, package_name
+from harness.model.axis import Axis
 from harness.model.result import Role, Verdict
 from harness.model.sizes import parse_size
 from harness.model.status import parse_exit_code, parse_signal
 from harness.model.symptom import check_pattern
+from harness.model.values import inner_path
 
 T = TypeVar("T")
 _SCALAR = ["string", "number", "boolean"]
@@ -67,7 +68,7 @@ Size = Annotated[int, _from_text(parse_size), WithJsonSchema({"type": "string"})
 ExitCode = Annotated[
     int, _from_text(parse_exit_code), WithJsonSchema({"type": ["string", "integer"]})
 ]
-PackageName = Annotated[str, AfterValidator(lambda name: package_name(package_axis(name)))]
+PackageName = Annotated[str, AfterValidator(lambda name: Axis.for_package(name).name)]
 ClassName = Annotated[
     str,
     AfterValidator(lambda name: unicodedata.normalize("NFKC", name).strip(" .:")),

@@ -2,58 +2,78 @@
 
 from __future__ import annotations
 
-import codecs
 import io
+import re
 import tokenize
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+import chardet
+
+from harness.model.text import unify_line_ends
+
+_ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "gb18030",  # a superset of GBK
+    "cp1252",
+)
+_NOT_TEXT = "this is not a text file. Save it as UTF-8."
+_DOS_END_OF_FILE = "\x1a"
+
+# chardet rules GBK out where under 5% of a file is Chinese, as in a case with a Chinese title.
+# It also calls ASCII binary if it has colour codes, or starts like an image ("BM = 1").
+# So it is shown the file without its runs of ASCII, which say nothing of the encoding.
+_ASCII_RUN = re.compile(
+    rb"""
+    (?<! [^\x01-\x7f] )  # the byte on each side of other text stays: it may be half a character
+    (?:
+        [\x01-\x7f]+ \Z
+      | (?: [\x01-\x7f]{4} )+ (?! [^\x01-\x7f] )  # in fours, so that UTF-16 stays aligned
+    )
+    """,
+    re.VERBOSE,
 )
 
 
-def _encodings(data: bytes) -> list[str]:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return [encoding]
-    head = data[:400]
-    if head.count(0) > len(head) // 4:
-        return ["utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"]
-    # GB2312 goes before GBK's wider range, which would also swallow a Western accent and the letter after it.
-    return ["utf-8-sig", "gb2312", *(["gb18030"] if _is_chinese(data) else []), "cp1252"]
-
-
-def _is_chinese(data: bytes) -> bool:
-    wide = [char for char in data.decode("gb18030", "replace") if not char.isascii()]
-    return sum(bool(char.encode("gb2312", "ignore")) for char in wide) > len(wide) * 0.7
-
-
 def decode(data: bytes) -> str:
-    """UTF-8, UTF-16, UTF-32, GBK or Windows-1252, with any line ends. Raises ValueError for a binary file."""
-    for encoding in _encodings(data):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
-    raise ValueError("this is not a text file. Save it as UTF-8.")
+    """Reads UTF-8, UTF-16, UTF-32, GBK or Windows-1252, with any line ends.
+
+    Raises ValueError for a binary file.
+    """
+    sample = _ASCII_RUN.sub(b"", data)
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    if encoding is None:
+        raise ValueError(_NOT_TEXT)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        raise ValueError(_NOT_TEXT) from None
+    if "\0" in text:
+        raise ValueError(_NOT_TEXT)
+    return unify_line_ends(text).lstrip("\ufeff").rstrip(_DOS_END_OF_FILE)
 
 
 def runnable(source: bytes) -> bytes:
-    """A script in an encoding that Python reads. One that Python reads already is left as it is."""
+    """A script in an encoding that Python reads. One that it reads already is left as it is."""
+    if _python_can_read(source):
+        return source
     try:
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
-        if "\0" not in source.decode(encoding):
-            return source
-    except (SyntaxError, UnicodeDecodeError):
-        pass
-    try:
-        text = decode(source)
+        lines = decode(source).split("\n")
     except ValueError:
         return source
-    lines = text.split("\n")
-    head = ["#" if tokenize.cookie_re.match(line) else line for line in lines[:2]]
-    return "\n".join(head + lines[2:]).encode()
+    # The script becomes UTF-8, so a declaration in its first two lines (PEP 263) must go.
+    for number, line in enumerate(lines[:2]):
+        if tokenize.cookie_re.match(line):
+            lines[number] = "#"
+    return "\n".join(lines).encode()
+
+
+def _python_can_read(source: bytes) -> bool:
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
+        return "\0" not in source.decode(encoding)
+    except (SyntaxError, UnicodeDecodeError):
+        return False

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from harness.errors import BadInput, suggest
-from harness.model.axes import PLAIN
+from harness.model.axis import SETTINGS
 from harness.workspace.document import Document, Place
 
 S = TypeVar("S", bound=BaseModel)
@@ -72,8 +72,11 @@ def _unknown_key(location: Place, shape: type[BaseModel]) -> str:
         if isinstance(step, str) and step in shape.model_fields:
             shape = next(_shapes_in(shape.model_fields[step].annotation), shape)
     key = str(location[-1])
-    if "base" in shape.model_fields and key in (*PLAIN, "packages", "env"):
-        return f"unknown key '{key}' at the top. An axis belongs under 'base', or in a block of 'matrix'."
+    if "base" in shape.model_fields and key in (*SETTINGS, "packages", "env"):
+        return (
+            f"unknown key '{key}' at the top. "
+            "An axis belongs under 'base', or in a block of 'matrix'."
+        )
     hint = suggest(key, shape.model_fields)
     if "packages" in shape.model_fields and not hint.startswith("Did"):
         hint = f"A package belongs under 'packages'. {hint}"
