@@ -48,8 +48,10 @@ def _base() -> list[str]:
             words += ["--symlink", os.readlink(path), path]
         elif os.path.isdir(path):
             words += ["--ro-bind", path, path]
-    for path in (f"/etc/{name}" for name in _SETTINGS):
-        if (real := os.path.realpath(path)).startswith("/usr/"):
+    for name in _SETTINGS:
+        path = f"/etc/{name}"
+        real = os.path.realpath(path)
+        if real.startswith("/usr/"):
             words += ["--symlink", real, path]
         elif os.path.exists(path):
             words += ["--ro-bind", path, path]
@@ -77,13 +79,17 @@ def wrap(
     devices: Iterable[Path] = (),
     terminal: bool = False,
 ) -> list[str]:
-    """The words to put before a command. A mount is (outside, inside); read-only ones may lie in writable ones."""
-    words = [*_base(), *([] if terminal else ["--new-session"])]
+    """The words to put before a command.
+
+    A mount is (outside, inside). Read-only ones may lie in writable ones.
+    """
+    words = list(_base())
+    if not terminal:
+        words.append("--new-session")
     if network:
-        words += [
-            "--share-net",
-            *(word for name in _FOR_NETWORK for word in ("--ro-bind-try", *[f"/etc/{name}"] * 2)),
-        ]
+        words.append("--share-net")
+        for name in _FOR_NETWORK:
+            words += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
     for flag, mounts in (("--bind", writable), ("--ro-bind", readable)):
         for outside, inside in mounts:
             words += [flag, str(outside), str(inside)]

@@ -10,17 +10,20 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 MAX_READ = 2**30
+# Without O_NONBLOCK, opening a named pipe would wait for a writer. Only Windows has O_BINARY.
+_READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 def read_inside(folder: Path, name: str, limit: int = MAX_READ) -> bytes:
-    """A plain file below `folder`. Empty if it is missing, special, or reached through a link that leads out."""
+    """A plain file below `folder`.
+
+    Empty if it is missing, special, or reached through a link that leads out.
+    """
     path = os.path.realpath(os.path.join(folder, name))
     if not path.startswith(os.path.realpath(folder) + os.sep):
         return b""
     try:
-        descriptor = os.open(
-            path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
-        )
+        descriptor = os.open(path, _READ_FLAGS)
     except OSError:
         return b""
     found = os.fstat(descriptor)
@@ -54,7 +57,7 @@ def write_tree(
 
 
 def make_room(folder: Path, path: Path) -> None:
-    """Makes the folders above `path`. A link on the way, which a checkout may have brought, is removed first."""
+    """Makes the folders above `path`, removing any link on the way that a checkout brought."""
     step = folder
     for part in path.relative_to(folder).parts:
         step /= part

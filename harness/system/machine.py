@@ -14,34 +14,46 @@ PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 PLATFORM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")
 
 
+_CPU_ALIASES = {"amd64": "x86_64", "arm64": "aarch64", "": "x86_64"}
+
+
 def cpu_named(name: str) -> str:
-    return {"amd64": "x86_64", "arm64": "aarch64", "": "x86_64"}.get(name.lower(), name.lower())
+    """Linux's name for a CPU."""
+    return _CPU_ALIASES.get(name.lower(), name.lower())
 
 
 @cache
 def host() -> Target:
-    glibc = None
-    if sys.platform == "linux":
-        try:
-            glibc = ".".join((os.confstr("CS_GNU_LIBC_VERSION") or "").split()[1].split(".")[:2])
-        except (OSError, ValueError, IndexError):
-            glibc = None
-    cpu = (
-        os.environ.get("PROCESSOR_ARCHITECTURE", "")
-        if PLATFORM == "windows"
-        else platform.machine()
-    )
-    return Target(PLATFORM, cpu_named(cpu), glibc)
+    if PLATFORM == "windows":
+        cpu = os.environ.get("PROCESSOR_ARCHITECTURE", "")
+    else:
+        cpu = platform.machine()
+    return Target(PLATFORM, cpu_named(cpu), _glibc_version())
+
+
+def _glibc_version() -> str | None:
+    if sys.platform != "linux":
+        return None
+    try:
+        description = os.confstr("CS_GNU_LIBC_VERSION") or ""  # "glibc 2.36"
+        version = description.split()[1]
+    except (OSError, ValueError, IndexError):
+        return None
+    return ".".join(version.split(".")[:2])
 
 
 def kind() -> str:
-    """Results are reused only between machines of one kind."""
+    """This machine in words. Results are reused only between machines of one kind."""
     target = host()
-    return f"{target.platform} {target.cpu}" + (f" glibc {target.glibc}" if target.glibc else "")
+    if target.glibc:
+        return f"{target.platform} {target.cpu} glibc {target.glibc}"
+    return f"{target.platform} {target.cpu}"
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def today() -> str:

@@ -11,12 +11,12 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-# Threads that each make thousands of short system calls spend more on passing the GIL than on the calls.
+# Threads that each make thousands of short system calls spend most of their time passing the GIL.
 _many_calls = threading.Lock()
 
 
 def remove_tree(folder: Path) -> None:
-    """Removes a folder even where a script has taken away the rights to it, or nested it without end."""
+    """Removes a folder even if a script has taken away the rights to it, or nested it endlessly."""
     try:
         shutil.rmtree(folder, ignore_errors=True)
     except RecursionError:
@@ -25,22 +25,23 @@ def remove_tree(folder: Path) -> None:
     if not folder.exists():
         return
     for parent, folders, files in os.walk(folder):
-        for name in (*folders, *(files if os.name == "nt" else ())):
-            if not (path := Path(parent, name)).is_symlink():
-                try:
+        names = list(folders)
+        if os.name == "nt":  # there, a read-only file cannot be removed either
+            names += files
+        for name in names:
+            path = Path(parent, name)
+            if not path.is_symlink():
+                with suppress(OSError):
                     path.chmod(0o700)
-                except OSError:
-                    continue
     shutil.rmtree(folder, ignore_errors=True)
 
 
 def start_removing(folder: Path) -> threading.Thread:
-    """The files go at once, so that their space is free. The empty folders, which take longer, go in the thread."""
-    with suppress(OSError):
-        for entry in (
-            walk_files(folder) if os.name == "posix" else ()
-        ):  # on Windows, the walk would enter a junction
-            os.unlink(entry.path)
+    """Removes the files now, to free their space, and the slower empty folders in a thread."""
+    if os.name == "posix":  # on Windows, the walk would enter a junction
+        with suppress(OSError):
+            for entry in walk_files(folder):
+                os.unlink(entry.path)
     thread = threading.Thread(target=remove_tree, args=(folder,))
     thread.start()
     return thread
@@ -107,18 +108,21 @@ def link_or_copy(source: Path | str, target: Path | str) -> None:
     except FileExistsError:
         raise
     except OSError:
-        partial = f"{target}.{secrets.token_hex(4)}"  # a full disk or a kill must not leave half a file in its place
+        # A full disk or a kill must not leave half a file under the real name.
+        partial = f"{target}.{secrets.token_hex(4)}"
         shutil.copy2(source, partial)
         os.replace(partial, target)
 
 
 def link_files(source: Path, names: Iterable[str], target: Path, *, replace: bool = False) -> None:
-    """Gives `target` these files of `source`. One that is there already stays, unless `replace` is set."""
+    """Gives `target` these files of `source`. One already there stays, unless `replace` is set."""
     made = set()
     with _many_calls:
         for name in names:
-            old, new = f"{source}/{name}", f"{target}/{name}"
-            if (folder := new.rpartition("/")[0]) not in made:
+            old = f"{source}/{name}"
+            new = f"{target}/{name}"
+            folder, _, _ = new.rpartition("/")
+            if folder not in made:
                 made.add(folder)
                 with suppress(FileExistsError):
                     os.mkdir(folder)

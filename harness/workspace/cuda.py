@@ -14,9 +14,13 @@ from harness.workspace.document import Document
 from harness.workspace.schema import Address, PackageName, Shape, Texts
 from harness.workspace.validate import validate
 
-Specifier = Annotated[
-    str, AfterValidator(lambda text: text if as_specifier(text) is not None else "")
-]
+
+def _checked_specifier(text: str) -> str:
+    as_specifier(text)  # raises if it is malformed
+    return text
+
+
+Specifier = Annotated[str, AfterValidator(_checked_specifier)]
 Cuda = Annotated[str, AfterValidator(lambda text: clean_value("cuda", text))]
 
 
@@ -42,26 +46,27 @@ class CudaShape(Shape):
 
 
 def read_cuda_table(root: Path | None) -> CudaTable:
-    paths = [
-        *([root / "cuda.yaml"] if root else []),
-        Path(__file__).parents[1] / "data" / "cuda.yaml",
-    ]
-    shapes = [validate(Document(path), CudaShape) for path in paths if path.is_file()]
-    builds = [
-        Builds(
-            packages=tuple(framework.packages),
-            releases=releases.versions,
-            cuda=tuple(releases.cuda),
-            pypi=framework.pypi | releases.pypi,
-            index=framework.index,
-            version=framework.version,
-            cpu_package=framework.cpu_package,
-            cpu_index=framework.cpu_index,
-        )
-        for shape in shapes
-        for framework in shape.frameworks
-        for releases in framework.releases
-    ]
-    return CudaTable(
-        tuple(builds), tuple(pair for shape in shapes for pair in shape.capabilities.items())
+    paths = [Path(__file__).parents[1] / "data" / "cuda.yaml"]
+    if root:
+        paths.insert(0, root / "cuda.yaml")  # earlier entries win
+    builds: list[Builds] = []
+    capabilities: list[tuple[str, str]] = []
+    for path in filter(Path.is_file, paths):
+        shape = validate(Document(path), CudaShape)
+        capabilities += shape.capabilities.items()
+        for framework in shape.frameworks:
+            builds += [_builds(framework, releases) for releases in framework.releases]
+    return CudaTable(tuple(builds), tuple(capabilities))
+
+
+def _builds(framework: FrameworkShape, releases: ReleasesShape) -> Builds:
+    return Builds(
+        packages=tuple(framework.packages),
+        releases=releases.versions,
+        cuda=tuple(releases.cuda),
+        pypi=framework.pypi | releases.pypi,
+        index=framework.index,
+        version=framework.version,
+        cpu_package=framework.cpu_package,
+        cpu_index=framework.cpu_index,
     )

@@ -11,15 +11,16 @@ from harness.errors import BadInput, suggest
 from harness.model.case import Case, Matrix
 from harness.system.files import near
 from harness.workspace.cases import CASE_FILE, read_case, read_matrix
-from harness.workspace.runs import Runs
+from harness.workspace.runs import PLAIN_NAME, Runs
 
 _SUFFIXES = (".yaml", ".yml")
 
 
 def _case_file(folder: Path) -> Path | None:
-    return next(
-        (path for path in (folder / CASE_FILE, folder / "case.yml") if path.is_file()), None
-    )
+    for path in (folder / CASE_FILE, folder / "case.yml"):
+        if path.is_file():
+            return path
+    return None
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,14 @@ class Workspace:
 
     @classmethod
     def find(cls, root: Path | str | None = None) -> Workspace:
-        """The given folder, or the nearest one upward that has `cases/`, or else the current one."""
+        """The given folder, or the nearest one upward with `cases/`, or else the current one."""
         if root is not None:
             return cls(Path(root).resolve())
         here = Path.cwd()
-        return cls(
-            next((folder for folder in (here, *here.parents) if (folder / "cases").is_dir()), here)
-        )
+        for folder in (here, *here.parents):
+            if (folder / "cases").is_dir():
+                return cls(folder)
+        return cls(here)
 
     @property
     def runs(self) -> Runs:
@@ -43,7 +45,8 @@ class Workspace:
     def case_names(self) -> list[str]:
         if not (self.root / "cases").is_dir():
             raise BadInput(
-                f"{self.root} has no cases/ folder. Start one with `repro new NAME`, or pass --root DIR."
+                f"{self.root} has no cases/ folder. "
+                "Start one with `repro new NAME`, or pass --root DIR."
             )
         return sorted(
             folder.name for folder in (self.root / "cases").iterdir() if _case_file(folder)
@@ -56,27 +59,33 @@ class Workspace:
 
     def case(self, name: str) -> Case:
         """A case by its name, or by the path of its folder or file."""
+        if PLAIN_NAME.fullmatch(name):
+            file = _case_file(self.root / "cases" / name)
+            if file:
+                return read_case(near(file), name)
+
         path = Path(name)
-        if re.fullmatch(r"[^./\\][^/\\]*", name) and (
-            file := _case_file(self.root / "cases" / name)
-        ):
-            return read_case(near(file), name)
-        if file := path if path.is_file() and path.suffix in _SUFFIXES else _case_file(path):
-            return read_case(file, file.resolve().parent.name if file.stem == "case" else file.stem)
+        is_yaml_file = path.is_file() and path.suffix in _SUFFIXES
+        file = path if is_yaml_file else _case_file(path)
+        if file and file.stem == "case":
+            return read_case(file, name=file.resolve().parent.name)
+        if file:
+            return read_case(file, name=file.stem)
+
         if path.is_dir() or (self.root / "cases" / name).is_dir():
             raise BadInput(
-                f"the folder '{name}' has no {CASE_FILE}. Write one, or start with `repro new NAME`."
+                f"the folder '{name}' has no {CASE_FILE}. "
+                "Write one, or start with `repro new NAME`."
             )
         raise BadInput(
-            f"unknown case '{name}' in {near(self.root / 'cases')}. {suggest(name, self.case_names())}"
+            f"unknown case '{name}' in {near(self.root / 'cases')}. "
+            f"{suggest(name, self.case_names())}"
         )
 
     def matrix(self, name: str) -> Matrix:
         """A matrix by its name, or by its path."""
-        for path in (
-            *(self.root / "matrices" / f"{name}{suffix}" for suffix in _SUFFIXES),
-            Path(name),
-        ):
+        named = [self.root / "matrices" / f"{name}{suffix}" for suffix in _SUFFIXES]
+        for path in (*named, Path(name)):
             if path.is_file():
                 return read_matrix(near(path))
         folder = near(self.root / "matrices")

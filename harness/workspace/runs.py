@@ -1,6 +1,6 @@
 """Stored runs: `reports/runs/ID/run.json`, with logs, locks and the cases' files beside it.
 
-While a run is under way each finished cell is appended to a journal, so that a kill at any moment loses none.
+While a run is under way each finished cell is appended to a journal, so that a kill loses none.
 """
 
 from __future__ import annotations
@@ -30,6 +30,9 @@ log = logging.getLogger(__name__)
 _RUN = "run.json"
 _JOURNAL = "journal.jsonl"
 
+# One step of a path that is not hidden: no slash, and no dot at its start.
+PLAIN_NAME = re.compile(r"[^./\\][^/\\]*")
+
 
 def to_json(value: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
@@ -51,9 +54,11 @@ class StoredRun:
     def read(self) -> Run:
         try:
             data = decode(self._file.read_bytes())
-            if (found := msgspec.json.decode(data, type=_Versioned).format) > RUN_FORMAT:
+            found = msgspec.json.decode(data, type=_Versioned).format
+            if found > RUN_FORMAT:
                 raise BadInput(
-                    f"{self._file}: format {found} is newer than this release. Upgrade repro-harness."
+                    f"{self._file}: format {found} is newer than this release. "
+                    "Upgrade repro-harness."
                 )
             run = msgspec.json.decode(data, type=Run)
         except (OSError, ValueError, msgspec.MsgspecError) as error:
@@ -62,9 +67,10 @@ class StoredRun:
             ) from None
         if run.finished:
             return run
-        return replace(
-            run, cells=tuple({cell.id: cell for cell in (*run.cells, *self._journal())}.values())
-        )
+        cells = {cell.id: cell for cell in run.cells}
+        for cell in self._journal():
+            cells[cell.id] = cell
+        return replace(run, cells=tuple(cells.values()))
 
     def _journal(self) -> Iterator[CellResult]:
         for line in read_inside(self.folder, _JOURNAL).splitlines():
@@ -105,8 +111,8 @@ class StoredRun:
         write_atomically(self._file, to_json(replace(run, finished=False)))
 
     def add(self, result: CellResult, lock: Lock | None, logs: Sequence[bytes]) -> CellResult:
-        """Stores a finished cell: one log per attempt, or the build's log if there was no attempt."""
-        if not re.fullmatch(r"[^./\\][^/\\]*", result.case):
+        """Stores a finished cell: one log per attempt, or the build's log if none ran."""
+        if not PLAIN_NAME.fullmatch(result.case):
             raise BadInput(f"'{result.case}' cannot name a case. Rename its folder or file.")
         names = [
             f"logs/{result.case}/{result.id}-{number}.log" for number in range(1, len(logs) + 1)
@@ -118,9 +124,8 @@ class StoredRun:
             replace(attempt, log=name)
             for attempt, name in zip(result.attempts, names, strict=False)
         )
-        result = replace(
-            result, attempts=attempts, log=names[0] if names and not attempts else None
-        )
+        build_log = names[0] if names and not attempts else None
+        result = replace(result, attempts=attempts, log=build_log)
         with self._writing, (self.folder / _JOURNAL).open("ab") as journal:
             journal.write(b"\n" + msgspec.json.encode(result))
         return result
@@ -151,14 +156,17 @@ class Runs:
         return stored, Run(id=run_id, started=f"{now:%Y-%m-%dT%H:%M:%SZ}")
 
     def find(self, name: str | None = None) -> StoredRun:
-        """A run by its id, a unique start of its id, or its path. With no name, or `latest`, the newest."""
+        """A run by its id, a unique start of its id, or its path.
+
+        With no name, or `latest`, the newest.
+        """
         ids = self.ids()
-        if name in (None, "latest", "last"):
+        if name is None or name in ("latest", "last"):
             if not ids:
                 raise BadInput(f"{self.folder} holds no run yet. Make one with `repro run CASE`.")
             return StoredRun(self.folder / ids[-1])
-        assert name is not None
-        if len(found := [run_id for run_id in ids if run_id.startswith(name)]) == 1:
+        found = [run_id for run_id in ids if run_id.startswith(name)]
+        if len(found) == 1:
             return StoredRun(self.folder / found[0])
         path = Path(name)
         if path.is_file():
@@ -179,11 +187,17 @@ class Runs:
                 log.warning("skipped %s", error)
 
     def prune(self, keep: int) -> list[str]:
-        """Keeps the newest `keep` runs, and of older ones the last of each month. Gives the ids that it removed."""
+        """Keeps the newest `keep` runs, and of older ones the last of each month.
+
+        Gives the ids that it removed.
+        """
         old = self.ids()[:-keep]
-        monthly = {run_id[:6]: run_id for run_id in old}
+        month = slice(len("YYYYMM"))
+        last_of_month = {run_id[month]: run_id for run_id in old}
         removed = []
-        for run_id in (run_id for run_id in old if monthly[run_id[:6]] != run_id):
+        for run_id in old:
+            if last_of_month[run_id[month]] == run_id:
+                continue
             stored = StoredRun(self.folder / run_id)
             if stored.claim():
                 (stored.folder / _RUN).unlink()

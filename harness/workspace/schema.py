@@ -1,4 +1,7 @@
-"""The shape of case and matrix files. The JSON Schema and the reference tables are generated from it."""
+"""The shape of case and matrix files.
+
+The JSON Schema and the reference tables are generated from it, docstrings included.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +20,7 @@ from pydantic import (
     model_validator,
 )
 
-from harness.model.axis import Axis
+from harness.model.axis import SETTINGS, SUBJECT, Axis
 from harness.model.result import Role, Verdict
 from harness.model.sizes import parse_size
 from harness.model.status import parse_exit_code, parse_signal
@@ -90,15 +93,11 @@ class Shape(BaseModel):
         """A key with nothing after it counts as absent, unless it is an axis, where null unsets."""
         if not isinstance(data, dict):
             return data
-        unsettable = (
-            set(AxesShape.model_fields) - {"packages", "env"}
-            if issubclass(cls, AxesShape)
-            else set()
-        )
+        droppable = set(cls.model_fields)  # an unknown key stays, so that it is reported
+        if issubclass(cls, AxesShape):
+            droppable -= {*SETTINGS, SUBJECT}
         return {
-            k: v
-            for k, v in data.items()
-            if v is not None or k in unsettable or k not in cls.model_fields
+            key: value for key, value in data.items() if value is not None or key not in droppable
         }
 
 
@@ -106,7 +105,7 @@ class AxesShape(Shape):
     platform: Values = []
     """`linux`, `windows` or `macos`. Default: the host's."""
     python: Values = []
-    """A version from 3.6 on, a range `A..B`, or the path of an interpreter. Default: the harness's own version."""
+    """A version from 3.6 on, a range `A..B`, or the path of an interpreter. Default: the harness's own version."""  # noqa: E501
     cuda: Values = []
     """The CUDA version whose build of the framework to install, or `cpu`."""
     image: Values = []
@@ -154,11 +153,13 @@ class SymptomShape(Shape):
     def _says_something(self) -> SymptomShape:
         if not any(value is not None and value is not False and value != "" for _, value in self):
             raise ValueError(
-                "this symptom would match anything. Give it a key such as `exception`, or remove it."
+                "this symptom would match anything. "
+                "Give it a key such as `exception`, or remove it."
             )
         if self.signal and self.exit_code is not None:
             raise ValueError(
-                "a process ends by a signal or with an exit code, never both. Make them two entries."
+                "a process ends by a signal or with an exit code, never both. "
+                "Make them two entries."
             )
         return self
 
@@ -227,7 +228,7 @@ class CaseShape(MatrixShape):
     ] = []
     """System packages to add to a cell's `image`."""
     files: dict[str, DownloadShape] = {}
-    """Weights and data, `PATH: {url, sha256}`, shown read-only in the working folder or under `~`."""
+    """Weights and data, `PATH: {url, sha256}`, shown read-only in the working folder or under `~`."""  # noqa: E501
     network: bool = False
     """Whether the script may use the network. Default: false."""
     memory: Size | None = None

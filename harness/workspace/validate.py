@@ -15,6 +15,8 @@ from harness.model.axis import SETTINGS
 from harness.workspace.document import Document, Place
 
 S = TypeVar("S", bound=BaseModel)
+_MAX_PROBLEMS_SHOWN = 20
+_FOUND: dict[type, str] = {list: "a list", dict: "a mapping", type(None): "nothing"}
 _EXPECTED = {
     "string": "one value",
     "list": "a list, written [a, b] or with a '-' before each entry",
@@ -31,14 +33,13 @@ def validate(document: Document, shape: type[S]) -> S:
         return shape.model_validate({} if document.data is None else document.data)
     except ValidationError as error:
         problems: dict[Place, str] = {}
-        for detail in error.errors(include_url=False)[:20]:
+        for detail in error.errors(include_url=False)[:_MAX_PROBLEMS_SHOWN]:
             place = _place(document.data, detail["loc"])
-            name = ".".join(step for step in place if isinstance(step, str))
             text = _explain(detail, shape)
-            about = (
-                f"{name}: " if name and detail["type"] not in ("extra_forbidden", "missing") else ""
-            )
-            problems.setdefault(place, f"{document.where(place)}: {about}{text}")
+            name = ".".join(step for step in place if isinstance(step, str))
+            if name and detail["type"] not in ("extra_forbidden", "missing"):
+                text = f"{name}: {text}"
+            problems.setdefault(place, f"{document.where(place)}: {text}")
         raise BadInput("\n".join(problems.values())) from None
 
 
@@ -46,13 +47,11 @@ def _place(data: object, location: Place) -> Place:
     """The steps of pydantic's location that exist in the file."""
     place = []
     for step in location:
-        if (isinstance(data, dict) and step in data) or (
-            isinstance(data, list) and isinstance(step, int)
-        ):
+        is_key = isinstance(data, dict) and step in data
+        is_index = isinstance(data, list) and isinstance(step, int)
+        if is_key or is_index:
             data = data[step]  # type: ignore[index]
-        else:
-            continue
-        place.append(step)
+            place.append(step)
     return tuple(place)
 
 
@@ -84,7 +83,8 @@ def _unknown_key(location: Place, shape: type[BaseModel]) -> str:
 
 
 def _explain(detail: ErrorDetails, shape: type[BaseModel]) -> str:
-    kind, given = detail["type"], detail["input"]
+    kind = detail["type"]
+    given = detail["input"]
     if kind == "extra_forbidden":
         return _unknown_key(detail["loc"], shape)
     if kind == "missing":
@@ -96,9 +96,9 @@ def _explain(detail: ErrorDetails, shape: type[BaseModel]) -> str:
         return f"unknown value '{given}'. {suggest(str(given), choices)}"
     if kind == "too_short":
         return "the list is empty. Give it a value, or remove the key."
-    found = {list: "a list", dict: "a mapping", type(None): "nothing"}.get(
-        type(given), f"'{given}'"
-    )
-    if kind.endswith(("_type", "_parsing")) and (expected := _EXPECTED.get(kind.partition("_")[0])):
-        return f"expected {expected}, but found {found}."
-    return f"{detail['msg'].replace('Input should', 'it should')}, but is {found}."
+    found = _FOUND.get(type(given), f"'{given}'")
+    wanted_type, _, _ = kind.partition("_")  # pydantic's kinds are like list_type and int_parsing
+    if kind.endswith(("_type", "_parsing")) and wanted_type in _EXPECTED:
+        return f"expected {_EXPECTED[wanted_type]}, but found {found}."
+    rule = detail["msg"].replace("Input should", "it should")
+    return f"{rule}, but is {found}."
