@@ -17,6 +17,8 @@ _ENCODINGS = (
     "utf-16-le",
     "utf-16-be",
     "utf-32",
+    "utf-32-le",
+    "utf-32-be",
     "gb18030",  # a superset of GBK
     "cp1252",
 )

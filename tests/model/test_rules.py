@@ -52,14 +52,12 @@ def test_errors_are_ignored_unless_all_are(outcomes, verdict):
 
 
 def test_surprises():
-    assert (
-        is_surprise("pass", "fail")
-        and is_surprise("error", None)
-        and is_surprise("skipped", None, strict=True)
-    )
-    assert not (
-        is_surprise("fail", None) or is_surprise("error", "error") or is_surprise("skipped", "fail")
-    )
+    assert is_surprise("pass", "fail")
+    assert is_surprise("error", None)
+    assert is_surprise("skipped", None, strict=True)
+    assert not is_surprise("fail", None)
+    assert not is_surprise("error", "error")
+    assert not is_surprise("skipped", "fail")
 
 
 @given(st.integers(0, 2**32 - 1))
@@ -163,15 +161,13 @@ def test_selectors_compare_what_was_resolved_or_what_was_typed():
     def matches(axis, test, *, with_resolved=True):
         return Selector({axis: (test,)}).matches(typed, "a", resolved if with_resolved else None)
 
-    assert (
-        matches("python", "3.8")
-        and matches("python", "<=3.8")
-        and matches("subject", ">=2")
-        and matches("packages.c", None)
-    )
-    assert not (
-        matches("python", "3.80") or matches("packages.c", "<9") or matches("packages.b", None)
-    )
+    assert matches("python", "3.8")
+    assert matches("python", "<=3.8")
+    assert matches("subject", ">=2")
+    assert matches("packages.c", None)
+    assert not matches("python", "3.80")
+    assert not matches("packages.c", "<9")
+    assert not matches("packages.b", None)
     assert not matches("packages.a", ">=2", with_resolved=False)
 
 

@@ -158,11 +158,9 @@ def test_axes_on_the_command_line(write):
 
 def test_latest_frees_what_the_cell_only_inherits(write):
     (axes,) = planned(write(CLEAN), "subject=latest")
-    assert (axes["packages.scikit-learn"], axes["packages.numpy"], axes.get("as_of")) == (
-        "latest",
-        "*",
-        None,
-    )
+    assert axes["packages.scikit-learn"] == "latest"
+    assert axes["packages.numpy"] == "*"
+    assert axes.get("as_of") is None
 
 
 def test_a_named_matrix_replaces_the_cases_own(write):
