@@ -84,7 +84,7 @@ def import_report(
     from harness.engine.planning import plan
     from harness.engine.session import Terms
     from harness.intake.importing import import_case
-    from harness.render.imported import imported_lines
+    from harness.intake.summary import imported_lines
 
     workspace().new_folder(name)
     found = import_case(source, sys.stdin.buffer, offline=offline)
@@ -175,7 +175,7 @@ def export(
     from harness.cli.progress import engine_with_progress
     from harness.engine.core import Options
     from harness.engine.planning import case_and_axes, one_cell
-    from harness.render.export import FORMATS, Export
+    from harness.export import FORMATS, Export
 
     cell = one_cell(*case_and_axes(workspace(), words))
     with engine_with_progress(Options(sandbox=not no_sandbox, root=workspace().root)) as engine:

@@ -2,108 +2,151 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from harness.model.axes import short_name
-from harness.model.findings import Bisection, Edge, Explanation, Shrunk
+from harness.model.findings import Bisection, Edge, Explanation, Factor, Shrunk
 from harness.model.result import Change, Culprit
+from harness.model.runner import traits_of
 from harness.model.text import count
-from harness.render.words import move, setting, settings, short_value
+from harness.render.words import axis_label, move, setting, settings, short_value
 
+_MOST_VALUES = 8
+_MOST_REASONS = 5
 
-def _some(values: Sequence[str], most: int = 8) -> str:
-    shown = [short_value(value) for value in values]
-    return (
-        ", ".join(shown)
-        if len(shown) <= most
-        else f"{shown[0]} to {shown[-1]} ({len(shown)} values)"
-    )
+# A `Culprit` that is one of the case's files has this before the file's name.
+_FILE_PREFIX = "files."
 
-
-def _edge_lines(axis: str, edge: Edge) -> Iterator[str]:
-    def dated(value: str) -> str:
-        return setting(axis, value) + (f" ({edge.days[value]})" if value in edge.days else "")
-
-    first, second = (
-        ("last good", "first bad") if edge.change == "broke" else ("last bad", "first good")
-    )
-    yield f"{edge.change.capitalize()}{' somewhere in this interval' if edge.untested else ''}:"
-    yield f"- {first}{' that could be tested' if edge.untested else ''}: {dated(edge.before)}"
-    yield f"- {second}{' that could be tested' if edge.untested else ''}: {dated(edge.after)}"
-    if edge.untested:
-        yield f"- untested between them: {_some(edge.untested)}"
-    if edge.culprits:
-        cleared = axis != "as_of" and all(culprit.axis != axis for culprit in edge.culprits)
-        named = " together with ".join(map(move, edge.culprits))
-        yield f"- culprit: {named}" + (f" (not {short_name(axis)} itself)" if cleared else "")
-    if edge.companions:
-        yield f"- moved with it, as the packages require: {', '.join(map(move, edge.companions))}"
-    if uploads := [
-        f"{what} on {day}"
-        for what, day in edge.days.items()
-        if what not in (edge.before, edge.after)
-    ]:
-        yield f"- uploaded: {', '.join(uploads)}"
-    yield from (f"- {link}" for link in edge.links)
-
-
-def _footer(found: Bisection | Explanation) -> Iterator[str]:
-    if found.learnt_symptom:
-        yield f"The case has no symptom; this one was learnt from the failing cell: {found.learnt_symptom}."
-    if found.runner == "wine":
-        yield "Run under Wine, not on Windows itself."
-    yield f"Repeat with: {found.command}"
+# What the values on either side of an edge are called.
+_SIDES = {
+    "broke": ("last good", "first bad"),
+    "fixed": ("last bad", "first good"),
+}
+_STOP_REASONS = {
+    "budget": "the time budget ran out",
+    "interrupted": "interrupted",
+}
 
 
 def bisection_lines(found: Bisection) -> Iterator[str]:
-    searched = f"{count(found.values, 'value')} of {short_name(found.axis)}"
+    """The result of `repro bisect`."""
+    searched = f"{count(found.values, 'value')} of {axis_label(found.axis)}"
     yield f"{found.case}, over {searched} in {count(found.probes, 'probe')}"
+
     for edge in found.edges:
         yield from _edge_lines(found.axis, edge)
     if not found.edges:
-        seen = {
-            verdict: [v for v, got in found.verdicts.items() if got == verdict]
-            for verdict in ("fail", "pass")
-        }
-        said = [f"{verdict} at {_some(values)}" for verdict, values in seen.items() if values]
-        yield f"No change found: {'; '.join(said) or 'no value gave evidence'}."
-    by_reason: dict[str, list[str]] = {}
-    for value, reason in found.reasons.items():
-        by_reason.setdefault(reason, []).append(value)
-    for reason, values in list(by_reason.items())[:5]:
-        yield f"No evidence at {_some(values)}: {reason}"
-    if len(by_reason) > 5:
-        yield f"No evidence at {_some([value for values in list(by_reason.values())[5:] for value in values])} either."
+        yield _no_change_line(found.verdicts)
+    yield from _no_evidence_lines(found.reasons)
+
     if found.confidence is not None:
-        rate = f"The bug is flaky ({found.failure_rate:.0%} of attempts fail)"
-        yield f"{rate}: each pass is {found.repeats} clean attempts, for a confidence of {found.confidence:.0%}."
-    if len(found.verdicts) < found.values and not found.edges:
+        yield (
+            f"The bug is flaky ({found.failure_rate:.0%} of attempts fail): "
+            f"each pass is {found.repeats} clean attempts, "
+            f"for a confidence of {found.confidence:.0%}."
+        )
+    if not found.edges and len(found.verdicts) < found.values:
         yield "Not every value was tried; --all does that."
-    yield from (f"Note: {note}" for note in found.notes)
+    for note in found.notes:
+        yield f"Note: {note}"
     yield from _footer(found)
 
 
+def _edge_lines(axis: str, edge: Edge) -> Iterator[str]:
+    """One place where the verdict changes."""
+    heading = edge.change.capitalize()
+    before, after = _SIDES[edge.change]
+    if edge.untested:
+        heading += " somewhere in this interval"
+        before += " that could be tested"
+        after += " that could be tested"
+
+    yield f"{heading}:"
+    yield f"- {before}: {_dated(axis, edge.before, edge.days)}"
+    yield f"- {after}: {_dated(axis, edge.after, edge.days)}"
+    if edge.untested:
+        yield f"- untested between them: {_value_list(edge.untested)}"
+    if edge.culprits:
+        yield _culprit_line(axis, edge.culprits)
+    if edge.companions:
+        yield f"- moved with it, as the packages require: {_moves(edge.companions)}"
+
+    uploads = []
+    for release, day in edge.days.items():
+        if release not in (edge.before, edge.after):
+            uploads.append(f"{release} on {day}")
+    if uploads:
+        yield f"- uploaded: {', '.join(uploads)}"
+
+    for link in edge.links:
+        yield f"- {link}"
+
+
+def _dated(axis: str, value: str, days: Mapping[str, str]) -> str:
+    text = setting(axis, value)
+    if value in days:
+        text += f" ({days[value]})"
+    return text
+
+
+def _culprit_line(axis: str, culprits: Sequence[Culprit]) -> str:
+    line = "- culprit: " + " together with ".join(map(move, culprits))
+    axis_is_blamed = any(culprit.axis == axis for culprit in culprits)
+    # A date is never the culprit itself, so that goes without saying.
+    if not axis_is_blamed and axis != "as_of":
+        line += f" (not {axis_label(axis)} itself)"
+    return line
+
+
+def _no_change_line(verdicts: Mapping[str, str]) -> str:
+    parts = []
+    for verdict in ("fail", "pass"):
+        if values := _values_with(verdict, verdicts):
+            parts.append(f"{verdict} at {_value_list(values)}")
+    seen = "; ".join(parts) or "no value gave evidence"
+    return f"No change found: {seen}."
+
+
+def _no_evidence_lines(reasons: Mapping[str, str]) -> Iterator[str]:
+    """The values that could not be tested, grouped by reason."""
+    values_by_reason = defaultdict(list)
+    for value, reason in reasons.items():
+        values_by_reason[reason].append(value)
+
+    remaining = []
+    for place, (reason, values) in enumerate(values_by_reason.items()):
+        if place < _MOST_REASONS:
+            yield f"No evidence at {_value_list(values)}: {reason}"
+        else:
+            remaining += values
+    if remaining:
+        yield f"No evidence at {_value_list(remaining)} either."
+
+
 def explanation_lines(found: Explanation) -> Iterator[str]:
-    yield f"{found.case}: " + (
-        "the failure depends on" if found.factors else "no change that was tried cures the failure"
-    )
+    """The result of `repro explain`."""
+    if found.factors:
+        yield f"{found.case}: the failure depends on"
+    else:
+        yield f"{found.case}: no change that was tried cures the failure"
     for factor in found.factors:
-        along = (
-            f" (with {', '.join(map(move, factor.together_with))})" if factor.together_with else ""
-        )
-        yield f"- {setting(factor.axis, factor.failing)} fails, {setting(factor.axis, factor.passing)} passes{along}"
+        yield _factor_line(factor)
+
     if found.cleared:
         yield "Cleared (it still fails with):"
-    for axis in found.cleared:
-        yield f"- {short_name(axis)} {', '.join(value for value, got in found.tried[axis].items() if got == 'fail')}"
+        for axis in found.cleared:
+            failing = _values_with("fail", found.tried[axis])
+            yield f"- {_axis_with_values(axis, failing)}"
+
     if found.undecided:
         yield "No evidence:"
-    yield from (f"- {short_name(axis)}: {reason}" for axis, reason in found.undecided.items())
+        for axis, reason in found.undecided.items():
+            yield f"- {axis_label(axis)}: {reason}"
+
     if found.untried:
-        left = "; ".join(
-            f"{short_name(axis)} {', '.join(values)}" for axis, values in found.untried.items()
-        )
-        yield f"Left untried by --max-runs: {left}"
+        untried = [_axis_with_values(axis, values) for axis, values in found.untried.items()]
+        yield f"Left untried by --max-runs: {'; '.join(untried)}"
+
     if not found.factors:
         yield "If you know a cell that passes, name it with --good AXIS=VALUE."
     yield from _footer(found)
@@ -111,49 +154,108 @@ def explanation_lines(found: Explanation) -> Iterator[str]:
         yield f"To avoid the bug today: pip install {found.pin}"
 
 
+def _factor_line(factor: Factor) -> str:
+    failing = setting(factor.axis, factor.failing)
+    passing = setting(factor.axis, factor.passing)
+    line = f"- {failing} fails, {passing} passes"
+    if factor.together_with:
+        line += f" (with {_moves(factor.together_with)})"
+    return line
+
+
+def _footer(found: Bisection | Explanation) -> Iterator[str]:
+    if found.learnt_symptom:
+        yield (
+            "The case has no symptom; "
+            f"this one was learnt from the failing cell: {found.learnt_symptom}."
+        )
+    runner = traits_of(found.runner)
+    if runner.stands_in_for:
+        yield f"Run under {runner.label}, not on {runner.stands_in_for} itself."
+    yield f"Repeat with: {found.command}"
+
+
 def shrunk_lines(found: Shrunk, path: str) -> Iterator[str]:
-    stopped = {"budget": " (the time budget ran out)", "interrupted": " (interrupted)"}.get(
-        found.stopped or "", ""
-    )
-    yield f"{path}: {found.lines_before} lines down to {found.lines_after}, in {count(found.runs, 'run')}{stopped}"
-    yield f"packages: {', '.join(f'{name} {value}' for name, value in found.packages.items()) or 'none'}"
+    """The result of `repro shrink`, which wrote its script to `path`."""
+    sizes = f"{found.lines_before} lines down to {found.lines_after}"
+    headline = f"{path}: {sizes}, in {count(found.runs, 'run')}"
+    if found.stopped in _STOP_REASONS:
+        headline += f" ({_STOP_REASONS[found.stopped]})"
+    yield headline
+
+    packages = ", ".join(f"{name} {value}" for name, value in found.packages.items())
+    yield f"packages: {packages or 'none'}"
     if found.dropped:
         yield f"not needed: {', '.join(found.dropped)}"
-    yield (
-        f"it still passes with {settings(found.passes_in)}"
-        if found.passes_in
-        else "the case has no passing cell to check it in"
-    )
 
-
-def _changed(culprit: Culprit) -> str:
-    is_file = culprit.axis.startswith("files.")
-    return f"{culprit.axis.removeprefix('files.')} changed" if is_file else move(culprit)
-
-
-def under(change: Change) -> list[str]:
-    """What changed under a cell."""
-    return [
-        *(move(Culprit(p.name, p.before, p.after)) for p in change.packages),
-        *map(_changed, change.other),
-    ]
-
-
-def blame_text(change: Change) -> str:
-    named = [_changed(culprit) for culprit in change.culprits]
-    parts = [
-        "confirmed" if change.confirmed else "",
-        f"culprit: {' with '.join(named)}" if named else "",
-        change.note,
-    ]
-    return "; ".join(filter(None, parts))
+    if found.passes_in:
+        yield f"it still passes with {settings(found.passes_in)}"
+    else:
+        yield "the case has no passing cell to check it in"
 
 
 def change_lines(changes: Sequence[Change]) -> Iterator[str]:
-    for change in changes:
-        yield f"{change.case} {change.change} ({change.before} -> {change.after}): {settings(change.axes)}"
-        yield f"  under it: {', '.join(under(change)) or 'nothing that was recorded'}"
-        if text := blame_text(change):
-            yield f"  {text}"
+    """The cells whose verdicts differ between two runs."""
     if not changes:
         yield "No verdict changed."
+    for change in changes:
+        yield f"{change.case} {change_text(change)}: {settings(change.axes)}"
+        differences = ", ".join(under(change)) or "nothing that was recorded"
+        yield f"  under it: {differences}"
+        if blame := blame_text(change):
+            yield f"  {blame}"
+
+
+def change_text(change: Change) -> str:
+    """A change of verdict, such as `broke (pass -> fail)`."""
+    return f"{change.change} ({change.before} -> {change.after})"
+
+
+def under(change: Change) -> list[str]:
+    """What changed under a cell: its packages first, then its interpreter, files and the like."""
+    texts = []
+    for package in change.packages:
+        texts.append(move(Culprit(package.name, package.before, package.after)))
+    for other in change.other:
+        texts.append(_difference(other))
+    return texts
+
+
+def blame_text(change: Change) -> str:
+    """What a nightly run found out about a change."""
+    parts = []
+    if change.confirmed:
+        parts.append("confirmed")
+    if change.culprits:
+        parts.append("culprit: " + " with ".join(map(_difference, change.culprits)))
+    if change.note:
+        parts.append(change.note)
+    return "; ".join(parts)
+
+
+def _difference(culprit: Culprit) -> str:
+    if culprit.axis.startswith(_FILE_PREFIX):
+        # Its values are hashes, which would tell a reader nothing.
+        return f"{culprit.axis.removeprefix(_FILE_PREFIX)} changed"
+    return move(culprit)
+
+
+def _moves(culprits: Iterable[Culprit]) -> str:
+    return ", ".join(map(move, culprits))
+
+
+def _values_with(verdict: str, verdicts: Mapping[str, str]) -> list[str]:
+    return [value for value in verdicts if verdicts[value] == verdict]
+
+
+def _axis_with_values(axis: str, values: Iterable[str]) -> str:
+    return f"{axis_label(axis)} {', '.join(values)}"
+
+
+def _value_list(values: Sequence[str]) -> str:
+    """All the values if they are few, and else the first and the last."""
+    if len(values) <= _MOST_VALUES:
+        return ", ".join(map(short_value, values))
+    first = short_value(values[0])
+    last = short_value(values[-1])
+    return f"{first} to {last} ({len(values)} values)"

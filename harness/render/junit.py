@@ -7,49 +7,68 @@ from collections.abc import Callable
 from junitparser import Failure, JUnitXml, Skipped, TestCase, TestSuite
 
 from harness.model.result import CellResult, Run
+from harness.model.runner import traits_of
 from harness.model.text import plain
 from harness.render import words
+from harness.render.pivot import cells_by_case
 
 LOG_BYTES = 20_000
 
-
-def _test(run: Run, cell: CellResult, log: Callable[[str | None], bytes]) -> TestCase:
-    marks = [cell.role, "Wine" if cell.runner == "wine" else None]
-    name = words.settings(cell.axes) + "".join(f" [{mark}]" for mark in marks if mark)
-    test = TestCase(
-        plain(name), plain(cell.case), sum(attempt.seconds for attempt in cell.attempts)
-    )
-    said = plain(": ".join(filter(None, [cell.verdict, words.why(cell)])))
-    differs = (
-        run.cases[cell.case].differs_from_report
-        if cell.case in run.cases and cell.verdict == "pass"
-        else ()
-    )
-    lines = [said, *cell.notes, *(f"differs from the report: {text}" for text in differs)]
-    if cell.surprise:
-        failure = Failure(said, cell.verdict)
-        failure.text = words.replay_command(run.id, cell)
-        test.result = [failure]
-        lines.append(
-            log(cell.attempts[0].log if cell.attempts else cell.log)[-LOG_BYTES:].decode(
-                "utf-8", "replace"
-            )
-        )
-    elif cell.verdict == "skipped":
-        test.result = [Skipped(said)]
-    test.system_out = plain("\n".join(lines))
-    return test
+# Gives the content of a stored log by its name.
+ReadLog = Callable[[str | None], bytes]
 
 
-def junit(run: Run, log: Callable[[str | None], bytes]) -> str:
-    tests: dict[str, list[TestCase]] = {}
-    for cell in run.cells:
-        tests.setdefault(cell.case, []).append(_test(run, cell, log))
+def junit(run: Run, log: ReadLog) -> str:
+    """A document with a suite for each case and a test for each cell."""
     document = JUnitXml(f"repro {run.id}")
-    for name, cases in tests.items():
+    for name, cells in cells_by_case(run).items():
         suite = TestSuite(plain(name))
-        suite.add_testcases(cases)
+        suite.add_testcases([_test_case(run, cell, log) for cell in cells])
         document.add_testsuite(suite)
     document.update_statistics()
     text: str = document.tostring().decode()
     return text + "\n"
+
+
+def _test_case(run: Run, cell: CellResult, log: ReadLog) -> TestCase:
+    seconds = sum(attempt.seconds for attempt in cell.attempts)
+    test = TestCase(_test_name(cell), plain(cell.case), seconds)
+    message = _message(cell)
+
+    output = [message, *cell.notes]
+    if cell.verdict == "pass" and cell.case in run.cases:
+        for difference in run.cases[cell.case].differs_from_report:
+            output.append(f"differs from the report: {difference}")
+
+    if cell.surprise:
+        failure = Failure(message, cell.verdict)
+        failure.text = words.replay_command(run.id, cell)
+        test.result = [failure]
+        output.append(_log_tail(cell, log))
+    elif cell.verdict == "skipped":
+        test.result = [Skipped(message)]
+
+    test.system_out = plain("\n".join(output))
+    return test
+
+
+def _test_name(cell: CellResult) -> str:
+    name = words.settings(cell.axes)
+    if cell.role:
+        name += f" [{cell.role}]"
+    runner = traits_of(cell.runner)
+    if runner.stands_in_for:
+        name += f" [{runner.label}]"
+    return plain(name)
+
+
+def _message(cell: CellResult) -> str:
+    if reason := words.why(cell):
+        return plain(f"{cell.verdict}: {reason}")
+    return cell.verdict
+
+
+def _log_tail(cell: CellResult, log: ReadLog) -> str:
+    """The end of the first attempt's log, or of the build's if there was no attempt."""
+    name = cell.attempts[0].log if cell.attempts else cell.log
+    return log(name)[-LOG_BYTES:].decode("utf-8", "replace")

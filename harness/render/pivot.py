@@ -1,206 +1,181 @@
-"""A case's cells as tables: grouped by block, with one axis across and only what varies down the side."""
+"""Arranging a case's cells as tables.
+
+Each block of the matrix gets a table, with at most one axis across and only what varies down the
+side. What does not vary is said once, above the tables:
+
+    linux, pandas 1.1.4
+
+                   Python 3.8   Python 3.9
+    numpy 1.19.3   pass         pass
+    numpy 1.19.4   pass         fail
+"""
 
 from __future__ import annotations
 
 import itertools
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from harness.model.axis import Axes
 from harness.model.result import CaseSummary, CellResult, Run
 from harness.render import words
+from harness.render.tables import CaseView, Row, Table
 
 MOST_COLUMNS = 6
-NOTABLE_MB = 300
+_LEAST_FILLED = 0.6  # the share of a grid that must hold cells, not gaps
 
 
-@dataclass(frozen=True)
-class Row:
-    block: str
-    label: str
-    cells: tuple[CellResult | None, ...]
-
-    @property
-    def present(self) -> list[CellResult]:
-        return [cell for cell in self.cells if cell]
-
-    @property
-    def peak(self) -> str:
-        """The most memory that each cell took."""
-        peaks = [
-            max((attempt.peak_memory_mb for attempt in cell.attempts), default=0)
-            for cell in self.present
-        ]
-        return f"{' / '.join(str(peak or '-') for peak in peaks)} MB" if any(peaks) else ""
-
-    @property
-    def is_plain_pass(self) -> bool:
-        return all(cell.verdict == "pass" and not cell.surprise for cell in self.present)
-
-
-@dataclass(frozen=True)
-class Table:
-    """A table with no axis across has the one column `verdict`."""
-
-    role: str | None
-    columns: tuple[str, ...]
-    rows: tuple[Row, ...]
-
-    @property
-    def heading(self) -> str:
-        return {"control": "Controls (never a reproduction)", "workaround": "Workarounds"}.get(
-            self.role or "", ""
-        )
-
-    @cached_property
-    def has_blocks(self) -> bool:
-        return any(row.block for row in self.rows)
-
-    @cached_property
-    def has_labels(self) -> bool:
-        return any(row.label for row in self.rows)
-
-    @cached_property
-    def has_peaks(self) -> bool:
-        """Memory is worth a column only for a framework's sizes."""
-        cells = (cell for row in self.rows for cell in row.present)
-        return any(
-            attempt.peak_memory_mb >= NOTABLE_MB for cell in cells for attempt in cell.attempts
-        )
-
-    def reasons(self, row: Row) -> list[str]:
-        by_reason: dict[str, list[str]] = {}
-        for column, cell in zip(self.columns, row.cells, strict=True):
-            if cell and (reason := words.why(cell)):
-                by_reason.setdefault(reason, []).append(column)
-        return [
-            reason if len(by_reason) == 1 else f"{', '.join(where)}: {reason}"
-            for reason, where in by_reason.items()
-        ]
-
-
-@dataclass(frozen=True)
-class CaseView:
-    """`fixed` is what all rows have, unless they say otherwise."""
-
-    name: str
-    summary: CaseSummary
-    cells: tuple[CellResult, ...]
-    fixed: str
-    tables: tuple[Table, ...]
-
-    def text(self, cell: CellResult | None) -> str:
-        return (
-            words.verdict_text(cell, differs=bool(self.summary.differs_from_report)) if cell else ""
-        )
-
-    @property
-    def headline(self) -> str:
-        return f"{words.state(self.cells)}: {words.tally(self.cells)}"
-
-    @property
-    def notes(self) -> list[str]:
-        differs = (
-            self.summary.differs_from_report
-            if any(cell.verdict == "pass" for cell in self.cells)
-            else ()
-        )
-        notes = [f"* differs from the report: {text}" for text in differs]
-        notes += dict.fromkeys(f"note: {note}" for cell in self.cells for note in cell.notes)
-        return notes + ["note: run with no sandbox"] * any(
-            cell.sandboxed is False for cell in self.cells
-        )
-
-
-def _varying(cells: Sequence[CellResult]) -> list[str]:
-    axes = dict.fromkeys(axis for cell in cells for axis in cell.axes)
-    return [axis for axis in axes if len({cell.axes.get(axis) for cell in cells}) > 1]
-
-
-def _across(cells: Sequence[CellResult], common: Collection[str]) -> str | None:
-    """The axis to pivot on: one that fills its grid, and leaves something for the rows or is `common` to blocks."""
-    varying = _varying(cells)
-    sizes = {axis: len({cell.axes.get(axis) for cell in cells}) for axis in varying}
-
-    def is_dense(axis: str) -> bool:
-        rows = {tuple(cell.axes.get(other) for other in varying if other != axis) for cell in cells}
-        return len(cells) > 0.6 * len(rows) * sizes[axis]
-
-    useful = [axis for axis in varying if len(varying) > 1 or axis in common]
-    fitting = [axis for axis in useful if sizes[axis] <= MOST_COLUMNS and is_dense(axis)]
-    return min(fitting, key=lambda axis: (sizes[axis], axis != "platform"), default=None)
-
-
-def _table(
-    cells: Sequence[CellResult], reference: dict[str, str], common: Collection[str]
-) -> Table:
-    across, varying = _across(cells, common), _varying(cells)
-    values = list(dict.fromkeys(cell.axes.get(across or "") for cell in cells))
-    grid: dict[object, dict[str | None, CellResult]] = {}
-    for cell in cells:
-        grid.setdefault(tuple(cell.axes.get(axis) for axis in varying if axis != across), {})[
-            cell.axes.get(across or "")
-        ] = cell
-    rows = []
-    for found in grid.values():
-        first = next(iter(found.values()))
-        shown = {
-            axis: {words.resolved(cell, axis) for cell in found.values()}
-            for axis in first.axes | reference
-        }
-        label = [
-            words.setting(axis, next(iter(seen)) if len(seen) == 1 else first.axes.get(axis))
-            for axis, seen in shown.items()
-            if axis != across
-            and (
-                axis in varying
-                or first.axes.get(axis) != reference.get(axis)
-                or (axis == "python" and "up from" in str(seen))
-            )
-        ]
-        rows.append(Row(first.block, ", ".join(label), tuple(found.get(value) for value in values)))
-    columns = tuple(words.setting(across, value) for value in values) if across else ("verdict",)
-    return Table(cells[0].role, columns, tuple(rows))
-
-
-def view_case(name: str, summary: CaseSummary, cells: Sequence[CellResult]) -> CaseView:
-    blocks: dict[tuple[str | None, str], list[CellResult]] = {}
-    for cell in sorted(cells, key=lambda cell: cell.role or ""):
-        blocks.setdefault((cell.role, cell.block), []).append(cell)
-    first = next(iter(blocks.values()))
-    reference = first[0].axes
-    spreads = Counter(
-        (axis, frozenset(cell.axes.get(axis) for cell in block))
-        for block in blocks.values()
-        for axis in _varying(block)
-    )
-    common = {axis for (axis, _), blocks_with_it in spreads.items() if blocks_with_it > 1}
-    tables = [_table(block, reference, common) for block in blocks.values()]
-    joined = [
-        Table(role, columns, tuple(row for table in same for row in table.rows))
-        for (role, columns), same in itertools.groupby(
-            tables, lambda table: (table.role, table.columns)
-        )
-    ]
-    always_shown = set.intersection(*(set(_varying(block)) for block in blocks.values()))
-    values = {
-        axis: {
-            words.resolved(cell, axis) for cell in cells if cell.axes.get(axis) == reference[axis]
-        }
-        for axis in reference
-    }
-    fixed = {
-        a: (values[a].pop() if len(values[a]) == 1 else None) or v
-        for a, v in reference.items()
-        if a not in always_shown
-    }
-    return CaseView(name, summary, tuple(cells), words.settings(fixed), tuple(joined))
+def cells_by_case(run: Run) -> dict[str, list[CellResult]]:
+    grouped = defaultdict(list)
+    for cell in run.cells:
+        grouped[cell.case].append(cell)
+    return grouped
 
 
 def view_run(run: Run) -> Iterator[CaseView]:
-    by_case: dict[str, list[CellResult]] = {}
-    for cell in run.cells:
-        by_case.setdefault(cell.case, []).append(cell)
-    for name, cells in by_case.items():
-        yield view_case(name, run.cases.get(name) or CaseSummary(name), cells)
+    for name, cells in cells_by_case(run).items():
+        summary = run.cases.get(name) or CaseSummary(name)
+        yield view_case(name, summary, cells)
+
+
+def view_case(name: str, summary: CaseSummary, cells: Sequence[CellResult]) -> CaseView:
+    blocks = _split_into_blocks(cells)
+    # A row names only what varies in its block, or differs from this first cell.
+    reference = blocks[0].cells[0].axes
+    shared = _axes_varied_alike(blocks)
+    tables = [block.table(reference, shared) for block in blocks]
+
+    fixed = {}
+    for axis, typed in reference.items():
+        if not all(axis in block.varying for block in blocks):
+            fixed[axis] = _fixed_value(cells, axis, typed)
+
+    return CaseView(
+        name=name,
+        summary=summary,
+        cells=tuple(cells),
+        fixed=words.settings(fixed),
+        tables=tuple(_join_tables(tables)),
+    )
+
+
+class _Block:
+    """The cells that come from one block of a matrix."""
+
+    def __init__(self, cells: Sequence[CellResult]) -> None:
+        self.cells = cells
+        # The axes that have several values here, with those values. None stands for unset.
+        self.varying: dict[str, list[str | None]] = {}
+        all_axes = itertools.chain.from_iterable(cell.axes for cell in cells)
+        for axis in dict.fromkeys(all_axes):
+            values = list(dict.fromkeys(cell.axes.get(axis) for cell in cells))
+            if len(values) > 1:
+                self.varying[axis] = values
+
+    def table(self, reference: Axes, shared: Collection[str]) -> Table:
+        across = self._choose_axis_across(shared)
+        if across is None:
+            values: list[str | None] = [None]
+            columns = ["verdict"]
+        else:
+            values = self.varying[across]
+            columns = [words.setting(across, value) for value in values]
+
+        rows = []
+        for by_value in self._grid(across):
+            cells = list(by_value.values())
+            row = Row(
+                block=cells[0].block,
+                label=self._row_label(cells, across, reference),
+                cells=tuple(map(by_value.get, values)),
+            )
+            rows.append(row)
+        return Table(self.cells[0].role, tuple(columns), tuple(rows))
+
+    def _choose_axis_across(self, shared: Collection[str]) -> str | None:
+        """The suitable axis with the fewest values, and the platform if there is a tie."""
+        suitable = []
+        for axis in self.varying:
+            # The only axis that varies reads better down the side, unless other blocks vary it
+            # too: then each block becomes one row of a joint table.
+            is_useful = len(self.varying) > 1 or axis in shared
+            if is_useful and self._makes_a_compact_grid(axis):
+                suitable.append(axis)
+
+        def preference(axis: str) -> tuple[int, bool]:
+            return len(self.varying[axis]), axis != "platform"
+
+        return min(suitable, key=preference, default=None)
+
+    def _makes_a_compact_grid(self, across: str) -> bool:
+        columns = len(self.varying[across])
+        if columns > MOST_COLUMNS:
+            return False
+        rows = len(self._grid(across))
+        return len(self.cells) > _LEAST_FILLED * rows * columns
+
+    def _grid(self, across: str | None) -> list[dict[str | None, CellResult]]:
+        """For each row, its cells by their value of the axis across."""
+        down = [axis for axis in self.varying if axis != across]
+        rows: dict[tuple[str | None, ...], dict[str | None, CellResult]] = defaultdict(dict)
+        for cell in self.cells:
+            row = tuple(map(cell.axes.get, down))
+            column = cell.axes.get(across) if across else None
+            rows[row][column] = cell
+        return list(rows.values())
+
+    def _row_label(self, cells: Sequence[CellResult], across: str | None, reference: Axes) -> str:
+        own = cells[0].axes
+        parts = []
+        for axis in {**own, **reference}:
+            if axis == across:
+                continue
+            typed = own.get(axis)
+            python_rose = axis == "python" and any(map(words.raised_python, cells))
+            if axis in self.varying or typed != reference.get(axis) or python_rose:
+                parts.append(words.setting(axis, _agreed_value(cells, axis, typed)))
+        return ", ".join(parts)
+
+
+def _split_into_blocks(cells: Iterable[CellResult]) -> list[_Block]:
+    """The case's own blocks come first, then its controls, then its workarounds."""
+    grouped = defaultdict(list)
+    for cell in sorted(cells, key=lambda cell: cell.role or ""):
+        grouped[cell.role, cell.block].append(cell)
+    return [_Block(group) for group in grouped.values()]
+
+
+def _axes_varied_alike(blocks: Iterable[_Block]) -> set[str]:
+    """The axes that two or more blocks vary over the same values."""
+    seen = set()
+    shared = set()
+    for block in blocks:
+        for axis, values in block.varying.items():
+            variation = (axis, frozenset(values))
+            if variation in seen:
+                shared.add(axis)
+            seen.add(variation)
+    return shared
+
+
+def _join_tables(tables: Iterable[Table]) -> Iterator[Table]:
+    """Makes one table of neighbours that have the same role and columns."""
+    groups = itertools.groupby(tables, key=lambda table: (table.role, table.columns))
+    for (role, columns), group in groups:
+        rows: list[Row] = []
+        for table in group:
+            rows += table.rows
+        yield Table(role, columns, tuple(rows))
+
+
+def _fixed_value(cells: Iterable[CellResult], axis: str, typed: str) -> str:
+    alike = [cell for cell in cells if cell.axes.get(axis) == typed]
+    return _agreed_value(alike, axis, typed) or typed
+
+
+def _agreed_value(cells: Iterable[CellResult], axis: str, typed: str | None) -> str | None:
+    """What an axis resolved to if the cells agree on that, and else its value as typed."""
+    values = {words.resolved(cell, axis) for cell in cells}
+    if len(values) == 1:
+        return values.pop()
+    return typed

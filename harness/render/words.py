@@ -1,119 +1,203 @@
-"""The words that all views share."""
+"""The wording that all views share."""
 
 from __future__ import annotations
 
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
-from harness.model.axes import ENV, PACKAGES, package_name, short_name
+from harness.model.axis import Axes, Axis
 from harness.model.pythons import is_path, minor_of
-from harness.model.result import CellResult, Culprit
+from harness.model.result import CellResult, Culprit, Verdict
+from harness.model.runner import traits_of
 from harness.model.text import count
 
-VERDICTS = ("fail", "flaky", "pass", "error", "unbuildable", "skipped")
+# In the order in which a tally lists them.
+VERDICTS: tuple[Verdict, ...] = ("fail", "flaky", "pass", "error", "unbuildable", "skipped")
+REPRODUCING = frozenset({"fail", "flaky"})
+
+_SHORT_ID_LENGTH = 10
+_SETTING_NAMES = {"python": "Python", "cuda": "CUDA", "as_of": "as of"}
+_SELF_EXPLANATORY = ("platform", "script")  # "linux" needs no "platform" before it
+_SPECIFIER_STARTS = ("<", ">", "!", "~", "=")
+
+# git+https://example.org/lib@0123456789abcdef0123456789abcdef01234567
+_COMMIT_AT_END = re.compile(r"\b(?P<short>[0-9a-f]{10})[0-9a-f]{30}$")
 
 
 def short_value(value: str) -> str:
-    return re.sub(r"\b([0-9a-f]{10})[0-9a-f]{30}$", r"\1", value)
+    """A value with its commit hash, if it ends in one, abbreviated."""
+    return _COMMIT_AT_END.sub(r"\g<short>", value)
+
+
+def axis_label(axis: str) -> str:
+    return Axis.parse(axis).label
 
 
 def setting(axis: str, value: str | None) -> str:
-    """One axis and its value, as a person would say it."""
+    """One axis and its value, as a person would say it: `Python 3.8`, `no numpy`, `DEBUG=1`."""
+    parsed = Axis.parse(axis)
+    label = parsed.label
+    if parsed.is_variable:
+        if value is None:
+            return f"{label} unset"
+        return f"{label}={value}"
+
     if value is None:
-        return (
-            f"{short_name(axis)} unset"
-            if axis.startswith(ENV)
-            else f"no {short_name(axis)}".replace("cuda", "GPU")
-        )
-    if axis.startswith(ENV):
-        return f"{short_name(axis)}={value}"
+        # A cell without `cuda` gets no GPU, which is what a reader cares about.
+        return f"no {label}".replace("cuda", "GPU")
     if value == "*":
-        return f"any {short_name(axis)}"
-    if axis in ("platform", "script"):
+        return f"any {label}"
+    if axis in _SELF_EXPLANATORY:
         return value
-    name = {"python": "Python", "cuda": "CUDA", "as_of": "as of"}.get(axis, short_name(axis))
-    return "CPU build" if (axis, value) == ("cuda", "cpu") else f"{name} {short_value(value)}"
+    if axis == "cuda" and value == "cpu":
+        return "CPU build"
+    name = _SETTING_NAMES.get(axis, label)
+    return f"{name} {short_value(value)}"
 
 
-def settings(axes: Mapping[str, str]) -> str:
+def settings(axes: Axes) -> str:
     return ", ".join(setting(axis, value) for axis, value in axes.items())
+
+
+def raised_python(cell: CellResult) -> str | None:
+    """The Python that a cell ran on, if a `latest` package moved it up from the one asked for."""
+    asked = cell.axes.get("python")
+    if not asked or not cell.python or is_path(asked):
+        return None
+    used = minor_of(cell.python)
+    if used == minor_of(asked):
+        return None
+    return used
 
 
 def resolved(cell: CellResult, axis: str) -> str | None:
     """An axis's value, with what it stood for where the typed value does not say."""
-    value = cell.axes.get(axis)
-    if (
-        axis == "python"
-        and value
-        and cell.python
-        and not is_path(value)
-        and minor_of(value) != minor_of(cell.python)
-    ):
-        return f"{minor_of(cell.python)} (up from {value})"
-    if value is None and axis.startswith(PACKAGES):
-        return cell.installed.get(package_name(axis))
-    if value and axis.startswith(PACKAGES) and (value in ("*", "latest") or value[0] in "<>!~="):
-        version = cell.installed.get(package_name(axis))
-        return value if not version else version if value == "*" else f"{version} ({value})"
-    return value
+    typed = cell.axes.get(axis)
+    if axis == "python" and (used := raised_python(cell)):
+        return f"{used} (up from {typed})"
+
+    parsed = Axis.parse(axis)
+    if not parsed.is_package:
+        return typed
+
+    installed = cell.installed.get(parsed.name)
+    if typed is None:
+        return installed
+    if not installed:
+        return typed
+    if typed == "*":
+        return installed
+    if typed == "latest" or typed.startswith(_SPECIFIER_STARTS):
+        return f"{installed} ({typed})"
+    return typed
 
 
 def verdict_text(cell: CellResult, *, differs: bool = False) -> str:
-    """`*` points to what differs from the report, and `!` marks a surprise."""
-    outcomes = [attempt.outcome for attempt in cell.attempts if attempt.outcome != "error"]
-    text = cell.verdict + (
-        f" {outcomes.count('fail')}/{len(outcomes)}" if cell.verdict == "flaky" else ""
-    )
-    runner = (
-        {"wine": "Wine", "docker": "Docker"}.get(cell.runner) if cell.verdict != "skipped" else None
-    )
-    marks = [runner, cell.carried_from and "carried over"]
-    text += "*" * (differs and cell.verdict == "pass") + (
-        f" ({', '.join(filter(None, marks))})" if any(marks) else ""
-    )
-    return f"! {text}" if cell.surprise else text
+    """A verdict with its marks, such as `! flaky 2/5 (Docker)`.
+
+    `!` marks a surprise. If the case `differs` from its report, a pass gets a `*` that points to
+    the note which says how.
+    """
+    text: str = cell.verdict
+    if cell.verdict == "flaky":
+        outcomes = Counter(attempt.outcome for attempt in cell.attempts)
+        conclusive = outcomes["fail"] + outcomes["pass"]
+        text += f" {outcomes['fail']}/{conclusive}"
+    if differs and cell.verdict == "pass":
+        text += "*"
+
+    marks = []
+    runner = traits_of(cell.runner)
+    if runner.label and cell.verdict != "skipped":
+        marks.append(runner.label)
+    if cell.carried_from:
+        marks.append("carried over")
+    if marks:
+        text += f" ({', '.join(marks)})"
+
+    if cell.surprise:
+        return f"! {text}"
+    return text
+
+
+def stand_in_mark(cells: Iterable[CellResult]) -> str:
+    """A mark such as " (Wine)" if some attempts ran on an imitation of their system, else ""."""
+    for cell in cells:
+        runner = traits_of(cell.runner)
+        if runner.stands_in_for and cell.attempts:
+            return f" ({runner.label})"
+    return ""
 
 
 def why(cell: CellResult) -> str:
-    expected = (
-        f"SURPRISE, expected {cell.expected}"
-        if cell.surprise and cell.expected
-        else "SURPRISE" * cell.surprise
-    )
-    text = ": ".join(filter(None, [expected, cell.reason]))
-    return text + (f"; probably: {cell.diagnosis}" if cell.diagnosis else "")
+    """The reason for a cell's verdict, and whether it was expected."""
+    parts = []
+    if cell.surprise and cell.expected:
+        parts.append(f"SURPRISE, expected {cell.expected}")
+    elif cell.surprise:
+        parts.append("SURPRISE")
+    if cell.reason:
+        parts.append(cell.reason)
+
+    text = ": ".join(parts)
+    if cell.diagnosis:
+        text += f"; probably: {cell.diagnosis}"
+    return text
 
 
 def tally(cells: Iterable[CellResult]) -> str:
-    """Controls and workarounds are counted apart: they are never a reproduction."""
-    cells = list(cells)
-    own = Counter(cell.verdict for cell in cells if not cell.role)
-    parts = [f"{own[verdict]:,} {verdict}" for verdict in VERDICTS if own[verdict]]  # type: ignore[index]
-    parts += [
-        count(number, role)
-        for role, number in Counter(cell.role for cell in cells if cell.role).items()
-    ]
-    surprises = sum(cell.surprise for cell in cells)
-    return f"{', '.join(parts) or 'no cells'}; {count(surprises, 'surprise') if surprises else 'no surprise'}"
+    """The count of each verdict, such as `2 fail, 5 pass, 1 control; no surprise`.
+
+    Controls and workarounds are counted apart: they are never a reproduction.
+    """
+    verdicts: Counter[str] = Counter()
+    roles: Counter[str] = Counter()
+    surprises = 0
+    for cell in cells:
+        if cell.role:
+            roles[cell.role] += 1
+        else:
+            verdicts[cell.verdict] += 1
+        if cell.surprise:
+            surprises += 1
+
+    parts = []
+    for verdict in VERDICTS:
+        if verdicts[verdict]:
+            parts.append(f"{verdicts[verdict]:,} {verdict}")
+    for role, number in roles.items():
+        parts.append(count(number, role))
+
+    counts = ", ".join(parts) or "no cells"
+    if surprises:
+        return f"{counts}; {count(surprises, 'surprise')}"
+    return f"{counts}; no surprise"
 
 
 def state(cells: Iterable[CellResult]) -> str:
+    """Whether a case's cells reproduced its bug."""
     verdicts = {cell.verdict for cell in cells if not cell.role}
-    if verdicts & {"fail", "flaky"}:
+    if verdicts & REPRODUCING:
         return "reproduced"
+    if verdicts == {"pass"}:
+        return "not reproduced"
     if "pass" in verdicts:
-        return "not reproduced" if len(verdicts) == 1 else "not reproduced in the cells that ran"
+        return "not reproduced in the cells that ran"
     return "no evidence"
 
 
 def move(culprit: Culprit) -> str:
-    before, after = (
-        short_value(side) if side else "absent" for side in (culprit.before, culprit.after)
-    )
-    return f"{short_name(culprit.axis)} {before} -> {after}"
+    """A change of value, such as `numpy 1.19.3 -> 1.19.4`."""
+    before = short_value(culprit.before or "absent")
+    after = short_value(culprit.after or "absent")
+    return f"{axis_label(culprit.axis)} {before} -> {after}"
+
+
+def short_id(cell: CellResult) -> str:
+    return cell.id[:_SHORT_ID_LENGTH]
 
 
 def replay_command(run_id: str, cell: CellResult) -> str:
-    return shlex.join(["repro", "run", "--replay", run_id, "--cell", cell.id[:10]])
+    return shlex.join(["repro", "run", "--replay", run_id, "--cell", short_id(cell)])

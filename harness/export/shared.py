@@ -1,0 +1,76 @@
+"""What every format is made from: a cell, its pinned packages and a few comments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.model.case import Case, Cell
+from harness.model.lock import DEFAULT_INDEX, Lock, LockedFile, Resolution
+from harness.model.text import plain
+from harness.render.words import settings
+
+
+@dataclass(frozen=True)
+class Export:
+    """A resolved cell, ready to be written in any format."""
+
+    cell: Cell
+    resolution: Resolution
+    commit: str | None  # what the cell's `checkout` stands for
+    address: Callable[[LockedFile], str]  # the URL of a file that is not on the default index
+
+    @property
+    def case(self) -> Case:
+        return self.cell.case
+
+    @property
+    def lock(self) -> Lock:
+        return self.resolution.lock
+
+    def comments(self) -> Iterator[str]:
+        """Lines that tell a reader what the file reproduces. Each is safe to put after a `#`."""
+        texts = [self.case.title, self.case.source, settings(self.cell.shown)]
+        if symptoms := " or ".join(map(str, self.case.symptoms)):
+            texts.append(f"Symptom: {symptoms}")
+        texts += self.resolution.notes
+        for text in texts:
+            if text:
+                yield _as_comment(text)
+
+    def requirement(self, file: LockedFile) -> str:
+        """A PEP 508 requirement for exactly this file."""
+        if file.source and file.source.startswith("git+"):
+            return f"{file.name} @ {file.source}"
+        if file.source:
+            return f"{file.name} @ {Path(file.source).as_uri()}"
+        if file.index != DEFAULT_INDEX:
+            return f"{file.name} @ {self.address(file)}"
+        return f"{file.name}=={file.version}"
+
+    def requirement_lines(self) -> list[str]:
+        """The lines of a requirements file, with hashes where pip can check them."""
+        # pip wants a hash on every line or on none.
+        with_hashes = all(map(_has_checkable_hash, self.lock.files))
+        lines = []
+        for file in self.lock.files:
+            line = self.requirement(file)
+            if with_hashes:
+                line += f" --hash=sha256:{file.sha256}"
+            lines.append(line)
+        return lines
+
+
+def _has_checkable_hash(file: LockedFile) -> bool:
+    """A folder or a git revision has none."""
+    return not file.source or file.source.endswith(".whl")
+
+
+def _as_comment(text: str) -> str:
+    text = " ".join(plain(text).split())
+    # A backslash at the end could continue the comment onto the next line.
+    text = text.rstrip("\\")
+    # Python and pip take a comment with "coding: NAME" near the top of a file as the file's
+    # encoding (PEP 263), and a title such as "Wrong encoding: cp1252" has that form.
+    return text.replace("coding", "Coding")
