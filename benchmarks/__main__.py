@@ -7,7 +7,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import history, intake, matrix, overheads
+from benchmarks.timing import Figure
 
+# Each takes an empty folder and a number of rounds, and yields figures.
 PARTS = {
     "matrix": matrix.measure,
     "overheads": overheads.measure,
@@ -21,16 +23,22 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(PARTS):
-        parser.error(f"unknown benchmark {unknown.pop()}")
-    print("| situation | measured | target | met |\n|---|---|---|---|")
+    for name in arguments.parts:
+        if name not in PARTS:
+            parser.error(f"unknown benchmark {name}")
+
+    print("| situation | measured | target | met |")
+    print("|---|---|---|---|")
     for name in arguments.parts or PARTS:
+        measure = PARTS[name]
         with tempfile.TemporaryDirectory(prefix="repro-bench-") as folder:
-            for figure in PARTS[name](Path(folder), arguments.rounds):
-                print(
-                    f"| {figure.situation} | {figure.measured} | {figure.target} | {'yes' if figure.met else 'NO'} |",
-                    flush=True,
-                )
+            for figure in measure(Path(folder), arguments.rounds):
+                print(_table_row(figure), flush=True)
+
+
+def _table_row(figure: Figure) -> str:
+    met = "yes" if figure.met else "NO"
+    return f"| {figure.situation} | {figure.measured} | {figure.target} | {met} |"
 
 
 if __name__ == "__main__":

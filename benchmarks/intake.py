@@ -11,6 +11,11 @@ from harness.intake.reading import read
 from harness.intake.report import Report
 
 SAMPLES = Path(__file__).parents[1] / "tests" / "intake" / "reports"
+SMALL = 250_000
+LARGE = 2_000_000
+NOISE_SECONDS = 0.05  # a shorter time is too uncertain to divide by
+
+# Each begins something that a reader looks for, so that many in a row could make it backtrack.
 AWKWARD = (
     "a",
     " ",
@@ -26,18 +31,31 @@ AWKWARD = (
 )
 
 
-def _seconds(unit: str, size: int) -> float:
-    began = time.perf_counter()
-    read(Report(unit * (size // len(unit))))
-    return time.perf_counter() - began
-
-
 def measure(folder: Path, rounds: int) -> Iterator[Figure]:
-    real = "\n".join(path.read_text("utf-8", "replace") for path in SAMPLES.glob("*.md"))
-    times = [
-        (_seconds(unit, 250_000), _seconds(unit, 2_000_000))
-        for unit in (real, real.replace("\n", " "), *AWKWARD)
-    ]
-    growth = max(large / max(small, 0.05) for small, large in times)
-    worst = f"{growth:.1f}× as long at worst; {max(large for _, large in times):.1f} s at most"
-    yield Figure("importing a report of 2 MB against 250 kB", worst, "about 8×", growth <= 12)
+    samples = [path.read_text("utf-8", "replace") for path in SAMPLES.glob("*.md")]
+    real = "\n".join(samples)
+    flattened = real.replace("\n", " ")
+
+    worst_growth = 0.0
+    longest = 0.0
+    for unit in (real, flattened, *AWKWARD):
+        small = _seconds_to_read(unit, SMALL)
+        large = _seconds_to_read(unit, LARGE)
+        growth = large / max(small, NOISE_SECONDS)
+        worst_growth = max(worst_growth, growth)
+        longest = max(longest, large)
+
+    yield Figure(
+        situation="importing a report of 2 MB against 250 kB",
+        measured=f"{worst_growth:.1f}× as long at worst; {longest:.1f} s at most",
+        target="about 8×",
+        met=worst_growth <= 12,
+    )
+
+
+def _seconds_to_read(unit: str, size: int) -> float:
+    """The time to read a report that repeats `unit` up to `size` characters."""
+    repeats = size // len(unit)
+    began = time.perf_counter()
+    read(Report(unit * repeats))
+    return time.perf_counter() - began

@@ -1,236 +1,218 @@
-"""The reference work, 24 cells in 12 environments, by the harness and by its peers. Downloads are cached beforehand."""
+"""The harness against nox and tox on the reference work. Downloads are cached beforehand."""
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
-from benchmarks.timing import REPRO, Figure, environment, medians, run, write
+from benchmarks import reference
+from benchmarks.timing import REPRO, Command, Figure, Project, medians
 from harness.system.machine import cores
 from harness.system.trees import walk_files
 
-PYTHONS = ("3.10", "3.11", "3.12")
-SKLEARNS = ("1.3.2", "1.4.2", "1.5.2", "1.6.1")
-PINS = {"numpy": "1.26.4", "scipy": "1.13.1", "pandas": "2.2.3"}
-SCRIPTS = {
-    "fit.py": "import pandas as pd\nfrom sklearn.linear_model import LinearRegression\n"
-    "table = pd.DataFrame({'x': [1.0, 2.0, 3.0], 'y': [2.0, 4.0, 6.0]})\n"
-    "assert round(LinearRegression().fit(table[['x']], table.y).coef_[0]) == 2\n",
-    "group.py": "import numpy as np\nfrom sklearn.cluster import KMeans\n"
-    "assert len(set(KMeans(2, n_init=1).fit_predict(np.array([[0.0], [0.1], [9.0], [9.1]])))) == 2\n",
-}
-REQUIREMENTS = [f"{name}=={version}" for name, version in PINS.items()]
-NOXFILE = f"""
-import nox
+NOX = ("nox", "--error-on-missing-interpreters")
+BLOCKS_PER_MEGABYTE = 2048  # st_blocks counts blocks of 512 bytes
 
-@nox.session(python={list(PYTHONS)})
-@nox.parametrize("sklearn", {list(SKLEARNS)})
-def cell(session, sklearn):
-    session.install(f"scikit-learn=={{sklearn}}", *{REQUIREMENTS})
-    for script in {list(SCRIPTS)}:
-        session.run("python", script)
-"""
-
-
-def _in_parallel(tasks: Sequence[Callable[[], object]]) -> float:
-    began = time.perf_counter()
-    with ThreadPoolExecutor(cores()) as pool:
-        list(pool.map(lambda task: task(), tasks))
-    return time.perf_counter() - began
-
-
-def _disk(*folders: Path) -> float:
-    """Megabytes of blocks. A hard-linked file counts once."""
-    facts = (
-        entry.stat(follow_symlinks=False) for folder in folders for entry in walk_files(folder)
-    )
-    return sum({one.st_ino: one.st_blocks for one in facts}.values()) / 2048
-
-
-class _Bench:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.store, self.env = folder, folder / "store", environment(folder)
-        matrix = [
-            {"python": PYTHONS, "packages": {"scikit-learn": SKLEARNS}, "script": list(SCRIPTS)}
-        ]
-        case = {
-            "title": "Reference",
-            "base": {"packages": PINS, "as_of": "2025-02-01"},
-            "matrix": matrix,
-        }
-        write(folder / "cases/work/case.yaml", json.dumps(case | {"expect": [{"verdict": "pass"}]}))
-        for name, text in SCRIPTS.items():
-            write(folder / "cases/work" / name, text)
-            write(folder / name, text)
-        write(folder / "noxfile.py", NOXFILE)
-        names = {
-            f"py{p.replace('.', '')}-sk{s.replace('.', '')}": s for p in PYTHONS for s in SKLEARNS
-        }
-        commands = [["python", script] for script in SCRIPTS]
-        tox = f"env_list = {json.dumps(list(names))}\n"
-        tox += f"[env_run_base]\nskip_install = true\ncommands = {json.dumps(commands)}\n"
-        tox += "".join(
-            f"[env.{n}]\ndeps = {json.dumps([f'scikit-learn=={s}', *REQUIREMENTS])}\n"
-            for n, s in names.items()
-        )
-        write(folder / "tox.toml", tox)
-        self.ours()
-        # All contestants use the same interpreters, whose standard library is compiled beforehand.
-        homes = list(self.store.glob("pythons/*/bin"))
-        for home in homes:
-            subprocess.run(
-                [
-                    home / "python3",
-                    "-W",
-                    "ignore",
-                    "-m",
-                    "compileall",
-                    "-qq",
-                    "-j0",
-                    home.parent / "lib",
-                ],
-                env=self.env,
-                check=False,
-            )
-        self.env["PATH"] += "".join(f":{home}" for home in homes)
-        self.env["PATH"] = ":".join(
-            part for part in self.env["PATH"].split(":") if "shims" not in part
-        )
-
-    def clear(self, *names: str) -> None:
-        for name in names:
-            shutil.rmtree(self.folder / name, ignore_errors=True)
-        os.sync()  # so that no contestant pays for writing out what the one before it left
-
-    def ours(self, *flags: str, without: Sequence[str] = ()) -> float:
-        self.clear(*(f"store/{name}" for name in without), *(["reports"] if without else []))
-        return run([*REPRO, "run", *flags], self.folder, self.env).seconds
-
-    def nox_uv(self) -> float:
-        self.clear(".nox")
-        sessions = [
-            f"cell-{python}(sklearn='{sklearn}')" for python in PYTHONS for sklearn in SKLEARNS
-        ]
-        words = ["nox", "--error-on-missing-interpreters", "-db", "uv", "-s"]
-        return _in_parallel(
-            [partial(run, [*words, name], self.folder, self.env) for name in sessions]
-        )
-
-    def plain_nox(self) -> float:
-        env = self.env | {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(self.folder / "downloads")}
-        seconds = run(
-            ["nox", "--error-on-missing-interpreters", "--envdir", ".plain"], self.folder, env
-        ).seconds
-        self.clear(".plain")
-        return seconds
-
-    def tox_uv(self) -> float:
-        self.clear(".tox")
-        return run(
-            ["tox", "p", "-p", str(cores()), "--skip-missing-interpreters", "false"],
-            self.folder,
-            self.env,
-        ).seconds
-
-    def floor(self) -> float:
-        """In the environments that nox has just left warm."""
-        self.clear()
-        programs = list(self.folder.glob(".nox/*/bin/python"))
-        assert len(programs) == len(PYTHONS) * len(SKLEARNS)
-        return _in_parallel(
-            [
-                partial(run, [python, script], self.folder, self.env)
-                for python in programs
-                for script in SCRIPTS
-            ]
-        )
+# All that the harness knows of the environments, except their bytecode.
+ENVIRONMENT_STATE = ("store/envs", "store/memory/locks", "store/memory/notes", "reports")
 
 
 def measure(folder: Path, rounds: int) -> Iterator[Figure]:
-    bench = _Bench(folder)
-    bench.nox_uv()
-    fetch: list[str | Path] = [
-        "-m",
-        "pip",
-        "download",
-        "-q",
-        "-d",
-        folder / "downloads",
-        *REQUIREMENTS,
-    ]
-    for python, sklearn in ((python, sklearn) for python in PYTHONS for sklearn in SKLEARNS):
-        run(
-            [
-                "python",
-                *fetch,
-                "--only-binary=:all:",
-                "--python-version",
-                python,
-                f"scikit-learn=={sklearn}",
-            ],
-            folder,
-            bench.env,
+    project = Project(folder)
+    reference.write_files(project)
+    contest = _Contest(project)
+    contest.warm_caches()
+
+    # The order matters: "floor", "again" and "changed" each use what the one before has left.
+    contestants = {
+        "nox with uv": contest.nox_with_uv,
+        "floor": contest.floor,
+        "cold": contest.harness_cold,
+        "tox-uv": contest.tox_uv,
+        "seen": contest.harness_with_bytecode,
+        "again": contest.harness_again,
+        "changed": contest.harness_changed_only,
+        "plain nox": contest.plain_nox,
+    }
+    took = medians(contestants, rounds)
+    yield from _first_run_figures(took)
+    yield from _repeat_figures(took)
+    yield _disk_figure(project)
+
+
+class _Contest:
+    """The ways of doing the reference work. Each returns the seconds that it took."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._downloads = project.folder / "downloads"  # the wheels for plain nox
+
+    def warm_caches(self) -> None:
+        self.harness_again()
+        self._share_interpreters()
+        self.nox_with_uv()
+        for python, sklearn in reference.ENVIRONMENTS:
+            self._download_wheels(python, sklearn)
+
+    def harness_cold(self) -> float:
+        self._clear(*ENVIRONMENT_STATE, "store/bytecode")
+        return self._project.seconds([REPRO, "run"])
+
+    def harness_with_bytecode(self) -> float:
+        self._clear(*ENVIRONMENT_STATE)
+        return self._project.seconds([REPRO, "run"])
+
+    def harness_again(self) -> float:
+        self._clear()
+        return self._project.seconds([REPRO, "run"])
+
+    def harness_changed_only(self) -> float:
+        self._clear()
+        return self._project.seconds([REPRO, "run", "--changed"])
+
+    def nox_with_uv(self) -> float:
+        """One nox runs its sessions in turn, so each session gets a nox of its own."""
+        self._clear(".nox")
+        commands = []
+        for python, sklearn in reference.ENVIRONMENTS:
+            session = f"cell-{python}(sklearn='{sklearn}')"
+            commands.append([*NOX, "-db", "uv", "-s", session])
+        return self._in_parallel(commands)
+
+    def plain_nox(self) -> float:
+        seconds = self._project.seconds(
+            [*NOX, "--envdir", ".plain"],
+            PIP_NO_INDEX="1",
+            PIP_FIND_LINKS=str(self._downloads),
         )
-    took = medians(
-        {
-            "nox with uv": bench.nox_uv,
-            "floor": bench.floor,
-            "cold": lambda: bench.ours(
-                without=("envs", "bytecode", "memory/locks", "memory/notes")
-            ),
-            "tox-uv": bench.tox_uv,
-            "seen": lambda: bench.ours(without=("envs", "memory/locks", "memory/notes")),
-            "again": bench.ours,
-            "changed": lambda: bench.ours("--changed"),
-            "plain nox": bench.plain_nox,
-        },
-        rounds,
-    )
-    peer = min(("nox with uv", "tox-uv"), key=took.__getitem__)
-    cold, plain, seen = (
-        took[peer] / took["cold"],
-        took["plain nox"] / took["cold"],
-        took[peer] / took["seen"],
-    )
-    again, changed = took["again"] / took["floor"], took["floor"] / took["changed"]
-    ours, theirs = _disk(bench.store / "envs", bench.store / "bytecode"), _disk(folder / ".nox")
-    peers = f"nox with uv {took['nox with uv']:.1f} s, tox-uv {took['tox-uv']:.1f} s"
+        self._clear(".plain")
+        return seconds
+
+    def tox_uv(self) -> float:
+        self._clear(".tox")
+        command = ["tox", "p", "-p", str(cores()), "--skip-missing-interpreters", "false"]
+        return self._project.seconds(command)
+
+    def floor(self) -> float:
+        """The scripts alone, in the environments that nox has just left warm."""
+        self._clear()
+        pythons = list(self._project.folder.glob(".nox/*/bin/python"))
+        assert len(pythons) == len(reference.ENVIRONMENTS)
+        commands: list[Command] = []
+        for python in pythons:
+            for script in reference.SCRIPTS:
+                commands.append([python, script])
+        return self._in_parallel(commands)
+
+    def _share_interpreters(self) -> None:
+        """Gives all contestants the harness's interpreters, with a compiled standard library."""
+        env = self._project.env
+        path = env["PATH"].split(":")
+        for programs in self._project.store.glob("pythons/*/bin"):
+            python = programs / "python3"
+            library = programs.parent / "lib"
+            command: Command = [python, "-W", "ignore", "-m", "compileall", "-qq", "-j0", library]
+            subprocess.run(command, env=env, check=False)
+            path.append(str(programs))
+        # A version manager's shims would be found first, and stand for other interpreters.
+        env["PATH"] = ":".join(folder for folder in path if "shims" not in folder)
+
+    def _download_wheels(self, python: str, sklearn: str) -> None:
+        command = ["python", "-m", "pip", "download", "-q", "-d", str(self._downloads)]
+        command += reference.REQUIREMENTS
+        command += ["--only-binary=:all:", "--python-version", python]
+        command.append(f"scikit-learn=={sklearn}")
+        self._project.run(command)
+
+    def _clear(self, *folders: str) -> None:
+        for name in folders:
+            shutil.rmtree(self._project.folder / name, ignore_errors=True)
+        os.sync()  # so that no contestant pays for writing out what the one before it left
+
+    def _in_parallel(self, commands: Sequence[Command]) -> float:
+        began = time.perf_counter()
+        with ThreadPoolExecutor(cores()) as pool:
+            list(pool.map(self._project.run, commands))  # reading the results raises any failure
+        return time.perf_counter() - began
+
+
+def _first_run_figures(took: Mapping[str, float]) -> Iterator[Figure]:
+    nox = took["nox with uv"]
+    tox = took["tox-uv"]
+    best_peer = min(nox, tox)
+    cold = took["cold"]
+
+    speedup = best_peer / cold
+    peers = f"nox with uv {nox:.1f} s, tox-uv {tox:.1f} s"
     yield Figure(
-        "no environments, no bytecode",
-        f"{cold:.2f}× faster: {took['cold']:.1f} s; {peers}",
-        "1.4×",
-        cold >= 1.4,
+        situation="no environments, no bytecode",
+        measured=f"{speedup:.2f}× faster: {cold:.1f} s; {peers}",
+        target="1.4×",
+        met=speedup >= 1.4,
     )
+
+    plain_nox = took["plain nox"]
+    speedup = plain_nox / cold
     yield Figure(
-        "the same, against plain nox",
-        f"{plain:.1f}× faster: plain nox {took['plain nox']:.0f} s",
-        "6×",
-        plain >= 6,
+        situation="the same, against plain nox",
+        measured=f"{speedup:.1f}× faster: plain nox {plain_nox:.0f} s",
+        target="6×",
+        met=speedup >= 6,
     )
+
+    seen = took["seen"]
+    speedup = best_peer / seen
     yield Figure(
-        "new environments of wheels seen before",
-        f"{seen:.2f}× faster: {took['seen']:.1f} s",
-        "2×",
-        seen >= 2,
+        situation="new environments of wheels seen before",
+        measured=f"{speedup:.2f}× faster: {seen:.1f} s",
+        target="2×",
+        met=speedup >= 2,
     )
-    times = f"{took['again']:.1f} s; floor {took['floor']:.1f} s"
-    yield Figure("the same matrix again", f"{again:.2f}× the floor: {times}", "1.10×", again <= 1.1)
+
+
+def _repeat_figures(took: Mapping[str, float]) -> Iterator[Figure]:
+    floor = took["floor"]
+
+    again = took["again"]
+    slowdown = again / floor
     yield Figure(
-        "`--changed`, nothing changed",
-        f"{changed:.0f}× faster than the floor: {took['changed']:.2f} s",
-        "10×",
-        changed >= 10,
+        situation="the same matrix again",
+        measured=f"{slowdown:.2f}× the floor: {again:.1f} s; floor {floor:.1f} s",
+        target="1.10×",
+        met=slowdown <= 1.1,
     )
+
+    changed = took["changed"]
+    speedup = floor / changed
     yield Figure(
-        "disk for the 12 environments",
-        f"{ours:.0f} MB; nox with uv {theirs:.0f} MB",
-        "no more",
-        ours <= theirs,
+        situation="`--changed`, nothing changed",
+        measured=f"{speedup:.0f}× faster than the floor: {changed:.2f} s",
+        target="10×",
+        met=speedup >= 10,
     )
+
+
+def _disk_figure(project: Project) -> Figure:
+    ours = _megabytes_on_disk(project.store / "envs", project.store / "bytecode")
+    theirs = _megabytes_on_disk(project.folder / ".nox")
+    return Figure(
+        situation="disk for the 12 environments",
+        measured=f"{ours:.0f} MB; nox with uv {theirs:.0f} MB",
+        target="no more",
+        met=ours <= theirs,
+    )
+
+
+def _megabytes_on_disk(*folders: Path) -> float:
+    """The space that some folders take. A hard-linked file counts once."""
+    blocks_by_inode = {}
+    for folder in folders:
+        for entry in walk_files(folder):
+            status = entry.stat(follow_symlinks=False)
+            blocks_by_inode[status.st_ino] = status.st_blocks
+    return sum(blocks_by_inode.values()) / BLOCKS_PER_MEGABYTE

@@ -1,22 +1,32 @@
-"""Timing commands in turn, so that a noisy machine treats all alike."""
+"""What the benchmarks share: running a command, timing it, and reporting a figure."""
 
 from __future__ import annotations
 
+import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-REPRO = [str(Path(sys.executable).with_name("repro"))]
+REPRO = str(Path(sys.executable).with_name("repro"))
+DIGITS = list("0123456789")  # ten values for an axis
+
+_LOG_TAIL = 3000  # characters shown of a command that failed
+_KILOBYTES_PER_MEGABYTE = 1024
+
+Command = Sequence[str | Path]
 
 
 @dataclass(frozen=True)
 class Figure:
+    """One row of the table of results."""
+
     situation: str
     measured: str
     target: str
@@ -25,43 +35,62 @@ class Figure:
 
 @dataclass(frozen=True)
 class Cost:
+    """What running a command took."""
+
     seconds: float
-    megabytes: float
+    megabytes: float  # the peak of its largest single process
 
 
-def environment(folder: Path) -> dict[str, str]:
-    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    path = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
-    return env | {
-        "REPRO_CACHE": str(folder / "store"),
-        "UV_CACHE_DIR": str(folder / "uv"),
-        "PATH": path,
-    }
+class Project:
+    """A scratch folder in which commands run, with caches of its own."""
 
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.store = folder / "store"
+        # A variable such as PYTHONDONTWRITEBYTECODE would change what is measured.
+        self.env = {
+            name: value for name, value in os.environ.items() if not name.startswith("PYTHON")
+        }
+        self.env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{self.env['PATH']}"
+        self.env["REPRO_CACHE"] = str(self.store)
+        self.env["UV_CACHE_DIR"] = str(folder / "uv")
 
-def run(command: Sequence[str | Path], cwd: Path, env: Mapping[str, str]) -> Cost:
-    """The memory is that of the largest single process."""
-    with tempfile.TemporaryFile() as log:
-        began = time.perf_counter()
-        process = subprocess.Popen(command, cwd=cwd, env=env, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        process.returncode = status
-        if status:
-            log.seek(0)
-            raise SystemExit(f"{command} failed:\n{log.read().decode()[-3000:]}")
-    return Cost(seconds, usage.ru_maxrss / 1024)
+    def write(self, name: str, text: str) -> None:
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+
+    def add_case(self, name: str, case: Mapping[str, object], scripts: Mapping[str, str]) -> None:
+        self.write(f"cases/{name}/case.yaml", json.dumps(case))  # JSON is YAML too
+        for script, text in scripts.items():
+            self.write(f"cases/{name}/{script}", text)
+
+    def run(self, command: Command, **variables: str) -> Cost:
+        """Runs a command with some more environment variables. A failure ends the benchmarks."""
+        env = self.env | variables
+        with tempfile.TemporaryFile() as log:
+            began = time.perf_counter()
+            process = subprocess.Popen(command, cwd=self.folder, env=env, stdout=log, stderr=log)
+            # Unlike Popen.wait, wait4 also reports the peak memory.
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - began
+            process.returncode = status  # or Popen would warn that it is still running
+            if status:
+                log.seek(0)
+                output = log.read().decode()
+                raise SystemExit(f"{command} failed:\n{output[-_LOG_TAIL:]}")
+        return Cost(seconds, usage.ru_maxrss / _KILOBYTES_PER_MEGABYTE)
+
+    def seconds(self, command: Command, **variables: str) -> float:
+        return self.run(command, **variables).seconds
 
 
 def medians(contestants: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
-    times: dict[str, list[float]] = {name: [] for name in contestants}
-    for number in range(rounds):
+    """Each contestant's median time. They take turns, so that a noisy machine treats all alike."""
+    times = defaultdict(list)
+    for number in range(1, rounds + 1):
         for name, measure in contestants.items():
-            times[name].append(measure())
-            print(f"round {number + 1}: {name}: {times[name][-1]:.2f} s", file=sys.stderr)
-    return {name: statistics.median(found) for name, found in times.items()}
-
-
-def write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")
+            seconds = measure()
+            times[name].append(seconds)
+            print(f"round {number}: {name}: {seconds:.2f} s", file=sys.stderr)
+    return {name: statistics.median(times[name]) for name in contestants}
