@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from harness.intake.names import names
 from harness.intake.report import Fact, Report, Weight
-from harness.model.axes import PACKAGES
+from harness.model.axis import package_key
 from harness.model.wants import as_version
 
 _CUDA_BUILD = re.compile(r"(?:\+cu|\.post)(9|1\d)(\d)$")
@@ -25,7 +25,9 @@ def _is_sound(fact: Fact) -> bool:
 
 
 def choose(report: Report, facts: Sequence[Fact]) -> dict[str, Fact]:
-    """The reporter's own words come before other people's, a tool's before prose, and earlier before later."""
+    """The reporter's own words come before other people's, a tool's before prose, and earlier
+    before later.
+    """
 
     def rank(fact: Fact) -> tuple[bool, int, int]:
         return fact.line >= (report.others_from or fact.line + 1), -fact.weight, fact.line
@@ -35,7 +37,7 @@ def choose(report: Report, facts: Sequence[Fact]) -> dict[str, Fact]:
         (fact for fact in facts if fact.weight and _is_sound(fact) and fact.what != "conda"),
         key=rank,
     ):
-        twins = [PACKAGES + name for name in names().family(fact.package)] if fact.package else []
+        twins = [package_key(name) for name in names().family(fact.package)] if fact.package else []
         rival = next((chosen[what] for what in (fact.what, *twins) if what in chosen), None)
         if rival is None or (
             rival.what != fact.what

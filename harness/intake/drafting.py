@@ -97,7 +97,10 @@ def _case_lines(reading: Reading, base: Base) -> Iterator[str]:
     if differs := list(differences(reading, base)):
         yield from ("differs_from_report:", *(f"  - {_quoted(text)}" for text in differs))
     if base.constraints:
-        yield "constraints:  # the rest of the reporter's list: these apply only if the package gets installed"
+        yield (
+            "constraints:  # the rest of the reporter's list: "
+            "these apply only if the package gets installed"
+        )
         yield from (f"  {name}: {_quoted(version)}" for name, version in base.constraints.items())
 
 

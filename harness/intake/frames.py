@@ -16,7 +16,10 @@ _IPYTHON += r"(?:[ \d(][^\n]{0,300}\n){0,12}?-{1,4}> {0,4}(\d{1,7}) ([^\n]{0,300
 
 @dataclass(frozen=True)
 class Frame:
-    """`text` starts with the frame's source line. In a flattened traceback, other text may follow it."""
+    """`text` starts with the frame's source line.
+
+    In a flattened traceback, other text may follow it.
+    """
 
     path: str
     number: int

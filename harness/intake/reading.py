@@ -59,7 +59,9 @@ class Reading:
 
     @cached_property
     def frames_of(self) -> dict[str, list[Frame]]:
-        """The traceback's frames by package, outermost first, without those of debuggers and notebooks."""
+        """The traceback's frames by package, outermost first, without those of debuggers and
+        notebooks.
+        """
         found: dict[str, list[Frame]] = {}
         for frame in self.frames:
             if frame.module and re.fullmatch(r"_*[A-Za-z][\w.]*", frame.module, re.ASCII):

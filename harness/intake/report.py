@@ -14,7 +14,7 @@ from functools import cached_property
 from packaging.utils import canonicalize_name
 
 from harness.intake.names import names
-from harness.model.axes import PACKAGES, package_name
+from harness.model.axis import Axis, package_key
 
 # Bounded, and anchored by what comes before them, so that no search goes back over a long line.
 NAME = r"(?<![\w.-])[A-Za-z][A-Za-z0-9._-]{0,60}"
@@ -31,7 +31,10 @@ _FENCE = re.compile(r"\s{0,20}(?:[-*] )?(`{3,20}|~{3,20})\s{0,5}([\w+-]{0,20})\s
 
 
 class Weight(IntEnum):
-    """How far a fact can be trusted. `WORKED` is a version that is named, but not as the failing one."""
+    """How far a fact can be trusted.
+
+    `WORKED` is a version that is named, but not as the failing one.
+    """
 
     WORKED = 0
     HINT = 1
@@ -43,7 +46,10 @@ class Weight(IntEnum):
 
 @dataclass(frozen=True)
 class Fact:
-    """`what` is `python`, `platform`, `cuda`, `driver`, `gpu`, `conda` or `packages.NAME`. Lines count from 1."""
+    """`what` is `python`, `platform`, `cuda`, `driver`, `gpu`, `conda` or `packages.NAME`.
+
+    Lines count from 1.
+    """
 
     what: str
     value: str
@@ -53,7 +59,8 @@ class Fact:
 
     @property
     def package(self) -> str | None:
-        return package_name(self.what) if self.what.startswith(PACKAGES) else None
+        axis = Axis.parse(self.what)
+        return axis.name if axis.is_package else None
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,10 @@ class Block:
 
 @dataclass
 class Report:
-    """Other people than the reporter wrote the lines from `others_from` on. `modules` are those that it imports."""
+    """Other people than the reporter wrote the lines from `others_from` on.
+
+    `modules` are those that it imports.
+    """
 
     original: str
     title: str | None = None
@@ -92,7 +102,9 @@ class Report:
 
     @cached_property
     def text(self) -> str:
-        """Also with plain characters for full-width ones, and without Markdown's escapes: what facts are read from."""
+        """Also with plain characters for full-width ones, and without Markdown's escapes: what
+        facts are read from.
+        """
         text = unicodedata.normalize("NFKC", "\n".join(self.lines)).replace("\\_\\_", "__")
         return text.translate(STRAIGHT_QUOTES | {0x2212: "-"})
 
@@ -132,7 +144,8 @@ class Report:
     def package(self, name: str, version: str, found: re.Match[str], weight: Weight) -> Fact:
         """`name` is PyPI's. Python itself is in many lists of packages."""
         name = canonicalize_name(name)
-        return self.fact("python" if name == "python" else PACKAGES + name, version, found, weight)
+        what = "python" if name == "python" else package_key(name)
+        return self.fact(what, version, found, weight)
 
     @cached_property
     def spoken(self) -> set[str]:

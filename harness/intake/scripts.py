@@ -25,7 +25,10 @@ _WRITES = re.compile(r"""save|to_\w+\(|write|dump|["']wb?["']""")
 
 @dataclass(frozen=True)
 class Script:
-    """With a `flaw`, the case is a draft. `is_python` is false for text that does not even parse."""
+    """With a `flaw`, the case is a draft.
+
+    `is_python` is false for text that does not even parse.
+    """
 
     text: str
     line: int
@@ -51,7 +54,10 @@ class Script:
 
 
 def modules_in(text: str) -> list[str]:
-    """The third-party modules that some code imports, in order. Code that does not parse is searched as text."""
+    """The third-party modules that some code imports, in order.
+
+    Code that does not parse is searched as text.
+    """
     tree = parse(text)
     found = (
         []
@@ -86,7 +92,9 @@ def _is_check_up(text: str) -> bool:
 
 
 def _completed(snippet: Snippet, earlier: Sequence[Snippet]) -> Script:
-    """Earlier snippets are put before it where it needs their names, and then the imports that everyone leaves out."""
+    """Earlier snippets are put before it where it needs their names, and then the imports that
+    everyone leaves out.
+    """
     if not snippet.parses:
         return Script(
             snippet.text,
@@ -116,7 +124,9 @@ def _completed(snippet: Snippet, earlier: Sequence[Snippet]) -> Script:
 def choose_script(
     snippets: Sequence[Snippet], symptom_lines: Sequence[int], others_from: int | None
 ) -> Script | None:
-    """The last whole script before the failure is shown; else the first whole one; else the longest fragment."""
+    """The last whole script before the failure is shown; else the first whole one; else the longest
+    fragment.
+    """
     useful = [snippet for snippet in snippets if not _is_check_up(snippet.text)][:MOST_SNIPPETS]
     scripts = [
         (snippet.line, _completed(snippet, useful[:place])) for place, snippet in enumerate(useful)

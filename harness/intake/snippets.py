@@ -1,4 +1,6 @@
-"""The pieces of Python in a report: fenced, unfenced, at a prompt, after `python -c`, or flattened onto one line."""
+"""The pieces of Python in a report: fenced, unfenced, at a prompt, after `python -c`, or flattened
+onto one line.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +22,8 @@ _PROMPT = re.compile(r"\s{0,8}(?:>>>|In \[[\d ]{1,5}\]:)(?: |$)")
 _GOES_ON = re.compile(r"\s{0,12}\.\.\.:?(?: |$)")
 _STRINGS = re.compile(r"""#.*|"(?:[^"\\]|\\.){0,400}"|'(?:[^'\\]|\\.){0,400}'""")
 _OPENS = re.compile(
-    r"(?:@[\w.]+|(?:def|class|if|elif|for|while|with|async|except) |(?:else|try|finally|except):|[)\]}])"
+    r"(?:@[\w.]+|(?:def|class|if|elif|for|while|with|async|except) "
+    r"|(?:else|try|finally|except):|[)\]}])"
 )
 _DEBUGGER = re.compile(
     r"(?:import i?pu?db\b|from (?:i?pdb|IPython) import (?:set_trace|embed)"
@@ -98,13 +101,17 @@ def _at_prompts(report: Report) -> Iterator[Snippet]:
 
 def _after_python_c(report: Report) -> Iterator[Snippet]:
     for found in report.find(
-        r"""python[\d.]{0,5}(?:\.exe)? (?:-[A-Za-z] \w{1,20} )?-c ("(?:[^"\\]|\\.){1,4000}"|'[^']{1,4000}')"""
+        r"""python[\d.]{0,5}(?:\.exe)? (?:-[A-Za-z] \w{1,20} )?"""
+        r"""-c ("(?:[^"\\]|\\.){1,4000}"|'[^']{1,4000}')"""
     ):
         yield _snippet(shlex.split(found[1])[0].split("\n"), report.line_at(found.start()))
 
 
 def _is_statement(line: str) -> bool:
-    """Whether an unindented line is code. A word, or `Label: word`, parses and is prose all the same."""
+    """Whether an unindented line is code.
+
+    A word, or `Label: word`, parses and is prose all the same.
+    """
     if line.startswith("#"):
         return not line.startswith("##")
     if _OPENS.match(line):

@@ -76,7 +76,8 @@ def read_report(source: str, stdin: IO[bytes]) -> Report:
                 data = file.read(limit + 1)
         except OSError as error:
             raise BadInput(
-                f"{source}: cannot be read: {error.strerror}. Give a file, an issue's address, or -."
+                f"{source}: cannot be read: {error.strerror}. "
+                "Give a file, an issue's address, or -."
             ) from None
         if len(data) > limit:
             raise BadInput(

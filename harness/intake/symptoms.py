@@ -13,13 +13,17 @@ from harness.model.symptom import Symptom, generalise
 _CLASS = r"(?:[A-Za-z_][\w]{0,40}\.){0,8}"
 _ENDING = r"(?:[A-Z]\w{0,60}(?:Error|Exception)|Exception|StopIteration|KeyboardInterrupt)"
 _NAMED = rf"(?<![\w.])(?<!except )(?<!class )(?<!raise ){_CLASS}({_ENDING})(?:(?:\*\*)?:(?= |$)|$)"
-_AFTER_FRAMES = rf'^ {{2,8}}File "[^\n]{{1,500}}\n(?: {{4}}[^\n]{{0,500}}\n){{0,6}}{_CLASS}([A-Za-z]\w{{0,60}})(?::(?= |$)|$)'
+_AFTER_FRAMES = (
+    rf'^ {{2,8}}File "[^\n]{{1,500}}\n(?: {{4}}[^\n]{{0,500}}\n){{0,6}}'
+    rf"{_CLASS}([A-Za-z]\w{{0,60}})(?::(?= |$)|$)"
+)
 _FRAME = re.compile(
     r'File "[^"\n]{0,400}", line \d|^-{1,4}> {0,4}\d|Traceback \(most recent', re.MULTILINE
 )
 _CHAINED = re.compile(r"During handling of the above|was the direct cause|Original Traceback")
 _MESSAGE_END = re.compile(
-    r'Traceback \(most|File "|[^\x00-\x7f]| \[Hint|\.? Did you mean|(?<=.{20})\. |`{3}|\'[\w.]{0,80}\.\.\''
+    r'Traceback \(most|File "|[^\x00-\x7f]| \[Hint|\.? Did you mean'
+    r"|(?<=.{20})\. |`{3}|\'[\w.]{0,80}\.\.\'"
 )
 # What a launcher, or the other end of a pipe, says when the real failure is elsewhere.
 _FOLLOW_UP = re.compile(
@@ -35,7 +39,10 @@ _SPOKEN_SIGNALS = {
     "SIGFPE": r"Floating point exception|浮点数?例外",
     "SIGKILL": r"^(?:zsh: k|K)illed\b|已杀死",
 }
-_CODE = r"(?i:exit(?:ed)?[ _]?(?:with )?(?:code|status)|return ?code|ExitCode|退出代?码|返回值|错误代?码)"
+_CODE = (
+    r"(?i:exit(?:ed)?[ _]?(?:with )?(?:code|status)|return ?code|ExitCode"
+    r"|退出代?码|返回值|错误代?码)"
+)
 _CODE += r"\s{0,4}[:=为是]?\s{0,3}(-?(?:0x[0-9A-Fa-f]{1,8}|\d{1,10}))(?!\w)"
 _STATUS = r"(?<![\w.])(0[xX][cC]0000[0-9A-Fa-f]{3}|-10737[34]\d{4}|32212[23]\d{4})(?!\w)"
 _HANG = r"(?i:\b(?:hang(?:s|ing)?|hung|freez(?:es|ing)|frozen|deadlocks?|stuck"
@@ -46,7 +53,9 @@ _HANG += (
 
 @dataclass(frozen=True)
 class Sighting:
-    """Lower `doubt` wins: 0 is a tool's output, 1 a mention, 2 a hang, 3 what may follow from another failure."""
+    """Lower `doubt` wins: 0 is a tool's output, 1 a mention, 2 a hang, 3 what may follow from
+    another failure.
+    """
 
     symptom: Symptom
     line: int

@@ -1,4 +1,7 @@
-"""One reader per format. Any module here with `read(report) -> Iterator[Fact]` is used: a new format is one file."""
+"""One reader per format.
+
+Any module here with `read(report) -> Iterator[Fact]` is used: a new format is one file.
+"""
 
 from __future__ import annotations
 

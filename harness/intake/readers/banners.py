@@ -11,7 +11,8 @@ _SYSTEMS = {"linux": "linux", "win32": "windows", "darwin": "macos"}
 
 def read(report: Report) -> Iterator[Fact]:
     for found in report.find(
-        rf"Python(?:-| (?=\S{{5,8}} [(|]))({PYTHON})(?= \((?:default|main|tags)| \| ?(?:packaged|Anaconda)| torch-)"
+        rf"Python(?:-| (?=\S{{5,8}} [(|]))({PYTHON})"
+        rf"(?= \((?:default|main|tags)| \| ?(?:packaged|Anaconda)| torch-)"
     ):
         yield report.fact("python", found[1], found, Weight.TOOL)
     for found in report.find(

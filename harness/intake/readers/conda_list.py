@@ -8,7 +8,10 @@ from collections.abc import Iterator
 from harness.intake.names import names
 from harness.intake.report import NAME, VERSION, Fact, Report, Weight
 
-_BUILD = r"pypi_0|[\w.]{0,40}(?:py[\dh_]|h[0-9a-f]{7}|cpython)[\w.]{0,60}|\d{1,2}(?:_\w{1,30})?(?= {2}|$)"
+_BUILD = (
+    r"pypi_0|[\w.]{0,40}(?:py[\dh_]|h[0-9a-f]{7}|cpython)[\w.]{0,60}"
+    r"|\d{1,2}(?:_\w{1,30})?(?= {2}|$)"
+)
 _SYSTEMS = {"vs2015_runtime": "windows", "libgcc-ng": "linux", "libgcc": "linux", "libcxx": "macos"}
 
 
@@ -40,7 +43,8 @@ def read(report: Report) -> Iterator[Fact]:
     rows = [
         *report.find(rf"({NAME})[ \t]{{1,200}}({VERSION})[ \t]{{1,200}}({_BUILD})(?!\S)"),
         *report.find(
-            rf"(?<!\S)- (?:[\w-]{{1,40}}::)?({NAME})=({VERSION})(?:\.\*)?(?:=([\w.]{{1,80}}))?(?!\S)"
+            rf"(?<!\S)- (?:[\w-]{{1,40}}::)?({NAME})=({VERSION})(?:\.\*)?"
+            rf"(?:=([\w.]{{1,80}}))?(?!\S)"
         ),
     ]
     return (fact for row in rows for fact in _row(report, row) if fact.package != "")

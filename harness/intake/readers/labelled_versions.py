@@ -8,7 +8,10 @@ from harness.intake.names import names
 from harness.intake.report import NAME, PYTHON, VERSION, Fact, Report, Weight, platform_in
 
 _LABEL = r"(?:[ _]?(?i:version)|版本号?)(?: \([\w?/ ]{1,30}\))?\*{0,2} ?[:=]\*{0,2}\s{0,4}`?v?"
-_SYSTEM = r"(?<![\w-])(?i:os|platform|machine|operating system|system environment|os platform and distribution)"
+_SYSTEM = (
+    r"(?<![\w-])"
+    r"(?i:os|platform|machine|operating system|system environment|os platform and distribution)"
+)
 _SYSTEM += "|系统环境|操作系统"
 
 
@@ -24,7 +27,8 @@ def read(report: Report) -> Iterator[Fact]:
     for row in report.find(rf"(?<![\w/-])[Pp]ython {{0,30}}: {{1,30}}({PYTHON})"):
         yield report.fact("python", row[1], row, Weight.TOOL)
     for row in report.find(
-        rf"(?:{_SYSTEM})(?: ?\([^)\n]{{1,60}}\))?(?: ?(?i:version))?\*{{0,2}} {{0,30}}:(?=(.{{1,40}}))"
+        rf"(?:{_SYSTEM})(?: ?\([^)\n]{{1,60}}\))?"
+        rf"(?: ?(?i:version))?\*{{0,2}} {{0,30}}:(?=(.{{1,40}}))"
     ):
         if platform := platform_in(row[1]):
             yield report.fact("platform", platform, row, Weight.TOOL)

@@ -9,14 +9,16 @@ from harness.intake.names import names
 from harness.intake.report import NAME, VERSION, Fact, Report, Weight
 
 _ROW = re.compile(
-    rf"[\s|]{{1,200}}({NAME})[ \t|]{{1,200}}({VERSION}|\d{{1,8}})(?![^\s|])(?:[ \t]{{1,200}}(?:/|[A-Z]:\\)\S{{1,300}})?"
+    rf"[\s|]{{1,200}}({NAME})[ \t|]{{1,200}}({VERSION}|\d{{1,8}})(?![^\s|])"
+    rf"(?:[ \t]{{1,200}}(?:/|[A-Z]:\\)\S{{1,300}})?"
 )
 
 
 def read(report: Report) -> Iterator[Fact]:
     end = 0
     for head in report.find(
-        r"Package[ \t|]{1,200}Version(?: {1,200}(?:Editable project l|L)ocation)?(?:[\s|]{1,200}-{3,200}){0,3}"
+        r"Package[ \t|]{1,200}Version(?: {1,200}(?:Editable project l|L)ocation)?"
+        r"(?:[\s|]{1,200}-{3,200}){0,3}"
     ):
         end = max(end, head.end())
         while row := _ROW.match(report.text, end):

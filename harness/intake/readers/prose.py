@@ -1,4 +1,7 @@
-"""Sentences, in English or Chinese. A version that worked, or that someone suggests, is told from the failing one."""
+"""Sentences, in English or Chinese.
+
+A version that worked, or that someone suggests, is told from the failing one.
+"""
 
 from __future__ import annotations
 
@@ -10,13 +13,15 @@ from harness.intake.report import VERSION, Fact, Report, Weight, platform_in
 
 _CLAUSES = r"(?:(?! but | while | whereas |\. )[^\n,;。!?但]){1,400}"
 _ELSEWHERE = re.compile(
-    r"\b(?:work(?:s|ed|ing)|fine|ok|passe[sd]|downgrad|revert|roll(?:ed|ing)? back|previous|used to|fixed|deprecated|"
+    r"\b(?:work(?:s|ed|ing)|fine|ok|passe[sd]|downgrad|revert|roll(?:ed|ing)? back|"
+    r"previous|used to|fixed|deprecated|"
     r"removed in|requires|suggest|try |tried|said|older|no (?:problem|error|issue))|"
     r"正常|没问题|没有问题|可以|回退|降级|降到|换成|换到|改成|之前|以前|建议|试试|有人说",
     re.IGNORECASE | re.ASCII,
 )
 _FAILS = re.compile(
-    r"\b(?:not |n't |no longer |stopped )work|n't work|\b(?:fail|break|broke|crash|raise|hang|segfault)"
+    r"\b(?:not |n't |no longer |stopped )work|n't work"
+    r"|\b(?:fail|break|broke|crash|raise|hang|segfault)"
     "|报错|崩溃|不行|失败|不正常|不可以",
     re.IGNORECASE | re.ASCII,
 )
