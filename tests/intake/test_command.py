@@ -19,12 +19,11 @@ def test_from_a_report_to_fail_with_no_edit(repro):
     need_sandbox()
     repro.use_real_index()
     done = repro("import", REPORTS / "ipython-ansi-pip-list.md", "--name", "new", "--run", "--json")
-    assert done.verdicts == ["fail", "fail"] and "line 40   pandas 2.0.1" in done.err
+    assert done.verdicts == ["fail", "fail"]
+    assert "line 40   pandas 2.0.1" in done.err
     reported, latest = done.cells
-    assert (reported["installed"]["numpy"], latest["axes"]["packages.pandas"]) == (
-        "1.24.3",
-        "latest",
-    )
+    assert reported["installed"]["numpy"] == "1.24.3"
+    assert latest["axes"]["packages.pandas"] == "latest"
     assert "ipython" not in reported["installed"]
 
 
@@ -35,11 +34,10 @@ def test_versions_from_the_traceback_alone(repro, index):
         'File "C:\\v\\lib\\site-packages\\lib\\core.py", line 3, in run self.step(args) KeyError: 1'
     )
     done = repro("import", "-", "--name", "new", "--json", given=flat.encode())
-    assert (done.json["inferred"], done.json["packages"]) == ({"lib": ["1.1", "1.2"]}, {})
-    assert (
-        case_of(repro)["base"]["packages"] == {"lib": "1.2"}
-        and not (repro.root / "reports").exists()
-    )
+    assert done.json["inferred"] == {"lib": ["1.1", "1.2"]}
+    assert done.json["packages"] == {}
+    assert case_of(repro)["base"]["packages"] == {"lib": "1.2"}
+    assert not (repro.root / "reports").exists()
 
 
 def test_the_nearest_version_and_the_date(repro, index):
@@ -57,19 +55,20 @@ def test_the_nearest_version_and_the_date(repro, index):
         given=b"torch 1.7 fails\n\nsix==1.16.0\n\nimport torch\ntorch.f()\n",
     )
     case = case_of(repro)
-    assert (case["base"]["packages"], case["base"]["as_of"]) == ({"torch": "1.7.1"}, "2021-05-06")
-    assert (
-        case["constraints"] == {"six": "1.16.0"}
-        and "nearest to torch 1.7" in case["differs_from_report"][0]
-    )
+    assert case["base"]["packages"] == {"torch": "1.7.1"}
+    assert case["base"]["as_of"] == "2021-05-06"
+    assert case["constraints"] == {"six": "1.16.0"}
+    assert "nearest to torch 1.7" in case["differs_from_report"][0]
 
 
 def test_offline_and_never_over_a_case(repro, index):
     index.stop()
     words = ("import", REPORTS / "torch-collect-env.md", "--name", "new")
-    assert repro(*words).code == 0 and case_of(repro)["base"]["packages"] == {"torch": "2.0.1"}
+    assert repro(*words).code == 0
+    assert case_of(repro)["base"]["packages"] == {"torch": "2.0.1"}
     repro.write("cases/new/repro.py", "mine")
-    assert repro(*words).code == 2 and (repro.root / "cases/new/repro.py").read_text() == "mine"
+    assert repro(*words).code == 2
+    assert (repro.root / "cases/new/repro.py").read_text() == "mine"
 
 
 @pytest.mark.parametrize(
@@ -79,7 +78,9 @@ def test_offline_and_never_over_a_case(repro, index):
 )
 def test_what_is_unusable_writes_nothing(repro, data):
     done = repro("import", repro.write("report.txt", data), "--name", "new")
-    assert done.code == 2 and "report.txt" in done.err and not (repro.root / "cases").exists()
+    assert done.code == 2
+    assert "report.txt" in done.err
+    assert not (repro.root / "cases").exists()
 
 
 @pytest.fixture
@@ -131,15 +132,16 @@ def github(repro):
 def test_a_github_issue(repro, github):
     root, seen = github
     done = repro("import", f"{root}/o/r/issues/1", "--name", "new", "--json", "--offline")
-    assert done.json["packages"] == {"numpy": "1.20.1"} and seen == ["Bearer t0ken"] * 3
-    assert (case_of(repro)["title"], case_of(repro)["base"]["as_of"]) == (
-        "It breaks: 'always'",
-        "2021-03-04",
-    )
+    assert done.json["packages"] == {"numpy": "1.20.1"}
+    assert seen == ["Bearer t0ken"] * 3
+    assert case_of(repro)["title"] == "It breaks: 'always'"
+    assert case_of(repro)["base"]["as_of"] == "2021-03-04"
     limited, absent = (
         repro("import", f"{root}/o/r/issues/{number}", "--name", "other") for number in (2, 3)
     )
-    assert "rate limit" in limited.err and "01:00 UTC" in limited.err and absent.code == 2
+    assert "rate limit" in limited.err
+    assert "01:00 UTC" in limited.err
+    assert absent.code == 2
 
 
 def test_the_token_goes_to_no_other_host(repro, github):

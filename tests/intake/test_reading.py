@@ -54,11 +54,9 @@ def test_reports(path, tmp_path):
         for key, value in truth["symptom"].items()
     }
     case = harness.load(Workspace(tmp_path).add_case("new", result.files))
-    assert (
-        not case.trusted
-        and case.draft != truth["has_script"]
-        and "example.invalid" not in result.files["case.yaml"]
-    )
+    assert not case.trusted
+    assert case.draft != truth["has_script"]
+    assert "example.invalid" not in result.files["case.yaml"]
 
 
 SAVES = {
@@ -154,7 +152,10 @@ def test_what_cannot_show_the_bug_is_a_draft(code):
 
 
 def test_line_breaks_are_restored_only_where_they_are_certain():
-    flat = "import a as b from c import d, e x = b.f(1, 'u v') y = not x if d else e for i in x: print(i)"
+    flat = (
+        "import a as b from c import d, e x = b.f(1, 'u v') "
+        "y = not x if d else e for i in x: print(i)"
+    )
     assert unflatten(flat) == [
         "import a as b",
         "from c import d, e",
@@ -191,11 +192,9 @@ def test_a_notebook():
         )
     )
     assert found.files["repro.py"] == "import six\n{}['k']\n"
-    assert (found.base.python, found.base.packages, found.document()["symptom"]["exception"]) == (
-        "3.9",
-        {"six": "1.15.0"},
-        "KeyError",
-    )
+    assert found.base.python == "3.9"
+    assert found.base.packages == {"six": "1.15.0"}
+    assert found.document()["symptom"]["exception"] == "KeyError"
 
 
 PIECES = [line for path in REPORTS for line in path.read_text("utf-8", "replace").split("\n")]

@@ -66,7 +66,8 @@ def page(front):
         )
         page.goto(front)
         yield page
-        assert trouble == [] and page.locator("img, a[href^=javascript]").count() == 0
+        assert trouble == []
+        assert page.locator("img, a[href^=javascript]").count() == 0
         browser.close()
 
 
@@ -85,10 +86,10 @@ def test_the_front_page_puts_surprises_and_changes_first(page):
 
 def test_a_cases_page_and_its_filters(page):
     open_case(page)
-    assert page.inner_text("h1") == NASTY and page.inner_text(".story strong") == "story"
-    assert "first bad: lib 1.1" in page.inner_text(
-        "main"
-    ) and "import lib, os, time" in page.inner_text("main")
+    assert page.inner_text("h1") == NASTY
+    assert page.inner_text(".story strong") == "story"
+    assert "first bad: lib 1.1" in page.inner_text("main")
+    assert "import lib, os, time" in page.inner_text("main")
     page.keyboard.press("/")
     page.keyboard.type("lib 1.2")
     assert page.locator(".heat tbody tr:visible").count() == 1
@@ -107,7 +108,9 @@ def test_a_cell_opens_by_keyboard_and_has_its_own_address(page):
     page.wait_for_selector("polyline", state="attached")
     page.goto(page.url)
     text = page.inner_text("main")
-    assert "✗ fail" in page.inner_text("h1") and f"\n{NASTY}\n" in text and "\\x1b" not in text
+    assert "✗ fail" in page.inner_text("h1")
+    assert f"\n{NASTY}\n" in text
+    assert "\\x1b" not in text
     assert all(
         part in text
         for part in (
