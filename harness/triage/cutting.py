@@ -1,132 +1,222 @@
-"""Smaller versions of a Python source: statements left out, and blocks replaced by their bodies. Pure."""
+"""Smaller versions of a Python script, for `repro shrink` to try.
+
+There are two edits: dropping a statement, and unwrapping a block (replacing it by its body).
+Statements are numbered in the order of the source, nested ones included. Nothing is run here.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 
 import libcst as cst
 
 from harness.model.source import names_in, parse, unbound
 
-_DECLARES = re.compile(r"(?:#.*\s+)*(?:import|from|def|class) ")
-_UNWRAPPED = (cst.If, cst.With, cst.For, cst.While, cst.Try, cst.FunctionDef)
+# from json import dumps
+_DECLARATION = re.compile(
+    r"""
+    (?: \# .* \s+ )*                      # the comments above a statement are part of its code
+    (?: import | from | def | class ) [ ]
+    """,
+    re.VERBOSE,
+)
+_CAN_BE_UNWRAPPED = (cst.If, cst.With, cst.For, cst.While, cst.Try, cst.FunctionDef)
+_DEFINITIONS = (cst.FunctionDef, cst.ClassDef)
+# No statement is nested in these, so a walk need not enter them.
+_LEAVES = (cst.BaseExpression, cst.BaseSmallStatement)
 
 
 class _Editor(cst.CSTTransformer):
-    """Statements are numbered in the order of the source. Comments and blank lines go."""
+    """A pass over a module that numbers its statements and applies the edits.
+
+    It also removes comments and blank lines.
+    """
 
     def __init__(self, dropped: Collection[int] = (), unwrapped: Collection[int] = ()) -> None:
         super().__init__()
-        self.statements: list[cst.BaseStatement] = []
-        self._numbers: dict[int, int] = {}
+        self.numbers: dict[cst.CSTNode, int] = {}  # LibCST's nodes compare by identity
         self._dropped = dropped
         self._unwrapped = unwrapped
-        self._branches: set[int] = set()
+        self._elifs: set[cst.CSTNode] = set()
 
     def on_visit(self, node: cst.CSTNode) -> bool:
+        # LibCST holds an `elif` as an `If`, though it is no statement of its own.
         if isinstance(node, cst.If) and isinstance(node.orelse, cst.If):
-            self._branches.add(id(node.orelse))
-        if isinstance(node, cst.BaseStatement) and id(node) not in self._branches:
-            self._numbers[id(node)] = len(self.statements)
-            self.statements.append(node)
-        return not isinstance(node, (cst.BaseExpression, cst.BaseSmallStatement))
+            self._elifs.add(node.orelse)
+        if isinstance(node, cst.BaseStatement) and node not in self._elifs:
+            self.numbers[node] = len(self.numbers)
+        return not isinstance(node, _LEAVES)
 
+    # The base class promises a node of the same type, which an unwrapped block is not.
     def on_leave(  # type: ignore[override]
         self, original_node: cst.CSTNode, updated_node: cst.CSTNode
     ) -> cst.CSTNode | cst.RemovalSentinel | cst.FlattenSentinel[cst.BaseStatement]:
-        number = self._numbers.get(id(original_node))
-        if number in self._dropped or isinstance(updated_node, cst.EmptyLine):
+        if isinstance(updated_node, cst.EmptyLine):  # a blank line, or a comment on its own
             return cst.RemoveFromParent()
-        if number in self._unwrapped and isinstance(updated_node, _UNWRAPPED):
-            body = updated_node.body
-            return (
-                cst.FlattenSentinel(body.body)
-                if isinstance(body, cst.IndentedBlock)
-                else updated_node
-            )
-        if isinstance(updated_node, cst.TrailingWhitespace):
+        if isinstance(updated_node, cst.TrailingWhitespace):  # holds a comment after code
             return cst.TrailingWhitespace()
+
+        number = self.numbers.get(original_node)
+        if number in self._dropped:
+            return cst.RemoveFromParent()
+        if number in self._unwrapped and isinstance(updated_node, _CAN_BE_UNWRAPPED):
+            block = updated_node.body
+            if isinstance(block, cst.IndentedBlock):
+                return cst.FlattenSentinel(block.body)
         return updated_node
 
 
+@dataclass(frozen=True)
+class _Statement:
+    """One statement of a script. `binds` and `reads` leave out what its indented body does."""
+
+    number: int
+    node: cst.CSTNode
+    code: str
+    binds: set[str]
+    reads: set[str]
+    nested: set[int]  # the statements inside it, at any depth
+
+    @property
+    def is_declaration(self) -> bool:
+        """Whether it is an import, or defines a function or a class."""
+        return _DECLARATION.match(self.code.lstrip()) is not None
+
+
 class Source:
+    """A parsed script.
+
+    `numbers` are all its statements, and `blocks` are those that can be unwrapped.
+    """
+
     def __init__(self, text: str) -> None:
         self._module = cst.parse_module(text)
+        self._never_bound = unbound(text) or set()
+
         editor = _Editor()
         self._module.visit(editor)
-        self._statements = editor.statements
-        self.numbers = tuple(range(len(editor.statements)))
-        self.blocks = tuple(
-            n for n, node in enumerate(editor.statements) if isinstance(node, _UNWRAPPED)
-        )
-        self._heads = [self._head(node) for node in editor.statements]
-        self._free = unbound(text) or set()
+        self._statements: list[_Statement] = []
+        blocks = []
+        for node, number in editor.numbers.items():
+            self._statements.append(_describe(node, self._module, editor.numbers))
+            if isinstance(node, _CAN_BE_UNWRAPPED):
+                blocks.append(number)
 
-    def _head(self, node: cst.BaseStatement) -> tuple[set[str], set[str]]:
-        """What a statement binds and reads, apart from the statements inside it."""
-        if isinstance(getattr(node, "body", None), cst.IndentedBlock):
-            node = node.with_changes(body=cst.IndentedBlock([]))
-        tree = parse(self._module.code_for_node(node))
-        return names_in(tree) if tree else (set(), set())
+        self.numbers = tuple(editor.numbers.values())
+        self.blocks = tuple(blocks)
 
     def cut(self, dropped: Collection[int] = (), unwrapped: Collection[int] = ()) -> str | None:
-        """Also leaves out what would then read a name that nothing binds. None if what remains does not compile."""
+        """The script after these edits, or None if it would not compile.
+
+        A statement that would then read a name which nothing binds is dropped too.
+        """
         dropped = set(dropped)
         while True:
-            visited = self._module.visit(_Editor(dropped, unwrapped))
-            text = visited.code.strip("\r\n") + "\n"
-            if (lost := unbound(text)) is None:
+            edited = self._module.visit(_Editor(dropped, unwrapped))
+            text = edited.code.strip("\r\n") + "\n"
+            undefined = unbound(text)
+            if undefined is None:
                 return None
-            users = {
-                n for n, (_, read) in enumerate(self._heads) if read & (lost - self._free)
-            } - dropped
-            if not users:
+
+            lost_names = undefined - self._never_bound
+            broken = self._readers_of(lost_names) - dropped
+            if not broken:
                 return text
-            dropped |= users
+            dropped |= broken
 
     def needed_by(self, lines: Sequence[str], *, with_effects: bool = False) -> set[int]:
-        """A guess at what these lines need: the statements that hold them, and those that bind what these read.
+        """A guess at the statements that some lines need: a backward slice, by names alone.
 
-        `with_effects` adds what may change those values without binding them, such as `model.fit(x)`.
+        `with_effects` adds what may change a value without binding it, such as `model.fit(x)`.
         """
-        codes = [self._module.code_for_node(node) for node in self._statements]
-        inside = [{id(child) for child in _descendants(node)} for node in self._statements]
-        statements = set(map(id, self._statements))
-        kept = {number for number, code in enumerate(codes) if any(line in code for line in lines)}
+        kept = self._containing(lines)
         while True:
-            read = {name for number in kept for name in self._heads[number][1]}
-            more = {number for number, (bound, _) in enumerate(self._heads) if bound & read}
-            for number in [
-                n
-                for n in more
-                if n not in kept
-                and isinstance(self._statements[n], (cst.FunctionDef, cst.ClassDef))
-            ]:
-                more |= {n for n, node in enumerate(self._statements) if id(node) in inside[number]}
+            needed = kept | self._binders_for(kept)
             if with_effects:
-                values = {
-                    name
-                    for n in kept
-                    if not _DECLARES.match(codes[n].lstrip())
-                    for name in self._heads[n][0]
-                }
-                more |= {
-                    n
-                    for n, (bound, used) in enumerate(self._heads)
-                    if not bound and not inside[n] & statements and used & values
-                }
-            held = {id(self._statements[number]) for number in kept | more}
-            more |= {number for number, children in enumerate(inside) if children & held}
-            if more <= kept:
+                needed |= self._effects_on(kept)
+            needed |= self._enclosing(needed)
+            if needed == kept:
                 return kept
-            kept |= more
+            kept = needed
+
+    def _readers_of(self, names: set[str]) -> set[int]:
+        return {statement.number for statement in self._statements if statement.reads & names}
+
+    def _enclosing(self, numbers: set[int]) -> set[int]:
+        """The blocks that hold any of these statements."""
+        return {statement.number for statement in self._statements if statement.nested & numbers}
+
+    def _containing(self, lines: Sequence[str]) -> set[int]:
+        """The statements whose code holds any of these lines."""
+        found = set()
+        for statement in self._statements:
+            for line in lines:
+                if line in statement.code:
+                    found.add(statement.number)
+        return found
+
+    def _binders_for(self, kept: set[int]) -> set[int]:
+        """The statements that bind what the kept ones read."""
+        names: set[str] = set()
+        for number in kept:
+            names |= self._statements[number].reads
+
+        found = set()
+        for statement in self._statements:
+            if not statement.binds & names:
+                continue
+            found.add(statement.number)
+            # A definition that is needed only for its name comes whole. One that is kept already
+            # may be there for a single line of its body.
+            if isinstance(statement.node, _DEFINITIONS) and statement.number not in kept:
+                found |= statement.nested
+        return found
+
+    def _effects_on(self, kept: set[int]) -> set[int]:
+        """The simple statements that bind nothing, and use a value that the kept ones bind."""
+        values: set[str] = set()
+        for number in kept:
+            statement = self._statements[number]
+            if not statement.is_declaration:
+                values |= statement.binds
+
+        found = set()
+        for statement in self._statements:
+            if statement.binds or statement.nested:
+                continue
+            if statement.reads & values:
+                found.add(statement.number)
+        return found
 
 
-def _descendants(node: cst.CSTNode) -> list[cst.CSTNode]:
-    blocks = [
-        child
-        for child in node.children
-        if not isinstance(child, (cst.BaseExpression, cst.BaseSmallStatement))
-    ]
-    return [*blocks, *(inner for child in blocks for inner in _descendants(child))]
+def _describe(node: cst.CSTNode, module: cst.Module, numbers: dict[cst.CSTNode, int]) -> _Statement:
+    binds, reads = _names_outside_body(node, module)
+    nested = {numbers[inner] for inner in _descendants(node) if inner in numbers}
+    return _Statement(
+        number=numbers[node],
+        node=node,
+        code=module.code_for_node(node),
+        binds=binds,
+        reads=reads,
+        nested=nested,
+    )
+
+
+def _names_outside_body(node: cst.CSTNode, module: cst.Module) -> tuple[set[str], set[str]]:
+    """The names that a statement binds, and those that it reads, with its body emptied."""
+    body = getattr(node, "body", None)
+    if isinstance(body, cst.IndentedBlock):
+        node = node.with_changes(body=cst.IndentedBlock([]))
+    tree = parse(module.code_for_node(node))
+    if tree is None:
+        return set(), set()
+    return names_in(tree)
+
+
+def _descendants(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
+    for child in node.children:
+        if not isinstance(child, _LEAVES):
+            yield child
+            yield from _descendants(child)

@@ -23,7 +23,7 @@ from harness.model.findings import Explanation, Factor
 from harness.model.lock import LockedFile, Resolution
 from harness.model.wants import as_version
 from harness.triage.blame import blame, differences, mix
-from harness.triage.probing import Probing
+from harness.triage.cure_search import CureSearch
 from harness.triage.starting import Pairs, command_line, failing_cell, passing_cells
 from harness.triage.trials import OutOfRuns, Trial, Trials
 
@@ -36,7 +36,7 @@ class _Line:
 
     axis: str
     failing: str | None
-    sides: list[Probing]
+    sides: list[CureSearch]
     why_none: str = "it has no other release that fits"
     trials: dict[str | None, Trial] = field(default_factory=dict)
 
@@ -68,7 +68,7 @@ class _Explain:
                 yield _Line(
                     axis,
                     own.axes.get(axis),
-                    [Probing([value]) for value in self._nearest_first(axis, list(others))],
+                    [CureSearch([value]) for value in self._nearest_first(axis, list(others))],
                 )
 
     def _nearest_first(self, axis: str, values: list[str | None]) -> list[str | None]:
@@ -115,7 +115,7 @@ class _Explain:
         older = [version for version in reversed(allowed) if version < here]
         older = [version for version in older if days[version] >= since] or older[:1]
         sides = [
-            Probing([str(version) for version in side])
+            CureSearch([str(version) for version in side])
             for side in ([v for v in allowed if v > here], older)
             if side
         ]
@@ -179,7 +179,7 @@ class _Explain:
         trials.show(replace(trial, cell=replace(cell, axes={axis: value or "null"})))
         return trial
 
-    def _step(self, task: tuple[_Line, Probing, int]) -> bool:
+    def _step(self, task: tuple[_Line, CureSearch, int]) -> bool:
         line, side, place = task
         try:
             trial = line.trials[side.values[place]] = self._change(line.axis, side.values[place])
@@ -261,7 +261,7 @@ class _Explain:
         )
 
 
-def _tasks(lines: Sequence[_Line]) -> list[tuple[_Line, Probing, int]]:
+def _tasks(lines: Sequence[_Line]) -> list[tuple[_Line, CureSearch, int]]:
     """A side is dropped once another has a cure that it could not beat."""
     tasks = []
     for line in lines:

@@ -1,4 +1,4 @@
-"""How many clean attempts make a pass, for a bug that shows only some of the time. Pure."""
+"""The statistics of a flaky bug: how many clean attempts it takes to believe a pass."""
 
 from __future__ import annotations
 
@@ -6,11 +6,17 @@ import math
 
 import msgspec
 
+# The accepted chance that a cell which has the bug passes every repeat by luck.
 RISK = 0.01
 MOST_REPEATS = 200
 
+# The standard normal quantile for a one-sided confidence of 90%.
+_Z = 1.28
+
 
 class Rate(msgspec.Struct, frozen=True):
+    """How often a bug showed in a sample of attempts."""
+
     failures: int
     attempts: int
 
@@ -20,20 +26,31 @@ class Rate(msgspec.Struct, frozen=True):
 
     @property
     def at_least(self) -> float:
-        """The low end of the Wilson interval (90% one-sided): a lucky sample must not shorten the repeats."""
-        z, n, p = 1.28, self.attempts, self.failures / self.attempts
-        return (p + z * z / (2 * n) - z * math.sqrt(p * (1 - p) / n + z * z / (4 * n * n))) / (
-            1 + z * z / n
-        )
+        """A lower bound on the true failure rate: the low end of the Wilson score interval.
+
+        With the observed rate in its place, a sample that failed unusually often would lead to
+        too few repeats.
+        """
+        n = self.attempts
+        observed = self.failures / n
+        z_squared = _Z * _Z
+
+        centre = observed + z_squared / (2 * n)
+        variance = observed * (1 - observed) / n
+        margin = _Z * math.sqrt(variance + z_squared / (4 * n * n))
+        return (centre - margin) / (1 + z_squared / n)
 
     @property
     def repeats(self) -> int:
-        return (
-            min(MOST_REPEATS, math.ceil(math.log(RISK) / math.log(1 - self.at_least)))
-            if self.is_flaky
-            else 1
-        )
+        """How many clean attempts in a row bring the chance of a lucky pass down to `RISK`."""
+        if not self.is_flaky:
+            return 1
+        lucky_attempt = 1 - self.at_least
+        needed = math.ceil(math.log(RISK) / math.log(lucky_attempt))
+        return min(needed, MOST_REPEATS)
 
     def confidence(self, passes: int) -> float:
-        """The chance that none of so many passes was luck."""
-        return float((1 - (1 - self.at_least) ** self.repeats) ** passes)
+        """The chance that none of so many passes, each of `repeats` attempts, was luck."""
+        lucky_attempt = 1 - self.at_least
+        lucky_pass = lucky_attempt**self.repeats
+        return (1 - lucky_pass) ** passes

@@ -1,4 +1,7 @@
-"""The one minimiser: delta debugging, after Zeller and Hildebrandt. Pure."""
+"""Delta debugging: the `ddmin` algorithm of Zeller and Hildebrandt, trying complements only.
+
+This module runs nothing: the caller tests the candidates.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_FEWEST_CHUNKS = 2
+
 
 def minimise(
     items: Sequence[T],
@@ -14,23 +19,38 @@ def minimise(
     *,
     may_be_empty: bool = False,
 ) -> tuple[T, ...]:
-    """A subset that still holds, and from which no single item can go. All of `items` is taken to hold.
+    """A subset of `items` that is still interesting, and from which no single item can go.
 
-    `first` gives the first of some candidates that holds, and is free to try several at once.
+    `first` defines "interesting": it returns the first such candidate, or None, and is free to
+    try several at once. The whole of `items` is taken to be interesting.
     """
-    kept, pieces, start = tuple(items), 2, 0
+    kept = tuple(items)
     if may_be_empty and kept and first([()]) is not None:
         return ()
+
+    chunks = _FEWEST_CHUNKS
+    start = 0
     while len(kept) > 1:
-        pieces = min(pieces, len(kept))
-        cuts = [len(kept) * number // pieces for number in range(pieces + 1)]
-        # Going on from the last success spares a second try of the pieces that have just been refused.
-        order = [(start + step) % pieces for step in range(pieces)]
-        candidates = [kept[: cuts[piece]] + kept[cuts[piece + 1] :] for piece in order]
-        if (smaller := first(candidates)) is not None:
-            kept, start, pieces = smaller, order[candidates.index(smaller)], max(2, pieces - 1)
-        elif pieces == len(kept):
-            break
+        chunks = min(chunks, len(kept))
+        # Going on from the last success spares a second try of the chunks just found necessary.
+        order = [(start + step) % chunks for step in range(chunks)]
+        candidates = [_without_chunk(kept, number, chunks) for number in order]
+
+        smaller = first(candidates)
+        if smaller is not None:
+            kept = smaller
+            start = order[candidates.index(smaller)]
+            chunks = max(_FEWEST_CHUNKS, chunks - 1)
+        elif chunks == len(kept):
+            break  # each chunk was one item, and none could go
         else:
-            pieces, start = pieces * 2, 0
+            chunks *= 2
+            start = 0
     return kept
+
+
+def _without_chunk(items: tuple[T, ...], number: int, chunks: int) -> tuple[T, ...]:
+    """What remains when `items` is cut into nearly equal chunks and one of them is removed."""
+    begin = len(items) * number // chunks
+    end = len(items) * (number + 1) // chunks
+    return items[:begin] + items[end:]

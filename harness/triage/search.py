@@ -1,91 +1,143 @@
-"""Where a verdict changes along an ordered axis. Pure: it only says which point to try next.
+"""Bisection along an ordered axis whose verdict may change more than once.
 
-Evidence is True (the bug shows), False (it does not), or None (the point says nothing).
+This module runs nothing: it says which point to try next, given the evidence so far. Points are
+numbered from 0. Evidence is True (the bug shows), False (it does not) or None (the point is
+untestable, as with `git bisect skip`).
 """
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
+# The evidence at each point that was tried, in the order of trying.
 Known = Mapping[int, bool | None]
+
+_BEFORE_FIRST = -1
 
 
 @dataclass(frozen=True)
 class Gap:
-    """Two neighbouring points of evidence that disagree. Every point between them was tried and said nothing."""
+    """A change of verdict: two points that disagree, with no evidence between them.
+
+    Once the search is over, every point in between was tried and is untestable.
+    """
 
     before: int
     after: int
     broke: bool
 
 
-def _middle(low: int, high: int, known: Known) -> int | None:
-    """The middle of the longest untried stretch strictly between two points."""
-    marks = [low, *sorted(point for point in known if low < point < high), high]
-    first, last = max(itertools.pairwise(marks), key=lambda pair: pair[1] - pair[0])
-    return (first + last) // 2 if last - first > 1 else None
+class _Side(NamedTuple):
+    """The part of the axis on one side of the first failure that was found."""
 
-
-def _coarse_to_fine(size: int, known: Known) -> int | None:
-    return (
-        next((end for end in (size - 1, 0) if end not in known), None)
-        if {0, size - 1} - known.keys()
-        else _middle(0, size - 1, known)
-    )
-
-
-def _outward(size: int, known: Known, points: list[int]) -> Iterator[int | None]:
-    """Looks for a pass beyond the outermost failures.
-
-    One try at the end settles a side that fails all the way. But once the short side is settled so, the edge is on the
-    long side if anywhere, and halving towards its end saves that try.
-    """
-    origin = next(point for point, fails in known.items() if fails)
-    sides = [(origin, points[0], -1), (size - 1 - origin, points[-1], size)]
-    short_side_fails = False
-    for _, outermost, beyond in sorted(sides):
-        if known[outermost]:
-            end = 0 if beyond < 0 else size - 1
-            if end not in known and not short_side_fails:
-                yield end
-            yield _middle(min(outermost, beyond), max(outermost, beyond), known)
-            short_side_fails = origin not in (0, size - 1)
+    length: int
+    outermost: int  # the farthest point that has evidence
+    beyond: int  # one step past `end`
+    end: int
 
 
 def next_point(
     size: int, known: Known, *, start: int | None = None, everything: bool = False
 ) -> int | None:
-    """None when the search is over. `start` is a point that is believed to fail. `known` is in the order of trying."""
+    """The point to try next, or None when the search is over.
+
+    `start` is a point that is believed to fail. With `everything`, no point is left out.
+    """
     if start is not None and start not in known:
         return start
-    if everything or not any(known.values()):
-        return _coarse_to_fine(size, known) if size else None
-    points = sorted(point for point, fails in known.items() if fails is not None)
-    inner = (_middle(a, b, known) for a, b in itertools.pairwise(points) if known[a] != known[b])
-    return next(
-        (
-            point
-            for point in itertools.chain(inner, _outward(size, known, points))
-            if point is not None
-        ),
-        None,
-    )
+
+    has_failure = any(known.values())
+    if everything or not has_failure:
+        return _coarse_to_fine(size, known)
+
+    for gap in gaps(known):
+        point = _middle(gap.before, gap.after, known)
+        if point is not None:
+            return point
+    return _outward(size, known)
 
 
 def gaps(known: Known) -> list[Gap]:
-    points = sorted(point for point, fails in known.items() if fails is not None)
-    return [
-        Gap(a, b, bool(known[b])) for a, b in itertools.pairwise(points) if known[a] != known[b]
-    ]
+    """The changes of verdict that the evidence shows, in order."""
+    found = []
+    for before, after in pairwise(_points_with_evidence(known)):
+        if known[before] != known[after]:
+            found.append(Gap(before, after, broke=bool(known[after])))
+    return found
 
 
 def steps_left(size: int, known: Known) -> int:
-    """About how many more tries it will take."""
-    points = [-1, *sorted(point for point, fails in known.items() if fails is not None), size]
-    pairs = itertools.pairwise(points)
-    return (
-        sum((b - a - 1).bit_length() for a, b in pairs if bool(known.get(a)) != bool(known.get(b)))
-        or size.bit_length()
-    )
+    """An estimate of how many more tries the search will take."""
+    # What lies past either end counts as a pass, so a side that still fails counts as a gap.
+    points = [_BEFORE_FIRST, *_points_with_evidence(known), size]
+    steps = 0
+    for low, high in pairwise(points):
+        low_fails = bool(known.get(low))
+        high_fails = bool(known.get(high))
+        if low_fails != high_fails:
+            steps += _halvings(high - low - 1)
+    return steps or _halvings(size)
+
+
+def _halvings(count: int) -> int:
+    """How many tries a binary search of so many points takes."""
+    return count.bit_length()
+
+
+def _points_with_evidence(known: Known) -> list[int]:
+    return sorted(point for point in known if known[point] is not None)
+
+
+def _middle(low: int, high: int, known: Known) -> int | None:
+    """The middle of the longest untried stretch strictly between two points, if there is one."""
+    tried = sorted(point for point in known if low < point < high)
+    middle = None
+    longest = 0
+    for left, right in pairwise([low, *tried, high]):
+        untried = right - left - 1
+        if untried > longest:
+            longest = untried
+            middle = (left + right) // 2
+    return middle
+
+
+def _coarse_to_fine(size: int, known: Known) -> int | None:
+    """The last point, then the first, then the middle of the longest untried stretch."""
+    if size == 0:
+        return None
+    last = size - 1
+    if last not in known:
+        return last
+    if 0 not in known:
+        return 0
+    return _middle(0, last, known)
+
+
+def _outward(size: int, known: Known) -> int | None:
+    """The next point in the search for a pass beyond the outermost failures.
+
+    One try at the end settles a side that fails all the way. But once the short side is settled
+    so, any change is on the long side, and halving towards its end saves that try.
+    """
+    origin = next(point for point in known if known[point])
+    points = _points_with_evidence(known)
+    last = size - 1
+    below = _Side(length=origin, outermost=points[0], beyond=_BEFORE_FIRST, end=0)
+    above = _Side(length=last - origin, outermost=points[-1], beyond=size, end=last)
+
+    short_side_fails = False
+    for side in sorted([below, above]):  # the shorter one first
+        if not known[side.outermost]:
+            continue
+        if side.end not in known and not short_side_fails:
+            return side.end
+        low, high = sorted([side.outermost, side.beyond])
+        point = _middle(low, high, known)
+        if point is not None:
+            return point
+        # An origin at an end has an empty side, which says nothing of the other.
+        short_side_fails = origin not in (0, last)
+    return None

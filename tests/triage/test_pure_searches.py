@@ -10,7 +10,7 @@ from harness.triage import search
 from harness.triage.cutting import Source
 from harness.triage.flakiness import Rate
 from harness.triage.minimise import minimise
-from harness.triage.probing import Probing
+from harness.triage.cure_search import CureSearch
 
 EVIDENCE = st.lists(st.sampled_from([True, False, None]), min_size=1, max_size=40)
 
@@ -89,7 +89,7 @@ def test_the_minimiser_leaves_nothing_that_could_go(holding):
 @given(st.integers(1, 50), st.data())
 def test_probing_finds_the_nearest_cure(size, data):
     cure = data.draw(st.integers(0, size))
-    side = Probing([str(place) for place in range(size)])
+    side = CureSearch([str(place) for place in range(size)])
     while (place := side.next()) is not None:
         side.known[place] = place < cure
     assert side.nearest_cure == (cure if cure < size else None)
