@@ -1,4 +1,4 @@
-"""The front door. It needs only nox: the harness and its tools are installed into `.nox/` on first use."""
+"""The front door. It needs only nox: the harness and its tools go into `.nox/` on first use."""
 
 from __future__ import annotations
 
@@ -17,32 +17,42 @@ from harness.cli.sessions import call, register_sessions  # noqa: E402
 
 nox.options.sessions = []
 
+IN_PARALLEL = ("-n", "auto", "--maxprocesses", "4")
+
 
 def environment(name: str, requirement: str) -> str:
-    """The interpreter of a virtual environment, which is made again only when `pyproject.toml` changes."""
+    """The interpreter of a virtual environment that has `requirement` installed.
+
+    The environment is made again only when `pyproject.toml` changes or the checkout moves.
+    """
     folder = ROOT / ".nox" / name
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    stamp = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
-    if not (python.exists() and (folder / stamp).exists()):
-        print(f"installing the harness into {folder.relative_to(ROOT)}", file=sys.stderr)
-        subprocess.run(
-            [sys.executable, "-m", "virtualenv", "-q", "--clear", folder],
-            check=True,
-            stdout=sys.stderr,
-        )
-        install = [str(python), "-m", "pip", "install", "-q", "-e", requirement]
-        subprocess.run(install, check=True, cwd=ROOT, stdout=sys.stderr)
-        (folder / stamp).touch()
+    inputs = (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
+    stamp = folder / hashlib.sha256(inputs).hexdigest()
+    if python.exists() and stamp.exists():
+        return str(python)
+
+    # All of this prints to stderr, because stdout may be a session's JSON.
+    print(f"installing the harness into {folder.relative_to(ROOT)}", file=sys.stderr)
+    create = [sys.executable, "-m", "virtualenv", "-q", "--clear", str(folder)]
+    subprocess.run(create, check=True, stdout=sys.stderr)
+    install = [str(python), "-m", "pip", "install", "-q", "-e", requirement]
+    subprocess.run(install, check=True, cwd=ROOT, stdout=sys.stderr)
+    stamp.touch()
     return str(python)
 
 
 def tool(*words: str) -> None:
+    """Run a module of the development environment."""
     call([environment("dev", ".[dev]"), "-m", *words])
 
 
 def harness(session: nox.Session) -> str:
+    """The interpreter that runs the harness for a session."""
     needs_dask = any(word.startswith("--scheduler") for word in session.posargs)
-    return environment("dask", ".[dask]") if needs_dask else environment("harness", ".")
+    if needs_dask:
+        return environment("dask", ".[dask]")
+    return environment("harness", ".")
 
 
 register_sessions(harness)
@@ -50,8 +60,14 @@ register_sessions(harness)
 
 @nox.session(venv_backend="none")
 def tests(session: nox.Session) -> None:
-    """Run the tests, but for the slow ones. Words after -- go to pytest: `-- -m slow` runs those."""
-    tool("pytest", "-n", "auto", "--maxprocesses", "4", "-m", "not slow", *session.posargs)
+    """Run all but the slow tests. Words after -- go to pytest: `-- -m slow`, `-- -m wine`."""
+    tool("pytest", *IN_PARALLEL, "-m", "not slow", *session.posargs)
+
+
+@nox.session(venv_backend="none")
+def fast(session: nox.Session) -> None:
+    """Run the quick tests, which need no network. Words after -- go to pytest."""
+    tool("pytest", *IN_PARALLEL, "-m", "fast", *session.posargs)
 
 
 @nox.session(venv_backend="none")
@@ -73,5 +89,5 @@ def oldest(session: nox.Session) -> None:
 
 @nox.session(venv_backend="none")
 def bench(session: nox.Session) -> None:
-    """Measure the harness against its peers: nox -s bench -- [matrix] [overheads] [history] [intake]"""
+    """Measure against the peers: nox -s bench -- [matrix] [overheads] [history] [intake]"""
     call([environment("bench", ".[bench]"), "-m", "benchmarks", *session.posargs])

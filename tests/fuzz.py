@@ -1,4 +1,7 @@
-"""Fuzzes one parser with atheris: python tests/fuzz.py intake|axes|selectors|versions [-max_total_time=60]"""
+"""Fuzzes one parser with atheris.
+
+python tests/fuzz.py intake|axes|selectors|versions [-max_total_time=60]
+"""
 
 import sys
 from contextlib import suppress
@@ -25,15 +28,16 @@ AXES = ("python", "as_of", "cuda", "packages.x", "checkout", "script", "image", 
 
 def intake(text):
     reading = read(Report(text))
-    CaseShape.model_validate(
-        yaml.load(case_files(reading, offline_base(reading))["case.yaml"], yaml.BaseLoader)
-    )
+    files = case_files(reading, offline_base(reading))
+    document = yaml.load(files["case.yaml"], yaml.BaseLoader)
+    CaseShape.model_validate(document)
 
 
 def axes(text):
-    for prefix in ("", *(f"{axis}=" for axis in AXES)):
+    words = [f"{axis}={text}" for axis in AXES]
+    for word in (text, *words):
         with suppress(BadInput):
-            parse_axes(split_words([prefix + text]).axes, {"x"})
+            parse_axes(split_words([word]).axes, {"x"})
 
 
 def selectors(text):
@@ -54,8 +58,7 @@ def versions(text):
 
 
 if __name__ == "__main__":
-    target = {"intake": intake, "axes": axes, "selectors": selectors, "versions": versions}[
-        sys.argv.pop(1)
-    ]
+    targets = {"intake": intake, "axes": axes, "selectors": selectors, "versions": versions}
+    target = targets[sys.argv.pop(1)]
     atheris.Setup(sys.argv, lambda data: target(data.decode("utf-8", "replace")))
     atheris.Fuzz()

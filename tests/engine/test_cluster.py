@@ -3,130 +3,123 @@
 import json
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 
-from support.needs import need_program, need_wine
+from support.needs import need_wine
 from support.project import eventually
+from support.tls import make_certificate
 
 distributed = pytest.importorskip("distributed")
 
 
-@pytest.fixture
-def start_cluster(repro, tmp_path):
-    processes = []
+class Cluster:
+    """Dask's processes, started by its own command."""
 
-    def dask(*words, env):
-        command = [
-            sys.executable,
-            "-m",
-            "dask",
-            *map(str, words),
-            "--host",
-            "127.0.0.1",
-            "--no-dashboard",
-        ]
-        processes.append(
-            subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.DEVNULL)
-        )
-        return processes[-1]
+    def __init__(self, repro, folder):
+        self.address = None
+        self.workers = []
+        self.stores = []
+        self._repro = repro
+        self._folder = folder
+        self._processes = []
 
-    def start(*settings, protocol="tcp"):
-        file = tmp_path / "scheduler.json"
-        dask(
-            "scheduler",
-            "--port",
-            "0",
-            "--dashboard-address",
-            "127.0.0.1:0",
-            "--protocol",
-            protocol,
-            "--scheduler-file",
-            file,
-            env=repro.env,
-        )
+    def start(self, *worker_variables, protocol="tcp"):
+        """Start a scheduler, and a worker for each set of environment variables."""
+        self._start_scheduler(protocol)
+        for variables in worker_variables:
+            self._start_worker(variables)
+        eventually(lambda: self._count_workers() == len(self.workers))
+
+    def stop(self):
+        for process in self._processes:
+            process.kill()
+            process.wait()
+
+    def _start_scheduler(self, protocol):
+        file = self._folder / "scheduler.json"
+        free_ports = ["--port", "0", "--dashboard-address", "127.0.0.1:0"]
+        self._dask(["scheduler", *free_ports, "--protocol", protocol, "--scheduler-file", file])
         eventually(lambda: file.exists() and file.read_text().endswith("}"))
-        address = json.loads(file.read_text())["address"]
-        stores = [tmp_path / f"store{number}" for number in range(len(settings))]
-        workers = [
-            dask(
-                "worker",
-                address,
-                "--nthreads",
-                "1",
-                "--no-nanny",
-                env=repro.env | {"REPRO_CACHE": str(store)} | own,
-            )
-            for store, own in zip(stores, settings, strict=True)
-        ]
-        eventually(lambda: len(workers_of(address)) == len(workers))
-        return SimpleNamespace(address=address, workers=workers, stores=stores)
+        self.address = json.loads(file.read_text())["address"]
 
-    def workers_of(address):
-        code = f"import distributed; print(*distributed.Client({address!r}).nthreads())"
-        return subprocess.run(
-            [sys.executable, "-c", code], env=repro.env, capture_output=True, timeout=60
-        ).stdout.split()
+    def _start_worker(self, variables):
+        store = self._folder / f"store{len(self.stores)}"
+        self.stores.append(store)
+        words = ["worker", self.address, "--nthreads", "1", "--no-nanny"]
+        self.workers.append(self._dask(words, {"REPRO_CACHE": str(store)} | variables))
 
-    yield start
-    for process in processes:
-        process.kill()
-        process.wait()
+    def _dask(self, words, variables=None):
+        command = [sys.executable, "-m", "dask", *words, "--host", "127.0.0.1", "--no-dashboard"]
+        env = self._repro.env | (variables or {})
+        process = subprocess.Popen(command, cwd=self._folder, env=env, stderr=subprocess.DEVNULL)
+        self._processes.append(process)
+        return process
+
+    def _count_workers(self):
+        # A client in another process gets the TLS settings from the project's variables.
+        code = f"import distributed; print(*distributed.Client({self.address!r}).nthreads())"
+        command = [sys.executable, "-c", code]
+        done = subprocess.run(command, env=self._repro.env, capture_output=True, timeout=60)
+        return len(done.stdout.split())
 
 
-def test_verdicts_equal_a_local_runs_and_a_killed_worker_loses_nothing(repro, index, start_cluster):
+@pytest.fixture
+def cluster(repro, tmp_path):
+    cluster = Cluster(repro, tmp_path)
+    yield cluster
+    cluster.stop()
+
+
+def test_verdicts_equal_a_local_runs_and_a_killed_worker_loses_nothing(repro, index, cluster):
     for number in range(3):
         index.add("lib", f"1.{number}")
-    script = "import helper, lib, time\nprint('on', lib.VERSION); time.sleep(0.7)\nassert lib.VERSION != '1.1'"
-    repro.case(
-        script,
-        base={"python": sys.executable},
-        matrix=[{"packages": {"lib": "1.0..1.2"}, "env": {"N": ["1", "2"]}}, {"cuda": "99.0"}],
-    )
+    script = """
+        import helper, lib, time
+        print('on', lib.VERSION)
+        time.sleep(0.7)
+        assert lib.VERSION != '1.1'
+    """
+    matrix = [{"packages": {"lib": "1.0..1.2"}, "env": {"N": ["1", "2"]}}, {"cuda": "99.0"}]
+    repro.case(script, base={"python": sys.executable}, matrix=matrix)
     repro.write("cases/bug/helper.py", "")
-    local, cluster = repro.run().cells, start_cluster({}, {})
+    local_cells = repro.run().cells
+
+    cluster.start({}, {})
     process = repro.start("run", "--json", "--scheduler", cluster.address)
     eventually(lambda: list(cluster.stores[0].glob("sessions/*/*/probe/script.began")))
     cluster.workers[0].kill()
     done = repro.finish(process)
-    assert [(c["axes"], c["verdict"], c["lock"]) for c in done.cells] == [
-        (c["axes"], c["verdict"], c["lock"]) for c in local
-    ]
-    assert "lost a cell" in done.err and done.err.count("/7]") == 7
-    assert repro.log(done.cells[0]) == "on 1.0\n" and len(list(repro.last_run.glob("locks/*"))) == 3
+
+    for remote, local in zip(done.cells, local_cells, strict=True):
+        assert remote["axes"] == local["axes"]
+        assert remote["verdict"] == local["verdict"]
+        assert remote["lock"] == local["lock"]
+    assert "lost a cell" in done.err
+    assert done.err.count("/7]") == 7
+    assert repro.log(done.cells[0]) == "on 1.0\n"
+    assert len(list(repro.last_run.glob("locks/*"))) == 3
     assert "no worker can run it" in done.cells[-1]["reason"]
-    assert all(
-        cell["carried_from"]
-        for cell in repro.run("--changed", "--scheduler", cluster.address).cells[:6]
-    )
+
+    again = repro.run("--changed", "--scheduler", cluster.address)
+    for cell in again.cells[:6]:
+        assert cell["carried_from"]
 
 
-def test_cells_go_to_workers_that_can_run_them_over_tls(repro, start_cluster, store, tmp_path):
+@pytest.mark.wine
+def test_cells_go_to_workers_that_can_run_them_over_tls(repro, cluster, store, tmp_path):
     need_wine()
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    make = [
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-subj",
-        "/CN=repro",
-        "-keyout",
-        key,
-        "-out",
-        certificate,
-    ]
-    subprocess.run([need_program("openssl"), *make], check=True, capture_output=True)
+    certificate, key = make_certificate(tmp_path, "repro")
     prefix = "DASK_DISTRIBUTED__COMM__"
-    repro.env |= {f"{prefix}REQUIRE_ENCRYPTION": "True", f"{prefix}TLS__CA_FILE": str(certificate)}
+    repro.env[f"{prefix}REQUIRE_ENCRYPTION"] = "True"
+    repro.env[f"{prefix}TLS__CA_FILE"] = str(certificate)
     for role in ("SCHEDULER", "WORKER", "CLIENT"):
-        repro.env |= {
-            f"{prefix}TLS__{role}__CERT": str(certificate),
-            f"{prefix}TLS__{role}__KEY": str(key),
-        }
-    cluster = start_cluster({"REPRO_WINE": "/none"}, {"REPRO_CACHE": str(store)}, protocol="tls")
+        repro.env[f"{prefix}TLS__{role}__CERT"] = str(certificate)
+        repro.env[f"{prefix}TLS__{role}__KEY"] = str(key)
+
+    without_wine = {"REPRO_WINE": "/none"}
+    with_wine = {"REPRO_CACHE": str(store)}
+    cluster.start(without_wine, with_wine, protocol="tls")
     repro.case(base={"platform": "windows", "python": "3.8"}, matrix=[{"env": {"N": ["1", "2"]}}])
     assert cluster.address.startswith("tls://")
     assert repro.run("--scheduler", cluster.address).verdicts == ["pass", "pass"]

@@ -1,4 +1,7 @@
-"""What was released at 4a4ca32 keeps working. `fixtures/format-1/contract.json` was taken from it."""
+"""What was released at 4a4ca32 keeps working.
+
+`fixtures/format-1/contract.json` was taken from that commit.
+"""
 
 import json
 import os
@@ -13,9 +16,14 @@ from support import surface
 from support.project import REPOSITORY
 
 RELEASED = json.loads((REPOSITORY / "tests/fixtures/format-1/contract.json").read_text())
-SCRIPT = (
-    "import lib\nprint('a line to spare')\nif lib.VERSION >= '1.2':\n    raise KeyError('bad')\n"
-)
+
+SCRIPT = """\
+import lib
+print('a line to spare')
+if lib.VERSION >= '1.2':
+    raise KeyError('bad')
+"""
+
 WITH_JSON = [
     "new other",
     "check",
@@ -71,8 +79,10 @@ def test_every_flag_means_what_it_did(command):
 def test_every_call_still_fits(function):
     released = RELEASED["functions"][function]
     today = surface.functions()[function]
-    assert [parameter for parameter in today if parameter in released] == released
-    for _, kind, default in (parameter for parameter in today if parameter not in released):
+    kept = [parameter for parameter in today if parameter in released]
+    added = [parameter for parameter in today if parameter not in released]
+    assert kept == released
+    for _, kind, default in added:
         assert kind == "KEYWORD_ONLY"
         assert default != "required"
 
@@ -92,11 +102,14 @@ def test_every_command_keeps_its_exit_code_and_json(project):
         assert set(RELEASED["json"][line]["keys"]) <= surface.key_paths(done.json), line
 
 
+@pytest.mark.fast
 def test_a_program_that_uses_the_api(project, monkeypatch):
     monkeypatch.setattr(os, "environ", project.env)
     monkeypatch.chdir(project.root)
     case = harness.load(project.root / "cases" / "bug")
-    assert (case.name, case.subject, case.base["packages.lib"]) == ("bug", "lib", "1.3")
+    assert case.name == "bug"
+    assert case.subject == "lib"
+    assert case.base["packages.lib"] == "1.3"
 
     cells = harness.plan("bug", "lib=1.0..1.3", only=["lib=<1.2"])
     assert [cell.axes["packages.lib"] for cell in cells] == ["1.0", "1.1"]
@@ -106,7 +119,8 @@ def test_a_program_that_uses_the_api(project, monkeypatch):
     run = harness.run("bug", "lib=1.0,1.3", jobs=1, repeat=2, strict=True, listener=events.append)
     assert [cell.verdict for cell in run.cells] == ["pass", "fail"]
     assert [len(cell.attempts) for cell in run.cells] == [2, 2]
-    assert (run.exit_code, run.surprises) == (0, ())
+    assert run.exit_code == 0
+    assert run.surprises == ()
     assert {type(event) for event in events} >= {Planned, Doing, Done}
     assert (project.root / "reports" / "runs" / run.id / "run.json").is_file()
 

@@ -7,7 +7,8 @@ from support.needs import RUNNERS, axes_of
 TRAIN = """
 import os, sys, lib, model
 assert sys.argv[1:] == ["-c", "a b; $(c).yml"], sys.argv
-assert open("data/x.bin").read() == open(os.path.expanduser("~/.cache/w.bin")).read() == "weights"
+assert open("data/x.bin").read() == "weights"
+assert open(os.path.expanduser("~/.cache/w.bin")).read() == "weights"
 assert not os.path.exists("left-behind")
 open("left-behind", "w").close()
 try:
@@ -32,13 +33,12 @@ def test_a_projects_training_script(repro, index, runner):
         repeat=2,
     )
     good, bad = repro.run().cells
-    assert (good["verdict"], good["reason"], bad["verdict"], bad["commit"]) == (
-        "pass",
-        "",
-        "fail",
-        commits[1],
-    )
-    assert bad["imported"] == ["lib"] and "in step" in bad["attempts"][0]["stack"]
+    assert good["verdict"] == "pass"
+    assert good["reason"] == ""
+    assert bad["verdict"] == "fail"
+    assert bad["commit"] == commits[1]
+    assert bad["imported"] == ["lib"]
+    assert "in step" in bad["attempts"][0]["stack"]
     assert index.requests.count("/w.bin") <= 1
 
 
@@ -58,16 +58,13 @@ def test_a_program_and_a_module_of_the_environment(repro, index, runner):
         "d": ["python", "-m", "nothing"],
         "e": ["python", "none.py"],
     }
+    base = {**axes_of(runner), "packages": {"tool": "1.0"}}
     for name, command in commands.items():
-        repro.case(
-            name=name, command=command, base={**axes_of(runner), "packages": {"tool": "1.0"}}
-        )
-    cells = repro.run().cells
-    assert [cell["verdict"] for cell in cells] == ["fail", "fail", "error", "error", "error"]
-    assert [cell["attempts"][0]["exception"]["type"] for cell in cells[:2]] == [
-        "KeyError",
-        "KeyError",
-    ]
+        repro.case(name=name, command=command, base=base)
+    done = repro.run()
+    assert done.verdicts == ["fail", "fail", "error", "error", "error"]
+    for cell in done.cells[:2]:
+        assert cell["attempts"][0]["exception"]["type"] == "KeyError"
 
 
 @pytest.mark.parametrize("runner", RUNNERS)
@@ -91,15 +88,16 @@ def test_a_pytest_test(repro, runner):
         )
     cells = repro.run().cells
     assert [cell["verdict"] for cell in cells] == ["fail", "pass", "error", "error", "error"]
-    assert "ModuleNotFoundError" in cells[2]["reason"] and "no test" in cells[3]["reason"]
+    assert "ModuleNotFoundError" in cells[2]["reason"]
+    assert "no test" in cells[3]["reason"]
 
 
 def test_a_file_with_the_wrong_hash_is_never_shown(repro, index):
     repro.case(files={"x.bin": index.serve("x.bin", b"other") | {"sha256": "0" * 64}})
     cell = repro.run().cell
-    assert (cell["verdict"], cell["attempts"]) == ("unbuildable", []) and "has the hash" in cell[
-        "reason"
-    ]
+    assert cell["verdict"] == "unbuildable"
+    assert cell["attempts"] == []
+    assert "has the hash" in cell["reason"]
 
 
 def test_a_link_in_a_checkout_cannot_redirect_the_cases_files(repro, tmp_path):
@@ -110,20 +108,3 @@ def test_a_link_in_a_checkout_cannot_redirect_the_cases_files(repro, tmp_path):
     repro.case("print('ours')", base={"checkout": f"{url}@main"})
     assert repro.log(repro.run().cell) == "ours\n"
     assert (tmp_path / "victim").read_text() == "untouched"
-
-
-@pytest.mark.parametrize("runner", RUNNERS)
-def test_shell(repro, index, runner):
-    index.add("lib", "1.0")
-    repro.case(base={**axes_of(runner), "packages": {"lib": "1.0"}})
-    done = repro(
-        "shell",
-        "bug",
-        "--",
-        "python",
-        "-c",
-        "import lib; print(lib.VERSION, input()); exit(7)",
-        given=b"typed\n",
-    )
-    assert (done.code, done.out.strip()) == (7, "1.0 typed"), done.err
-    assert "repro.py" in repro("shell", "bug", given=b"dir\nexit\n").out

@@ -2,6 +2,7 @@
 
 import signal
 import uuid
+from dataclasses import dataclass
 
 import docker
 import psutil
@@ -9,10 +10,11 @@ import pytest
 
 from harness.runners import images
 from support.index import Index
-from support.needs import RUNNERS, axes_of
+from support.needs import axes_of
 from support.project import Project, eventually, processes_with
 
 MARK = uuid.uuid4().hex
+
 SCRIPTS = {
     "pass": ("print('fine')", {}),
     "exception": (
@@ -51,7 +53,8 @@ SCRIPTS = {
     "orphans": (
         f"""
         import subprocess, sys
-        subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)', '{MARK}'], start_new_session=True)
+        child = [sys.executable, '-c', 'import time; time.sleep(600)', '{MARK}']
+        subprocess.Popen(child, start_new_session=True)
         """,
         {},
     ),
@@ -101,105 +104,26 @@ SCRIPTS = {
 }
 
 
+# A group keeps a runner's tests on one xdist worker, so that its scripts run only once.
 @pytest.fixture(
     scope="module",
-    params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in RUNNERS],
+    params=[
+        pytest.param("local", marks=pytest.mark.xdist_group("local")),
+        pytest.param("wine", marks=[pytest.mark.xdist_group("wine"), pytest.mark.wine]),
+        pytest.param("docker", marks=pytest.mark.xdist_group("docker")),
+    ],
 )
 def suite(request, tmp_path_factory, store):
-    base, index = axes_of(request.param), Index()
+    base = {**axes_of(request.param), "packages": {"lib": "1.0"}}
+    index = Index()
     index.add("lib", "1.0")
     repro = Project(tmp_path_factory.mktemp("suite"), store, index.url)
     for name, (script, keys) in SCRIPTS.items():
-        repro.case(script, name, base={**base, "packages": {"lib": "1.0"}}, **keys)
+        repro.case(script, name, base=base, **keys)
     cells = {cell["case"]: cell for cell in repro.run().cells}
     index.stop()
     assert {cell["runner"] for cell in cells.values()} == {request.param}
-    return repro, cells
-
-
-def attempt(suite, name):
-    return suite[1][name]["attempts"][0]
-
-
-def test_verdicts(suite):
-    verdicts = {name: (cell["verdict"], cell["reason"]) for name, cell in suite[1].items()}
-    expected = dict.fromkeys(SCRIPTS, "fail") | dict.fromkeys(
-        ("pass", "orphans", "reserved", "spawn"), "pass"
-    )
-    expected |= dict.fromkeys(("other_exception", "exit_139", "hog"), "error")
-    assert {name: verdict for name, (verdict, _) in verdicts.items()} == expected, verdicts
-
-
-def test_the_exception_is_seen_from_inside(suite):
-    found = attempt(suite, "exception")
-    assert (found["exception"]["type"], found["exception"]["message"], found["exit_code"]) == (
-        "RuntimeError",
-        "the effect",
-        1,
-    )
-    assert "sitecustomize" not in suite[0].log(suite[1]["exception"])
-
-
-def test_a_crash_keeps_its_status_stack_and_imports(suite):
-    found, is_windows = attempt(suite, "crash"), suite[1]["crash"]["runner"] == "wine"
-    assert (found["signal"], found["exit_code"]) == (
-        (None, 0xC0000005) if is_windows else ("SIGSEGV", None)
-    )
-    assert "line 2 in deep" in found["stack"]
-    assert (suite[1]["crash"]["imported"], suite[1]["pass"]["imported"]) == (["lib"], [])
-
-
-def test_a_hang_shows_where(suite):
-    assert attempt(suite, "hang")["timed_out"]
-    assert "in stuck" in attempt(suite, "hang")["stack"]
-
-
-def test_no_process_is_left(suite):
-    assert suite[1]["orphans"]["verdict"] == "pass"
-    assert not processes_with(MARK)
-
-
-def test_a_flood_keeps_its_head_and_tail(suite):
-    log = suite[0].log(suite[1]["flood"])
-    assert len(log) < 1_100_000 and "needle" not in log
-    assert log.startswith("the head") and log.rstrip().endswith("the tail") and "bytes cut" in log
-
-
-def test_memory(suite):
-    assert attempt(suite, "hog")["out_of_memory"] and "out of memory" in suite[1]["hog"]["reason"]
-    assert 400 <= attempt(suite, "big")["peak_memory_mb"] < 480
-    assert max(size for _, size in attempt(suite, "big")["memory"]) >= 400
-    assert attempt(suite, "pass")["peak_memory_mb"] < 60
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-@pytest.mark.parametrize(
-    ("runner", "flags"),
-    [*((name, []) for name in RUNNERS), ("local", ["--no-sandbox"]), ("wine", ["--no-sandbox"])],
-)
-def test_nothing_outlives_the_harness(repro, runner, flags, number):
-    mark = uuid.uuid4().hex
-    child = f"[sys.executable, '-c', 'import time; time.sleep(600)', '{mark}']"
-    repro.case(
-        f"import subprocess, sys\nsubprocess.run({child}, start_new_session=True)",
-        base=axes_of(runner),
-    )
-    process = repro.start("run", *flags)
-    eventually(lambda: processes_with(mark))
-    tree = psutil.Process(process.pid).children(recursive=True)
-    containers = (
-        images.client().containers(filters={"label": images.LABEL}) if runner == "docker" else []
-    )
-    mine = [c["Id"] for c in containers if any(mark in row[-1] for row in top(c["Id"]))]
-    assert len(mine) == (runner == "docker")
-    process.send_signal(number)
-    assert repro.finish(process).code == (130 if number == signal.SIGINT else -9)
-    eventually(lambda: not processes_with(mark), 20)
-    eventually(lambda: not any(one.is_running() and one.status() != "zombie" for one in tree), 20)
-    eventually(
-        lambda: not any(images.client().containers(all=True, filters={"id": one}) for one in mine),
-        20,
-    )
+    return Suite(repro, cells)
 
 
 def top(container):
@@ -207,3 +131,121 @@ def top(container):
         return images.client().top(container, ps_args="-efww")["Processes"] or []
     except docker.errors.APIError:  # another test's, and gone already
         return []
+
+
+@dataclass
+class Suite:
+    """The results of all the scripts on one runner, by the name of the script."""
+
+    repro: Project
+    cells: dict
+
+    def attempt(self, name):
+        return self.cells[name]["attempts"][0]
+
+    def log(self, name):
+        return self.repro.log(self.cells[name])
+
+
+def is_alive(process):
+    return process.is_running() and process.status() != "zombie"
+
+
+def containers_with(mark):
+    """The ids of the harness's containers in which some command line holds `mark`."""
+    found = []
+    for container in images.client().containers(filters={"label": images.LABEL}):
+        if any(mark in row[-1] for row in top(container["Id"])):
+            found.append(container["Id"])
+    return found
+
+
+def test_verdicts(suite):
+    expected = dict.fromkeys(SCRIPTS, "fail")
+    expected |= dict.fromkeys(["pass", "orphans", "reserved", "spawn"], "pass")
+    expected |= dict.fromkeys(["other_exception", "exit_139", "hog"], "error")
+    verdicts = {name: cell["verdict"] for name, cell in suite.cells.items()}
+    reasons = {name: cell["reason"] for name, cell in suite.cells.items()}
+    assert verdicts == expected, reasons
+
+
+def test_the_exception_is_seen_from_inside(suite):
+    found = suite.attempt("exception")
+    assert found["exception"]["type"] == "RuntimeError"
+    assert found["exception"]["message"] == "the effect"
+    assert found["exit_code"] == 1
+    assert "sitecustomize" not in suite.log("exception")
+
+
+def test_a_crash_keeps_its_status_stack_and_imports(suite):
+    found = suite.attempt("crash")
+    if suite.cells["crash"]["runner"] == "wine":
+        assert found["signal"] is None
+        assert found["exit_code"] == 0xC0000005
+    else:
+        assert found["signal"] == "SIGSEGV"
+        assert found["exit_code"] is None
+    assert "line 2 in deep" in found["stack"]
+    assert suite.cells["crash"]["imported"] == ["lib"]
+    assert suite.cells["pass"]["imported"] == []
+
+
+def test_a_hang_shows_where(suite):
+    assert suite.attempt("hang")["timed_out"]
+    assert "in stuck" in suite.attempt("hang")["stack"]
+
+
+def test_no_process_is_left(suite):
+    assert suite.cells["orphans"]["verdict"] == "pass"
+    assert not processes_with(MARK)
+
+
+def test_a_flood_keeps_its_head_and_tail(suite):
+    log = suite.log("flood")
+    assert len(log) < 1_100_000
+    assert "needle" not in log
+    assert log.startswith("the head")
+    assert log.rstrip().endswith("the tail")
+    assert "bytes cut" in log
+
+
+def test_memory(suite):
+    assert suite.attempt("hog")["out_of_memory"]
+    assert "out of memory" in suite.cells["hog"]["reason"]
+    assert 400 <= suite.attempt("big")["peak_memory_mb"] < 480
+    assert max(size for _, size in suite.attempt("big")["memory"]) >= 400
+    assert suite.attempt("pass")["peak_memory_mb"] < 60
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize(
+    ("runner", "flags"),
+    [
+        ("local", []),
+        pytest.param("wine", [], marks=pytest.mark.wine),
+        ("docker", []),
+        ("local", ["--no-sandbox"]),
+        pytest.param("wine", ["--no-sandbox"], marks=pytest.mark.wine),
+    ],
+)
+def test_nothing_outlives_the_harness(repro, runner, flags, number):
+    mark = uuid.uuid4().hex
+    script = f"""
+        import subprocess, sys
+        child = [sys.executable, '-c', 'import time; time.sleep(600)', '{mark}']
+        subprocess.run(child, start_new_session=True)
+    """
+    repro.case(script, base=axes_of(runner))
+    process = repro.start("run", *flags)
+    eventually(lambda: processes_with(mark))
+    descendants = psutil.Process(process.pid).children(recursive=True)
+    if runner == "docker":
+        (container,) = containers_with(mark)
+
+    process.send_signal(number)
+    expected_code = 130 if number == signal.SIGINT else -9
+    assert repro.finish(process).code == expected_code
+    eventually(lambda: not processes_with(mark), 20)
+    eventually(lambda: not any(map(is_alive, descendants)), 20)
+    if runner == "docker":
+        eventually(lambda: not images.client().containers(all=True, filters={"id": container}), 20)

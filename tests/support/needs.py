@@ -1,4 +1,7 @@
-"""What a test needs of the machine. In CI a lack fails the test; elsewhere it skips it, and says why."""
+"""What a test needs of the machine.
+
+In CI, which sets REPRO_TESTS_NEED_ALL, a lack fails the test. Elsewhere it skips it and says why.
+"""
 
 import os
 import shutil
@@ -11,18 +14,31 @@ from filelock import FileLock
 
 from harness.runners import images, wine
 from harness.system import bubblewrap
+from support.project import REPOSITORY
 
 IMAGE = "debian:11"
 
+# The parameters of a test that runs on every runner. See `axes_of`.
+RUNNERS = ["local", pytest.param("wine", marks=pytest.mark.wine), "docker"]
+
+# conftest.py sets this before each test.
+running_test = None
+
 
 def need(problem):
-    if problem:
-        (pytest.fail if os.environ.get("REPRO_TESTS_NEED_ALL") else pytest.skip)(problem)
+    """Stop the test if there is a problem."""
+    if not problem:
+        return
+    if os.environ.get("REPRO_TESTS_NEED_ALL"):
+        pytest.fail(problem)
+    pytest.skip(problem)
 
 
 def need_program(name):
-    need(None if shutil.which(name) else f"{name} is not installed")
-    return shutil.which(name)
+    path = shutil.which(name)
+    if path is None:
+        need(f"{name} is not installed")
+    return path
 
 
 def need_sandbox():
@@ -30,28 +46,35 @@ def need_sandbox():
 
 
 def need_wine():
+    """Also insists on the `wine` marker, so that `-m wine` selects every test that needs Wine."""
+    if not running_test.get_closest_marker("wine"):
+        pytest.fail("this test needs Wine: mark it, or its parameter, with pytest.mark.wine")
     need(wine.problem())
 
 
 def need_docker():
-    need(images.problem() if sys.platform == "linux" else "the Docker tests need Linux")
-    with FileLock(os.path.join(tempfile.gettempdir(), f"repro-tests-image-{os.getuid()}.lock")):
-        if not images.client().images(IMAGE):
-            script = os.path.join(
-                os.path.dirname(__file__), "..", "..", "scripts", "debian11-image.sh"
-            )
-            made = subprocess.run(["bash", script], capture_output=True, text=True, timeout=900)
-            need(made.returncode and f"the image {IMAGE} cannot be had: {made.stderr[-300:]}")
+    if sys.platform != "linux":
+        need("the Docker tests need Linux")
+    need(images.problem())
+
+    # Only one xdist worker makes the image.
+    lock = os.path.join(tempfile.gettempdir(), f"repro-tests-image-{os.getuid()}.lock")
+    with FileLock(lock):
+        if images.client().images(IMAGE):
+            return
+        script = REPOSITORY / "scripts/debian11-image.sh"
+        made = subprocess.run(["bash", script], capture_output=True, text=True, timeout=900)
+        if made.returncode != 0:
+            need(f"the image {IMAGE} cannot be had: {made.stderr[-300:]}")
 
 
 def axes_of(runner):
-    """The base that sends a case to this runner."""
-    {"local": lambda: None, "wine": need_wine, "docker": need_docker}[runner]()
-    return {
-        "local": {},
-        "wine": {"platform": "windows", "python": "3.8"},
-        "docker": {"image": IMAGE},
-    }[runner]
-
-
-RUNNERS = ["local", "wine", "docker"]
+    """The axes that send a case to this runner."""
+    if runner == "wine":
+        need_wine()
+        return {"platform": "windows", "python": "3.8"}
+    if runner == "docker":
+        need_docker()
+        return {"image": IMAGE}
+    assert runner == "local"
+    return {}

@@ -16,7 +16,10 @@ RETURNED = (case, findings, result, selector, symptom, events)
 
 def commands(group=repro, prefix="repro"):
     """Each command's flags and arguments."""
-    found = {prefix: dict(pair for parameter in group.params for pair in _spellings(parameter))}
+    flags = {}
+    for parameter in group.params:
+        flags |= _spellings(parameter)
+    found = {prefix: flags}
     for name, command in getattr(group, "commands", {}).items():
         found |= commands(command, f"{prefix} {name}")
     return found
@@ -28,7 +31,7 @@ def _spellings(parameter):
     shape["choices"] = sorted(facts["type"].get("choices", ()))
     shape["default"] = facts["default"] or None
     names = parameter.opts if isinstance(parameter, click.Option) else ["(argument)"]
-    return [(name, shape) for name in names]
+    return dict.fromkeys(names, shape)
 
 
 def functions():
@@ -36,7 +39,8 @@ def functions():
     found = {}
     for module in (harness, api):
         for name in module.__all__:
-            if inspect.isfunction(function := getattr(module, name)):
+            function = getattr(module, name)
+            if inspect.isfunction(function):
                 parameters = inspect.signature(function).parameters.values()
                 found[f"{module.__name__}.{name}"] = [_parameter(one) for one in parameters]
     return found
@@ -45,19 +49,22 @@ def functions():
 def _parameter(parameter):
     if parameter.default is parameter.empty:
         default = "required"
+    elif callable(parameter.default):
+        default = "a function"
     else:
-        default = "a function" if callable(parameter.default) else repr(parameter.default)
+        default = repr(parameter.default)
     return [parameter.name, parameter.kind.name, default]
 
 
 def classes():
     """The fields, in order, and the other attributes of each class that the API hands out."""
-    return {
-        f"{module.__name__}.{name}": _members(kind)
-        for module in RETURNED
-        for name, kind in inspect.getmembers(module, inspect.isclass)
-        if kind.__module__ == module.__name__ and not name.startswith("_")
-    }
+    found = {}
+    for module in RETURNED:
+        for name, kind in inspect.getmembers(module, inspect.isclass):
+            is_defined_there = kind.__module__ == module.__name__
+            if is_defined_there and not name.startswith("_"):
+                found[f"{module.__name__}.{name}"] = _members(kind)
+    return found
 
 
 def _members(kind):
@@ -71,9 +78,12 @@ def _members(kind):
 
 def key_paths(value, path=""):
     """The names in a JSON document: `{"a": [{"b": 1}]}` has `.a` and `.a.b`."""
-    if isinstance(value, list):
-        return {found for item in value for found in key_paths(item, path)}
     found = set()
-    for key, item in value.items() if isinstance(value, dict) else ():
-        found |= {f"{path}.{key}", *key_paths(item, f"{path}.{key}")}
+    if isinstance(value, list):
+        for item in value:
+            found |= key_paths(item, path)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            found.add(f"{path}.{key}")
+            found |= key_paths(item, f"{path}.{key}")
     return found

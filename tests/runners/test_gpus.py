@@ -1,0 +1,72 @@
+"""Giving cells their GPUs. A script stands in for nvidia-smi."""
+
+import itertools
+import subprocess
+from collections import defaultdict
+
+import pytest
+
+from support.needs import need_program
+
+# A CUDA driver that reports an active context on any device.
+DRIVER = b"""
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) {
+    *active = 1;
+    return 0;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("card", "reason"),
+    [({"ceiling": "11.4"}, "up to 11.4"), ({"capability": "12.0"}, "capability 12.0")],
+)
+def test_an_unfit_gpu_is_skipped_before_any_download(repro, index, gpu, card, reason):
+    gpu(**card)
+    repro.case(base={"cuda": "11.8", "packages": {"torch": "2.1.0"}})
+    cell = repro.run().cell
+    assert cell["verdict"] == "skipped"
+    assert reason in cell["reason"]
+    assert index.requests == []
+
+
+def test_each_cell_has_its_own_gpu_and_cannot_pass_on_the_cpu(repro, gpu):
+    gpu()
+    script = """
+        import os, time
+        print(time.time(), os.environ['CUDA_VISIBLE_DEVICES'] or 'none')
+        time.sleep(0.5)
+        print(time.time())
+    """
+    repro.case(script, matrix=[{"cuda": "11.8", "env": {"N": ["1", "2", "3"]}}, {}])
+    *cuda_cells, plain = repro.run("-j", "4").cells
+    assert plain["verdict"] == "pass"
+    assert "none" in repro.log(plain)
+
+    uses_by_card = defaultdict(list)
+    for cell in cuda_cells:
+        assert cell["verdict"] == "error"
+        assert "without using its GPU" in cell["reason"]
+        start, card, end = repro.log(cell).split()
+        assert cell["gpu"]["uuid"] == card
+        uses_by_card[card].append((float(start), float(end)))
+
+    for uses in uses_by_card.values():
+        for (_, end), (next_start, _) in itertools.pairwise(sorted(uses)):
+            assert end <= next_start
+
+
+def test_a_script_with_a_context_on_its_gpu_passes(repro, gpu):
+    gpu()
+    script = """
+        import sys, types
+        sys.modules['torch'] = types.SimpleNamespace(version=types.SimpleNamespace(cuda='11.8'))
+    """
+    repro.case(script, base={"cuda": "11.8", "env": {"LD_LIBRARY_PATH": "."}})
+    library = repro.root / "cases/bug/libcuda.so.1"
+    compile_driver = [need_program("gcc"), "-shared", "-xc", "-", "-o", library]
+    subprocess.run(compile_driver, input=DRIVER, check=True)
+    cell = repro.run().cell
+    assert cell["verdict"] == "pass"
+    assert cell["gpu"]["driver"] == "525.1"
+    assert cell["gpu"]["cuda_runtime"] == "11.8"

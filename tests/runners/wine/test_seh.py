@@ -1,0 +1,39 @@
+"""Finding a crash's status in Wine's log of structured exceptions (SEH)."""
+
+import pytest
+
+from harness.runners.seh import FaultLog
+from support.needs import axes_of
+
+
+@pytest.mark.wine
+def test_a_fault_that_windows_survives_is_not_the_status(repro):
+    caught = "import ctypes, faulthandler\ntry: ctypes.string_at(8)\nexcept OSError: pass\n"
+    endings = {
+        "a": "",
+        "b": "faulthandler._sigfpe()",
+        "c": "ctypes.windll.kernel32.ExitProcess(0xC0000409)",
+    }
+    for name, ending in endings.items():
+        repro.case(caught + ending, name, base=axes_of("wine"), symptom={"exit_code": "0xC0000005"})
+    done = repro.run()
+    assert done.verdicts == ["pass", "error", "error"]
+    statuses = [cell["attempts"][0]["status"] for cell in done.cells]
+    assert statuses == [None, "STATUS_INTEGER_DIVIDE_BY_ZERO", "STATUS_STACK_BUFFER_OVERRUN"]
+
+
+def test_the_first_fault_of_a_fatal_chain_counts():
+    log = FaultLog()
+    lines = [
+        b"0020:0024:trace:seh:dispatch_exception code=c0000094 flags=0",
+        b"0020:0024:trace:seh:RtlRestoreContext returning to 1234",
+        b"0030:0034:trace:seh:dispatch_exception code=c000001d flags=0",
+        b"0020:0024:trace:seh:dispatch_exception code=e06d7363 flags=1",
+        b"0020:0024:trace:seh:dispatch_exception code=c0000005 flags=0",
+        b"0020:0024:trace:seh:call_vectored_handlers handler at 0000 returned 0",
+        b"0020:0024:trace:seh:dispatch_exception code=c00000fd flags=0",
+    ]
+    for byte in b"\n".join([*lines, b""]):
+        log.add(bytes([byte]))
+    assert log.first_fault(0x20) == 0xC0000005
+    assert log.first_fault(0x40) is None

@@ -1,0 +1,63 @@
+"""The bisection, checked against a linear scan."""
+
+import itertools
+import math
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness.triage import search
+
+EVIDENCE = st.lists(st.sampled_from([True, False, None]), min_size=1, max_size=40)
+
+
+def follow(line, **options):
+    """Search a line of evidence to the end, and give what was learnt."""
+    known = {}
+    while (point := search.next_point(len(line), known, **options)) is not None:
+        known[point] = line[point]
+    return known
+
+
+def scan(line):
+    """The gaps that a look at every point finds."""
+    testable = [place for place, fails in enumerate(line) if fails is not None]
+    gaps = []
+    for before, after in itertools.pairwise(testable):
+        if line[before] != line[after]:
+            gaps.append(search.Gap(before, after, broke=line[after]))
+    return gaps
+
+
+@given(EVIDENCE)
+def test_all_equals_a_linear_scan(line):
+    assert search.gaps(follow(line, everything=True)) == scan(line)
+
+
+@given(EVIDENCE, st.data())
+def test_every_edge_is_real_and_a_failure_is_never_missed(line, data):
+    start = data.draw(st.none() | st.integers(0, len(line) - 1))
+    known = follow(line, start=start)
+    assert set(search.gaps(known)) <= set(scan(line))
+    assert any(known.values()) == any(line)
+
+
+@given(st.integers(1, 60), st.data())
+def test_one_window_is_found_whole_among_untestable_points(size, data):
+    places = st.integers(0, size - 1)
+    first, last = sorted(data.draw(st.tuples(places, places)))
+    line = [first <= place <= last for place in range(size)]
+    for untestable in data.draw(st.sets(places)):
+        line[untestable] = None
+    assert search.gaps(follow(line)) == scan(line)
+
+
+def test_each_edge_takes_at_most_log_n_plus_two_probes():
+    for size in range(2, 35):
+        tries_per_edge = math.ceil(math.log2(size)) + 2
+        for first, start, last in itertools.combinations_with_replacement(range(size), 3):
+            line = [first <= place <= last for place in range(size)]
+            edges = scan(line)
+            known = follow(line, start=start)
+            assert search.gaps(known) == edges
+            assert len(known) <= max(1, len(edges)) * tries_per_edge, (size, first, start, last)
