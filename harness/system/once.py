@@ -12,7 +12,10 @@ T = TypeVar("T")
 
 
 class Once(Generic[T]):
-    """Remembers answers by key. A refusal is an answer too, unless a passing fault caused it."""
+    """A thread-safe cache of results by key.
+
+    A refusal (`Skipped` or `Unbuildable`) is cached too, unless a transient fault caused it.
+    """
 
     def __init__(self) -> None:
         self._locks: dict[Hashable, threading.Lock] = {}
@@ -20,14 +23,21 @@ class Once(Generic[T]):
         self._refusals: dict[Hashable, Exception] = {}
 
     def get(self, key: Hashable, work: Callable[[], T]) -> T:
-        with self._locks.setdefault(key, threading.Lock()):
+        """The result of `work`. Threads with the same key wait for the first; others do not."""
+        lock = self._locks.setdefault(key, threading.Lock())
+        with lock:
+            if key in self._answers:
+                return self._answers[key]
             if key in self._refusals:
+                # Each `raise` would add to the traceback that the exception has already.
                 raise self._refusals[key].with_traceback(None)
-            if key not in self._answers:
-                try:
-                    self._answers[key] = work()
-                except (Skipped, Unbuildable) as error:
-                    if not getattr(error, "transient", False):
-                        self._refusals[key] = error
-                    raise
-            return self._answers[key]
+
+            try:
+                answer = work()
+            except (Skipped, Unbuildable) as error:
+                is_transient = isinstance(error, Unbuildable) and error.transient
+                if not is_transient:
+                    self._refusals[key] = error
+                raise
+            self._answers[key] = answer
+            return answer

@@ -14,23 +14,33 @@ from harness.workspace.document import Document
 from harness.workspace.schema import Address, PackageName, Shape, Texts
 from harness.workspace.validate import validate
 
+_SHIPPED_TABLE = Path(__file__).parents[1] / "data" / "cuda.yaml"
+
 
 def _checked_specifier(text: str) -> str:
     as_specifier(text)  # raises if it is malformed
     return text
 
 
+def _cuda_version(text: str) -> str:
+    return clean_value("cuda", text)
+
+
 Specifier = Annotated[str, AfterValidator(_checked_specifier)]
-Cuda = Annotated[str, AfterValidator(lambda text: clean_value("cuda", text))]
+Cuda = Annotated[str, AfterValidator(_cuda_version)]
 
 
 class ReleasesShape(Shape):
+    """Some releases of a framework, and the CUDA versions that they were built for."""
+
     versions: Specifier
     cuda: Texts[Cuda] = Field(default_factory=list)
     pypi: dict[str, Cuda] = Field(default_factory=dict)
 
 
 class FrameworkShape(Shape):
+    """A framework such as PyTorch, and where its builds are published."""
+
     packages: Annotated[Texts[PackageName], Field(min_length=1)]
     index: Address
     version: str = "{version}"
@@ -41,21 +51,28 @@ class FrameworkShape(Shape):
 
 
 class CudaShape(Shape):
+    """A `cuda.yaml`. Its keys are explained in docs/cuda.md."""
+
     frameworks: list[FrameworkShape] = Field(default_factory=list)
     capabilities: dict[Specifier, Specifier] = Field(default_factory=dict)
 
 
 def read_cuda_table(root: Path | None) -> CudaTable:
-    paths = [Path(__file__).parents[1] / "data" / "cuda.yaml"]
+    """The table for the workspace at `root`, or with no root the shipped one alone."""
+    paths = [_SHIPPED_TABLE]
     if root:
         paths.insert(0, root / "cuda.yaml")  # earlier entries win
+
     builds: list[Builds] = []
     capabilities: list[tuple[str, str]] = []
-    for path in filter(Path.is_file, paths):
+    for path in paths:
+        if not path.is_file():
+            continue
         shape = validate(Document(path), CudaShape)
         capabilities += shape.capabilities.items()
         for framework in shape.frameworks:
-            builds += [_builds(framework, releases) for releases in framework.releases]
+            for releases in framework.releases:
+                builds.append(_builds(framework, releases))
     return CudaTable(tuple(builds), tuple(capabilities))
 
 

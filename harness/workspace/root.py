@@ -14,6 +14,8 @@ from harness.workspace.cases import CASE_FILE, read_case, read_matrix
 from harness.workspace.runs import PLAIN_NAME, Runs
 
 _SUFFIXES = (".yaml", ".yml")
+# numpy-1.19_crash: at most 100 characters, and neither hidden nor like an option.
+_NEW_CASE_NAME = re.compile(r"\w[\w.-]{0,99}")
 
 
 def _case_file(folder: Path) -> Path | None:
@@ -23,8 +25,21 @@ def _case_file(folder: Path) -> Path | None:
     return None
 
 
+def _read_case_at(path: Path) -> Case | None:
+    """The case in a YAML file or in a folder, if there is one."""
+    is_yaml_file = path.is_file() and path.suffix in _SUFFIXES
+    file = path if is_yaml_file else _case_file(path)
+    if file is None:
+        return None
+    if file.stem == "case":  # such a file is named after its folder
+        return read_case(file, name=file.resolve().parent.name)
+    return read_case(file, name=file.stem)
+
+
 @dataclass(frozen=True)
 class Workspace:
+    """A project's cases, matrices and stored runs."""
+
     root: Path
 
     @classmethod
@@ -42,67 +57,65 @@ class Workspace:
     def runs(self) -> Runs:
         return Runs(self.root / "reports" / "runs")
 
+    @property
+    def _cases(self) -> Path:
+        return self.root / "cases"
+
+    @property
+    def _matrices(self) -> Path:
+        return self.root / "matrices"
+
     def case_names(self) -> list[str]:
-        if not (self.root / "cases").is_dir():
-            raise BadInput(
-                f"{self.root} has no cases/ folder. "
-                "Start one with `repro new NAME`, or pass --root DIR."
-            )
-        return sorted(
-            folder.name for folder in (self.root / "cases").iterdir() if _case_file(folder)
-        )
+        if not self._cases.is_dir():
+            cure = "Start one with `repro new NAME`, or pass --root DIR."
+            raise BadInput(f"{self.root} has no cases/ folder. {cure}")
+        return sorted(folder.name for folder in self._cases.iterdir() if _case_file(folder))
 
     def matrix_names(self) -> list[str]:
-        return sorted(
-            path.stem for path in (self.root / "matrices").glob("*") if path.suffix in _SUFFIXES
-        )
+        return sorted(path.stem for path in self._matrices.glob("*") if path.suffix in _SUFFIXES)
 
     def case(self, name: str) -> Case:
         """A case by its name, or by the path of its folder or file."""
+        folder = self._cases / name
         if PLAIN_NAME.fullmatch(name):
-            file = _case_file(self.root / "cases" / name)
+            file = _case_file(folder)
             if file:
                 return read_case(near(file), name)
 
         path = Path(name)
-        is_yaml_file = path.is_file() and path.suffix in _SUFFIXES
-        file = path if is_yaml_file else _case_file(path)
-        if file and file.stem == "case":
-            return read_case(file, name=file.resolve().parent.name)
-        if file:
-            return read_case(file, name=file.stem)
+        case = _read_case_at(path)
+        if case is not None:
+            return case
 
-        if path.is_dir() or (self.root / "cases" / name).is_dir():
-            raise BadInput(
-                f"the folder '{name}' has no {CASE_FILE}. "
-                "Write one, or start with `repro new NAME`."
-            )
-        raise BadInput(
-            f"unknown case '{name}' in {near(self.root / 'cases')}. "
-            f"{suggest(name, self.case_names())}"
-        )
+        if path.is_dir() or folder.is_dir():
+            cure = "Write one, or start with `repro new NAME`."
+            raise BadInput(f"the folder '{name}' has no {CASE_FILE}. {cure}")
+        hint = suggest(name, self.case_names())
+        raise BadInput(f"unknown case '{name}' in {near(self._cases)}. {hint}")
 
     def matrix(self, name: str) -> Matrix:
         """A matrix by its name, or by its path."""
-        named = [self.root / "matrices" / f"{name}{suffix}" for suffix in _SUFFIXES]
-        for path in (*named, Path(name)):
+        candidates = [self._matrices / f"{name}{suffix}" for suffix in _SUFFIXES]
+        candidates.append(Path(name))
+        for path in candidates:
             if path.is_file():
                 return read_matrix(near(path))
-        folder = near(self.root / "matrices")
-        raise BadInput(f"unknown matrix '{name}' in {folder}. {suggest(name, self.matrix_names())}")
+        hint = suggest(name, self.matrix_names())
+        raise BadInput(f"unknown matrix '{name}' in {near(self._matrices)}. {hint}")
 
     def new_folder(self, name: str) -> Path:
         """Where a new case of this name would go."""
-        if not re.fullmatch(r"\w[\w.-]{0,99}", name):
-            raise BadInput(f"'{name}' cannot name a case. Use letters, digits, '_', '-' and '.'.")
-        folder = self.root / "cases" / name
-        if folder.exists() or folder.is_symlink():
-            raise BadInput(
-                f"{near(folder)} exists already, and was left as it is. Choose another name."
-            )
+        if not _NEW_CASE_NAME.fullmatch(name):
+            cure = "Use letters, digits, '_', '-' and '.'."
+            raise BadInput(f"'{name}' cannot name a case. {cure}")
+        folder = self._cases / name
+        if folder.exists() or folder.is_symlink():  # `exists` is false for a broken link
+            cure = "Choose another name."
+            raise BadInput(f"{near(folder)} exists already, and was left as it is. {cure}")
         return near(folder)
 
     def add_case(self, name: str, files: Mapping[str, str]) -> Path:
+        """Writes a new case's files, and returns its folder."""
         folder = self.new_folder(name)
         folder.mkdir(parents=True)
         for filename, text in files.items():

@@ -28,14 +28,43 @@ from harness.model.symptom import check_pattern
 from harness.model.values import inner_path
 
 T = TypeVar("T")
+
+# Every value is read as text, but an editor's YAML parser takes `3.8` and `no` for other types.
 _SCALAR = ["string", "number", "boolean"]
+_JSON_SCHEMA_DIALECT = "https://json-schema.org/draft/2020-12/schema"
+_WEEK_IN_SECONDS = 7 * 24 * 60 * 60
 
 
 def _listed(value: object) -> object:
-    return value if isinstance(value, list) else [value]
+    """Lets one value stand for a list of one."""
+    if isinstance(value, list):
+        return value
+    return [value]
+
+
+def _lowered(value: object) -> object:
+    if isinstance(value, str):
+        return value.lower()
+    return value
+
+
+def _package_name(text: str) -> str:
+    return Axis.for_package(text).name
+
+
+def _tidy_class_name(text: str) -> str:
+    """A name as pasted from a traceback, less its colon and any full-width characters."""
+    return unicodedata.normalize("NFKC", text).strip(" .:")
+
+
+def _is_given(value: object) -> bool:
+    """Whether a symptom's key asks for anything. An exit code of 0 does, though it is falsy."""
+    return value is not None and value is not False and value != ""
 
 
 def _from_text(parse: Callable[[str], object]) -> BeforeValidator:
+    """A validator that converts one text value with `parse`."""
+
     def convert(value: object) -> object:
         if not isinstance(value, str):
             raise ValueError("expected one value, not a list or a mapping.")
@@ -44,7 +73,9 @@ def _from_text(parse: Callable[[str], object]) -> BeforeValidator:
     return BeforeValidator(convert)
 
 
-def _shaped(pattern: str, what: str) -> AfterValidator:
+def _matching(pattern: str, what: str) -> AfterValidator:
+    """A validator that refuses a text unless all of it matches. `what` ends the message."""
+
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
             raise ValueError(f"'{text}' is not {what}.")
@@ -54,37 +85,74 @@ def _shaped(pattern: str, what: str) -> AfterValidator:
 
 
 def _one_or_many(schema: dict[str, Any]) -> WithJsonSchema:
-    return WithJsonSchema({"anyOf": [schema, {"type": "array", "items": schema}]})
+    """The JSON Schema of a field that takes a value or a list of them."""
+    many = {"type": "array", "items": schema}
+    return WithJsonSchema({"anyOf": [schema, many]})
 
 
-Lowered = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+Lowered = BeforeValidator(_lowered)
 Text = Annotated[str, WithJsonSchema({"type": _SCALAR})]
-Texts = Annotated[list[T], BeforeValidator(_listed), _one_or_many({"type": _SCALAR})]
+
+# One value or a list of them.
+Texts = Annotated[
+    list[T],
+    BeforeValidator(_listed),
+    _one_or_many({"type": _SCALAR}),
+]
+# An axis's values, where null unsets the axis.
 Values = Annotated[
     list[str | None],
     BeforeValidator(_listed),
     Field(min_length=1),
     _one_or_many({"type": [*_SCALAR, "null"]}),
 ]
+
 Pattern = Annotated[Text, AfterValidator(check_pattern)]
-Size = Annotated[int, _from_text(parse_size), WithJsonSchema({"type": "string"})]
-ExitCode = Annotated[
-    int, _from_text(parse_exit_code), WithJsonSchema({"type": ["string", "integer"]})
+Signal = Annotated[Text, AfterValidator(parse_signal)]
+PackageName = Annotated[str, AfterValidator(_package_name)]
+Size = Annotated[
+    int,
+    _from_text(parse_size),
+    WithJsonSchema({"type": "string"}),
 ]
-PackageName = Annotated[str, AfterValidator(lambda name: Axis.for_package(name).name)]
+ExitCode = Annotated[
+    int,
+    _from_text(parse_exit_code),
+    WithJsonSchema({"type": ["string", "integer"]}),
+]
+# pickle.PicklingError
 ClassName = Annotated[
     str,
-    AfterValidator(lambda name: unicodedata.normalize("NFKC", name).strip(" .:")),
-    _shaped(r"[\w.]+", "a class's name. Put the exception's text under `message`"),
+    AfterValidator(_tidy_class_name),
+    _matching(r"[\w.]+", "a class's name. Put the exception's text under `message`"),
 ]
+# https://example.org/simple
 Address = Annotated[
-    str, _shaped(r"(https?|file)://\S+", "an address that starts with https://, http:// or file://")
+    str,
+    _matching(r"(https?|file)://\S+", "an address that starts with https://, http:// or file://"),
+]
+# libgl1, or libc6=2.31-13+deb11u5
+SystemPackage = Annotated[
+    str,
+    _matching(r"[A-Za-z0-9][\w.+:=~-]*", "the name of a system package"),
+]
+Sha256 = Annotated[
+    Text,
+    _matching(r"[0-9a-fA-F]{64}", "a SHA-256 of 64 hexadecimal digits"),
+    Lowered,
 ]
 
 
+# The classes are described in comments where a docstring would end up in the JSON Schema.
+
+
+# A mapping in a file, which takes no keys but its fields.
 class Shape(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", use_attribute_docstrings=True, defer_build=True, allow_inf_nan=False
+        extra="forbid",
+        use_attribute_docstrings=True,
+        defer_build=True,  # a command pays only for the shapes that it reads
+        allow_inf_nan=False,
     )
 
     @model_validator(mode="before")
@@ -96,11 +164,15 @@ class Shape(BaseModel):
         droppable = set(cls.model_fields)  # an unknown key stays, so that it is reported
         if issubclass(cls, AxesShape):
             droppable -= {*SETTINGS, SUBJECT}
-        return {
-            key: value for key, value in data.items() if value is not None or key not in droppable
-        }
+
+        kept = {}
+        for key, value in data.items():
+            if value is not None or key not in droppable:
+                kept[key] = value
+        return kept
 
 
+# Values by axis: a case's `base`, or a selector of cells.
 class AxesShape(Shape):
     platform: Values = []
     """`linux`, `windows` or `macos`. Default: the host's."""
@@ -126,6 +198,7 @@ class AxesShape(Shape):
     """Environment variables."""
 
 
+# One entry of `matrix`.
 class BlockShape(AxesShape):
     name: Text = ""
     """The heading of the block's table."""
@@ -133,6 +206,7 @@ class BlockShape(AxesShape):
     """`control` or `workaround`: shown apart, and never counted as a reproduction."""
 
 
+# One entry of `symptom`.
 class SymptomShape(Shape):
     exception: ClassName | None = None
     """The class, or a base class, of the uncaught exception or of one in its chain."""
@@ -140,7 +214,7 @@ class SymptomShape(Shape):
     """A regular expression, searched in that exception's text."""
     output: Pattern | None = None
     """A regular expression, searched in stdout and stderr."""
-    signal: Annotated[Text, AfterValidator(parse_signal)] | None = None
+    signal: Signal | None = None
     """The signal that killed the process, such as `SIGSEGV`."""
     exit_code: ExitCode | None = None
     """The exit code: signed, unsigned or hexadecimal."""
@@ -151,19 +225,16 @@ class SymptomShape(Shape):
 
     @model_validator(mode="after")
     def _says_something(self) -> SymptomShape:
-        if not any(value is not None and value is not False and value != "" for _, value in self):
-            raise ValueError(
-                "this symptom would match anything. "
-                "Give it a key such as `exception`, or remove it."
-            )
+        if not any(_is_given(value) for _, value in self):
+            cure = "Give it a key such as `exception`, or remove it."
+            raise ValueError(f"this symptom would match anything. {cure}")
         if self.signal and self.exit_code is not None:
-            raise ValueError(
-                "a process ends by a signal or with an exit code, never both. "
-                "Make them two entries."
-            )
+            cure = "Make them two entries."
+            raise ValueError(f"a process ends by a signal or with an exit code, never both. {cure}")
         return self
 
 
+# One entry of `expect`.
 class ExpectShape(Shape):
     where: AxesShape | None = None
     """The cells that the rule covers. Default: all."""
@@ -171,12 +242,11 @@ class ExpectShape(Shape):
     """The verdict that is no surprise."""
 
 
+# One entry of `files`.
 class DownloadShape(Shape):
     url: Address
     """Where to fetch the file."""
-    sha256: Annotated[
-        Text, _shaped(r"[0-9a-fA-F]{64}", "a SHA-256 of 64 hexadecimal digits"), Lowered
-    ]
+    sha256: Sha256
     """Its hash."""
 
 
@@ -202,7 +272,7 @@ class CaseShape(MatrixShape):
     """The script, in the case's folder. Default: `repro.py`."""
     command: list[Text] = []
     """Run this in place of the script, such as `[python, -m, pytest, test_x.py]`."""
-    timeout: Annotated[float, Field(gt=0, le=7 * 86400)] = 300
+    timeout: Annotated[float, Field(gt=0, le=_WEEK_IN_SECONDS)] = 300
     """Seconds for one attempt. Default: 300."""
     repeat: Annotated[int, Field(ge=1, le=10_000)] = 1
     """Attempts per cell. Default: 1."""
@@ -223,9 +293,7 @@ class CaseShape(MatrixShape):
     """Further package indexes."""
     build: Texts[PackageName] = []
     """Packages to compile from source even though they ship wheels for other Pythons."""
-    system_packages: Texts[
-        Annotated[str, _shaped(r"[A-Za-z0-9][\w.+:=~-]*", "the name of a system package")]
-    ] = []
+    system_packages: Texts[SystemPackage] = []
     """System packages to add to a cell's `image`."""
     files: dict[str, DownloadShape] = {}
     """Weights and data, `PATH: {url, sha256}`, shown read-only in the working folder or under `~`."""  # noqa: E501
@@ -248,5 +316,6 @@ class CaseShape(MatrixShape):
 
 
 def json_schema(kind: Literal["case", "matrix"]) -> dict[str, Any]:
+    """The JSON Schema of a case file or a matrix file, for editors."""
     shape = CaseShape if kind == "case" else MatrixShape
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **shape.model_json_schema()}
+    return {"$schema": _JSON_SCHEMA_DIALECT, **shape.model_json_schema()}

@@ -14,25 +14,43 @@ from harness.workspace.runs import to_json
 
 log = logging.getLogger(__name__)
 
+_EXPLANATION_STEM = "explain"
+_DIGEST_LENGTH = 8
+
 
 def save_search(root: Path, found: Bisection | Explanation) -> None:
-    name = f"bisect-{digest(found.command)[:8]}" if isinstance(found, Bisection) else "explain"
+    """Stores a search's result. A failure is only a warning, so that the result is still shown."""
+    path = _folder_of(root, found.case) / f"{_stem_of(found)}.json"
     try:
-        write_atomically(
-            root / "reports" / "searches" / found.case / f"{name}.json", to_json(found)
-        )
+        write_atomically(path, to_json(found))
     except OSError as error:
         log.warning("the result was not saved: %s", error)
 
 
 def read_searches(root: Path, case: str) -> list[Bisection | Explanation]:
-    found: list[Bisection | Explanation] = []
-    for path in sorted((root / "reports" / "searches" / case).glob("*.json")):
+    """A case's stored results. A damaged one is left out, with a warning."""
+    searches = []
+    for path in sorted(_folder_of(root, case).glob("*.json")):
         try:
-            data = path.read_bytes()
-            found.append(
-                msgspec.json.decode(data, type=Explanation if path.stem == "explain" else Bisection)
-            )
+            searches.append(_read_search(path))
         except (OSError, ValueError, msgspec.MsgspecError) as error:
             log.warning("skipped %s: %s", path, error)
-    return found
+    return searches
+
+
+def _folder_of(root: Path, case: str) -> Path:
+    return root / "reports" / "searches" / case
+
+
+def _stem_of(found: Bisection | Explanation) -> str:
+    """A case keeps one explanation, and one bisection for each command line."""
+    if isinstance(found, Bisection):
+        return f"bisect-{digest(found.command)[:_DIGEST_LENGTH]}"
+    return _EXPLANATION_STEM
+
+
+def _read_search(path: Path) -> Bisection | Explanation:
+    data = path.read_bytes()
+    if path.stem == _EXPLANATION_STEM:
+        return msgspec.json.decode(data, type=Explanation)
+    return msgspec.json.decode(data, type=Bisection)
