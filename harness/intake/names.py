@@ -10,45 +10,65 @@ import msgspec
 import yaml
 from packaging.utils import canonicalize_name
 
+_NAMES_FILE = Path(__file__).parents[1] / "data" / "names.yaml"
+# In prose, these aliases more often mean something other than a Python package.
+_AMBIGUOUS_WORDS = {"git", "openssl", "yaml", "crypto", "magic", "serial", "attr"}
+
 
 class Names(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    aliases: dict[str, str]
-    twins: list[list[str]]
-    known: set[str]
-    native: set[str]
-    tools: set[str]
-    own: set[str]
-    habits: dict[str, str]
-    landmarks: dict[str, dict[int, list[str]]]
+    """What the importer knows of packages without asking an index."""
+
+    aliases: dict[str, str]  # PyPI's name by import name, conda name or spoken name
+    twins: list[list[str]]  # groups of packages that give the same module
+    known: set[str]  # further names that count as a package in prose
+    native: set[str]  # conda packages with no Python code that PyPI has too
+    tools: set[str]  # what starts or watches a script, and is no part of it
+    own: set[str]  # modules that are most likely the reporter's own
+    habits: dict[str, str]  # the import that a snippet leaves out, by the name that it binds
+    landmarks: dict[str, dict[int, list[str]]]  # Pythons, by standard library function and line
 
     def on_pypi(self, name: str) -> str:
-        plain = canonicalize_name(name)
-        return self.aliases.get(name.lower()) or self.aliases.get(plain, plain)
+        """PyPI's name for a package: `scikit-learn` for `sklearn`."""
+        # As typed first: an alias such as `google.protobuf` is not a canonical name.
+        alias = self.aliases.get(name.lower())
+        if alias:
+            return alias
+        canonical = canonicalize_name(name)
+        return self.aliases.get(canonical, canonical)
 
     def family(self, name: str) -> list[str]:
-        return next((twins for twins in self.twins if name in twins), [name])
+        """A package and its twins."""
+        for group in self.twins:
+            if name in group:
+                return group
+        return [name]
 
     def provider(self, module: str, listed: Collection[str]) -> str:
         """The package that gives a module: by preference, one that the report lists."""
-        name = self.aliases.get(".".join(module.split(".")[:2])) or self.on_pypi(
-            module.partition(".")[0].strip("_")
-        )
+        parts = module.split(".")
+        namespaced = ".".join(parts[:2])  # google.protobuf
+        top_level = parts[0].strip("_")  # _pytest is pytest's
+        name = self.aliases.get(namespaced) or self.on_pypi(top_level)
+
         guesses = [*self.family(name), f"python-{name}", f"py{name}", f"{name}-python"]
-        return next((guess for guess in guesses if guess in listed), name)
+        for guess in guesses:
+            if guess in listed:
+                return guess
+        return name
 
     @property
     def spoken(self) -> set[str]:
-        """Words that name a package in prose. A few aliases are more often something else."""
-        words = {
-            *self.aliases,
-            *self.aliases.values(),
-            *self.known,
-            *(name for twins in self.twins for name in twins),
-        }
-        return words - {"git", "openssl", "yaml", "crypto", "magic", "serial", "attr"}
+        """Words that name a package in prose."""
+        words = set(self.known)
+        words.update(self.aliases.keys())
+        words.update(self.aliases.values())
+        for group in self.twins:
+            words.update(group)
+        return words - _AMBIGUOUS_WORDS
 
 
 @cache
 def names() -> Names:
-    text = (Path(__file__).parents[1] / "data" / "names.yaml").read_text("utf-8")
-    return msgspec.convert(yaml.safe_load(text), Names)
+    """The table that ships with the harness."""
+    data = yaml.safe_load(_NAMES_FILE.read_text("utf-8"))
+    return msgspec.convert(data, Names)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -16,49 +15,117 @@ from packaging.utils import canonicalize_name
 from harness.intake.names import names
 from harness.model.axis import Axis, package_key
 
-# Bounded, and anchored by what comes before them, so that no search goes back over a long line.
+# The readers build their patterns from NAME, VERSION and PYTHON, so these capture no group.
+# They are bounded, and anchored by what comes before them, so that no search goes back over a
+# long line.
+
+# scikit-learn
 NAME = r"(?<![\w.-])[A-Za-z][A-Za-z0-9._-]{0,60}"
-VERSION = r"\d{1,4}(?:\.\d{1,8}){1,4}(?:(?:a|b|rc)\d{1,3})?(?:\.(?:post|dev)\d{1,10}){0,2}"
-VERSION += r"(?:\+[A-Za-z0-9.]{0,30}[A-Za-z0-9])?"
+
+# 2.1.0rc1.dev20230801+cu118
+_RELEASE = r"\d{1,4}(?:\.\d{1,8}){1,4}"
+_PRE_RELEASE = r"(?:(?:a|b|rc)\d{1,3})?"
+_POST_AND_DEV = r"(?:\.(?:post|dev)\d{1,10}){0,2}"
+_LOCAL_LABEL = r"(?:\+[A-Za-z0-9.]{0,30}[A-Za-z0-9])?"
+VERSION = _RELEASE + _PRE_RELEASE + _POST_AND_DEV + _LOCAL_LABEL
+
+# 3.8, or 3.11.4
 PYTHON = r"[23]\.\d{1,2}(?:\.\d{1,2})?(?!\d)"
-STRAIGHT_QUOTES = {0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"'}
-_COLOURS = re.compile(
-    r"(?:\x1b|\^\[|␛|\\x1b|\\u001b|\ufffd)\[[0-9;?]{0,30}[A-Za-z]"
-    r"|\[(?:[01];)?[34][0-9](?:;[0-9]{1,3}){0,4}m|\[0?0m"
+
+# Tables for `str.translate`.
+STRAIGHT_QUOTES = {
+    ord("‘"): "'",
+    ord("’"): "'",
+    ord("“"): '"',
+    ord("”"): '"',
+}
+_PLAIN_PUNCTUATION = STRAIGHT_QUOTES | {ord("\N{MINUS SIGN}"): "-"}
+
+# What a copy from a web page leaves in a text, and what it stood for.
+_WEB_LEFTOVERS = {
+    "\N{NO-BREAK SPACE}": " ",
+    "\N{ZERO WIDTH SPACE}": "",
+    "&gt;": ">",
+    "&lt;": "<",
+    "&quot;": '"',
+    "&#39;": "'",
+    "&nbsp;": " ",
+}
+
+# ^[[0;31m
+_COLOUR_CODE = re.compile(
+    r"""
+    # any terminal code, after its escape character or what pasting made of that
+      (?: \x1b | \^\[ | ␛ | \\x1b | \\u001b | \ufffd ) \[ [0-9;?]{0,30} [A-Za-z]
+    # a colour, or a reset, that has lost its escape character
+    | \[ (?: [01]; )? [34][0-9] (?: ;[0-9]{1,3} ){0,4} m
+    | \[ 0?0 m
+    """,
+    re.VERBOSE,
 )
-_QUOTE = re.compile(r"^ {0,3}(?:>(?!>>(?: |$)) ?){1,8}")
-_FENCE = re.compile(r"\s{0,20}(?:[-*] )?(`{3,20}|~{3,20})\s{0,5}([\w+-]{0,20})\s{0,20}$")
+# The start of "> > a quoted line"
+_QUOTE_MARKS = re.compile(
+    r"""
+    ^ [ ]{0,3}
+    (?:
+        > (?! >> (?: [ ] | $ ) )  # but not Python's prompt, ">>> "
+        [ ]?
+    ){1,8}
+    """,
+    re.VERBOSE,
+)
+# ```python
+_FENCE = re.compile(
+    r"""
+    \s{0,20}
+    (?: [-*] [ ] )?  # as an entry of a list
+    (?: `{3,20} | ~{3,20} )
+    \s{0,5}
+    (?P<language> [\w+-]{0,20} )
+    \s{0,20} $
+    """,
+    re.VERBOSE,
+)
+_LINE_END = re.compile(r"\r\n?|\n")
+
+# The first that matches wins, so "WSL on Windows 11" is Linux.
+_PLATFORM_WORDS = {
+    "linux": r"""
+          wsl | linux | ubuntu | debian | centos | fedora | red[ ]?hat | rhel | alpine | suse
+        | colab | aistudio  # hosted notebooks
+    """,
+    "macos": r"mac[ ]?os | os[ ]?x\b | darwin | macbook | \bmac\b",
+    "windows": r"""
+        (?<! [a-z] ) win
+        (?: dows | \s? (?: 7 | 8 | 10 | 11 | 32 | 64 ) | _amd64 )
+    """,
+}
 
 
 class Weight(IntEnum):
-    """How far a fact can be trusted.
+    """How far a fact can be trusted."""
 
-    `WORKED` is a version that is named, but not as the failing one.
-    """
-
-    WORKED = 0
-    HINT = 1
-    PROSE = 2
-    PATH = 3
-    TOOL = 4
-    BUILD = 5
+    WORKED = 0  # a version that is named, but not as the failing one
+    HINT = 1  # indirect evidence, such as "core dumped" for Linux
+    PROSE = 2  # a person's statement
+    PATH = 3  # a file's path, or another aside in a tool's output
+    TOOL = 4  # the output of a tool such as `pip list`
+    BUILD = 5  # what a framework says that it was built with
 
 
 @dataclass(frozen=True)
 class Fact:
-    """`what` is `python`, `platform`, `cuda`, `driver`, `gpu`, `conda` or `packages.NAME`.
+    """One thing that a report says about the reporter's environment."""
 
-    Lines count from 1.
-    """
-
-    what: str
-    value: str
-    line: int
+    what: str  # python, platform, cuda, driver, gpu, conda or packages.NAME
+    value: str  # for `conda`, the name of a package that came from there
+    line: int  # counted from 1
     weight: Weight
-    reader: str = ""
+    reader: str = ""  # the name of the reader that found it
 
     @property
     def package(self) -> str | None:
+        """The package's name, if the fact is about one."""
         axis = Axis.parse(self.what)
         return axis.name if axis.is_package else None
 
@@ -74,99 +141,114 @@ class Block:
 
 @dataclass
 class Report:
-    """Other people than the reporter wrote the lines from `others_from` on.
-
-    `modules` are those that it imports.
-    """
+    """A bug report's text, in the forms that the readers need. All have the same line numbers."""
 
     original: str
-    title: str | None = None
-    source: str | None = None
-    day: str | None = None
-    others_from: int | None = None
-    modules: set[str] = field(default_factory=set)
+    title: str | None = None  # an issue's
+    source: str | None = None  # an issue's address
+    day: str | None = None  # when an issue was opened
+    others_from: int | None = None  # from this line on, other people than the reporter wrote
+    modules: set[str] = field(default_factory=set)  # the top-level modules that it uses
+
+    def is_by_others(self, line: int) -> bool:
+        """Whether someone other than the reporter wrote a line."""
+        if not self.others_from:
+            return False
+        return line >= self.others_from
 
     @cached_property
     def lines(self) -> list[str]:
-        """Without colour codes and quote marks: what scripts are read from."""
-        text = _COLOURS.sub("", self.original).replace("\xa0", " ").replace("\u200b", "")
-        for entity, character in (
-            ("&gt;", ">"),
-            ("&lt;", "<"),
-            ("&quot;", '"'),
-            ("&#39;", "'"),
-            ("&nbsp;", " "),
-        ):
-            text = text.replace(entity, character)
-        return [_QUOTE.sub("", line).rstrip() for line in re.split(r"\r\n?|\n", text)]
+        """The lines that scripts are read from: without colour codes and quote marks."""
+        text = _COLOUR_CODE.sub("", self.original)
+        for leftover, character in _WEB_LEFTOVERS.items():
+            text = text.replace(leftover, character)
+        return [_QUOTE_MARKS.sub("", line).rstrip() for line in _LINE_END.split(text)]
 
     @cached_property
     def text(self) -> str:
-        """Also with plain characters for full-width ones, and without Markdown's escapes: what
-        facts are read from.
-        """
-        text = unicodedata.normalize("NFKC", "\n".join(self.lines)).replace("\\_\\_", "__")
-        return text.translate(STRAIGHT_QUOTES | {0x2212: "-"})
+        """The text that facts are read from: `lines`, with plain characters for fancy ones."""
+        text = "\n".join(self.lines)
+        text = unicodedata.normalize("NFKC", text)  # full-width letters and punctuation
+        text = text.replace(r"\_\_", "__")  # Markdown's escapes, as in \_\_version\_\_
+        return text.translate(_PLAIN_PUNCTUATION)
 
     @cached_property
-    def _starts(self) -> list[int]:
-        return list(
-            itertools.accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0)
-        )
+    def _line_starts(self) -> list[int]:
+        starts = [0]
+        for line in self.text.split("\n"):
+            starts.append(starts[-1] + len(line) + len("\n"))
+        return starts
 
     def line_at(self, offset: int) -> int:
-        return bisect.bisect(self._starts, offset)
+        """The number of the line that holds an offset in `text`."""
+        return bisect.bisect(self._line_starts, offset)
 
     @cached_property
     def blocks(self) -> list[Block]:
-        found, opened = [], None
-        for number, line in enumerate(self.lines):
-            if fence := _FENCE.match(line):
-                if opened is None:
-                    opened = (fence[2].lower(), number + 1)
-                else:
-                    found.append(Block(*opened, number))
-                    opened = None
-        return [*found, Block(*opened, len(self.lines))] if opened else found
+        """The fenced blocks. One that is never closed runs to the end."""
+        blocks = []
+        language = ""
+        start = None  # of the open block
+        for index, line in enumerate(self.lines):
+            fence = _FENCE.match(line)
+            if not fence:
+                continue
+            if start is None:
+                language = fence["language"].lower()
+                start = index + 1
+            else:
+                blocks.append(Block(language, start, end=index))
+                start = None
+        if start is not None:
+            blocks.append(Block(language, start, end=len(self.lines)))
+        return blocks
 
     @cached_property
     def fenced(self) -> set[int]:
-        return {number + 1 for block in self.blocks for number in range(block.start, block.end)}
+        """The numbers of the lines inside fenced blocks, counted from 1."""
+        numbers: set[int] = set()
+        for block in self.blocks:
+            numbers.update(range(block.start + 1, block.end + 1))
+        return numbers
 
     def find(self, pattern: str, start: int = 0, end: int | None = None) -> Iterator[re.Match[str]]:
-        return re.compile(pattern, re.MULTILINE | re.ASCII).finditer(
-            self.text, start, len(self.text) if end is None else end
-        )
+        """Each match in `text`, between two offsets. `^` and `$` match at every line."""
+        if end is None:
+            end = len(self.text)
+        compiled = re.compile(pattern, re.MULTILINE | re.ASCII)
+        return compiled.finditer(self.text, start, end)
 
     def fact(self, what: str, value: str, found: re.Match[str], weight: Weight) -> Fact:
-        return Fact(what, value, self.line_at(found.end() - 1), weight)
+        """A fact on the line where a match ends."""
+        line = self.line_at(found.end() - 1)
+        return Fact(what, value, line, weight)
 
     def package(self, name: str, version: str, found: re.Match[str], weight: Weight) -> Fact:
-        """`name` is PyPI's. Python itself is in many lists of packages."""
+        """A fact about a package's version. `name` is PyPI's."""
         name = canonicalize_name(name)
-        what = "python" if name == "python" else package_key(name)
-        return self.fact(what, version, found, weight)
+        if name == "python":  # many lists of packages hold Python itself
+            return self.fact("python", version, found, weight)
+        return self.fact(package_key(name), version, found, weight)
 
     @cached_property
     def spoken(self) -> set[str]:
-        return (
-            names().spoken
-            | {module.lower().replace("_", "-") for module in self.modules} - names().own
-        )
+        """The words that name a package in this report: well-known ones, and its modules."""
+        modules = {_as_spoken(module) for module in self.modules}
+        third_party = modules - names().own
+        return names().spoken | third_party
 
     def knows(self, word: str) -> bool:
-        return word.lower().replace("_", "-") in self.spoken
+        """Whether a word of the prose names a package."""
+        return _as_spoken(word) in self.spoken
+
+
+def _as_spoken(word: str) -> str:
+    return word.lower().replace("_", "-")
 
 
 def platform_in(text: str) -> str | None:
-    for platform, pattern in (
-        (
-            "linux",
-            r"wsl|linux|ubuntu|debian|centos|fedora|red ?hat|rhel|colab|aistudio|alpine|suse",
-        ),
-        ("macos", r"mac ?os|os ?x\b|darwin|macbook|\bmac\b"),
-        ("windows", r"(?<![a-z])win(?:dows|\s?(?:7|8|10|11|32|64)|_amd64)"),
-    ):
-        if re.search(pattern, text, re.IGNORECASE | re.ASCII):
+    """The platform that a text such as "Ubuntu 22.04" names, if any."""
+    for platform, pattern in _PLATFORM_WORDS.items():
+        if re.search(pattern, text, re.IGNORECASE | re.ASCII | re.VERBOSE):
             return platform
     return None
