@@ -44,9 +44,10 @@ def setting(axis: str, value: str | None) -> str:
             return f"{label} unset"
         return f"{label}={value}"
 
+    if axis == "cuda" and value is None:
+        return "no GPU"  # which is what such a cell gets, and what a reader cares about
     if value is None:
-        # A cell without `cuda` gets no GPU, which is what a reader cares about.
-        return f"no {label}".replace("cuda", "GPU")
+        return f"no {label}"
     if value == "*":
         return f"any {label}"
     if axis in _SELF_EXPLANATORY:
