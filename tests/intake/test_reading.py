@@ -15,12 +15,14 @@ from harness.intake.unflatten import unflatten
 from harness.workspace.root import Workspace
 
 REPORTS = sorted((Path(__file__).parent / "reports").glob("*.md"))
+# Names that the reports list beside a version, and that are not packages to install from PyPI.
+NOT_PACKAGES = {"blas", "jpeg", "yaml", "openssl", "zlib", "version", "cython", "python-abi"}
 
 
 def imported(data):
-    return import_case(
-        "-", io.BytesIO(data if isinstance(data, bytes) else data.encode()), offline=True
-    )
+    if isinstance(data, str):
+        data = data.encode()
+    return import_case("-", io.BytesIO(data), offline=True)
 
 
 def facts(data):
@@ -29,30 +31,25 @@ def facts(data):
 
 @pytest.mark.parametrize("path", REPORTS, ids=lambda path: path.stem)
 def test_reports(path, tmp_path):
-    truth, result = json.loads(path.with_suffix(".json").read_text()), imported(path.read_bytes())
+    truth = json.loads(path.with_suffix(".json").read_text())
+    result = imported(path.read_bytes())
     found = result.document()
-    assert {key: found[key] for key in ("python", "platform", "cuda", "has_script")} == {
-        key: truth[key] for key in ("python", "platform", "cuda", "has_script")
-    }
+    assert found["python"] == truth["python"]
+    assert found["platform"] == truth["platform"]
+    assert found["cuda"] == truth["cuda"]
+    assert found["has_script"] == truth["has_script"]
     assert found["packages"].items() >= truth["packages"].items()
-    assert not found["packages"].keys() & {
-        "blas",
-        "jpeg",
-        "yaml",
-        "openssl",
-        "zlib",
-        "version",
-        "cython",
-        "python-abi",
-    }
+    assert not found["packages"].keys() & NOT_PACKAGES
+
     symptom = dict(found["symptom"])
-    assert re.search(
-        symptom.pop("message", ""), "/a/b.so: " + truth["symptom"].pop("message_contains", "")
-    )
-    assert symptom == {
-        key: value % 2**32 if key == "exit_code" else value
-        for key, value in truth["symptom"].items()
-    }
+    true_symptom = truth["symptom"]
+    pattern = symptom.pop("message", "")
+    message = "/a/b.so: " + true_symptom.pop("message_contains", "")
+    assert re.search(pattern, message)
+    if "exit_code" in true_symptom:
+        true_symptom["exit_code"] %= 2**32  # a case holds it unsigned
+    assert symptom == true_symptom
+
     case = harness.load(Workspace(tmp_path).add_case("new", result.files))
     assert not case.trusted
     assert case.draft != truth["has_script"]
@@ -82,10 +79,12 @@ def test_reports_as_people_save_them(name, save):
 )
 def test_a_flattened_report_keeps_its_facts(name):
     text = REPORTS[0].with_stem(name).read_text("utf-8")
-    whole, flat = facts(text), facts(" ".join(text.split()))
-    assert [flat[key] for key in ("python", "platform", "cuda", "packages")] == [
-        whole[key] for key in ("python", "platform", "cuda", "packages")
-    ]
+    whole = facts(text)
+    flat = facts(" ".join(text.split()))
+    assert flat["python"] == whole["python"]
+    assert flat["platform"] == whole["platform"]
+    assert flat["cuda"] == whole["cuda"]
+    assert flat["packages"] == whole["packages"]
     assert flat["symptom"].get("exception") == whole["symptom"].get("exception")
 
 
@@ -132,10 +131,8 @@ Please run this:
 import numpy
 print(numpy.__version__)
 """
-    assert (
-        imported(text).files["repro.py"]
-        == "import numpy as np\nfor size in (-1,):\n    np.ones(size)\n"
-    )
+    script = imported(text).files["repro.py"]
+    assert script == "import numpy as np\nfor size in (-1,):\n    np.ones(size)\n"
 
 
 @pytest.mark.parametrize(
@@ -163,10 +160,9 @@ def test_line_breaks_are_restored_only_where_they_are_certain():
         "y = not x if d else e",
         "for i in x: print(i)",
     ]
-    assert [
-        unflatten(text)
-        for text in (flat + " print(y)", "import a # note a.f()", "import a then it dies")
-    ] == [None] * 3
+    assert unflatten(flat + " print(y)") is None
+    assert unflatten("import a # note a.f()") is None
+    assert unflatten("import a then it dies") is None
 
 
 def test_a_notebook():
@@ -186,11 +182,8 @@ def test_a_notebook():
             "outputs": [{"output_type": "stream", "text": ["six==1.15.0\n"]}],
         },
     ]
-    found = imported(
-        json.dumps(
-            {"nbformat": 4, "cells": cells, "metadata": {"language_info": {"version": "3.9.1"}}}
-        )
-    )
+    metadata = {"language_info": {"version": "3.9.1"}}
+    found = imported(json.dumps({"nbformat": 4, "cells": cells, "metadata": metadata}))
     assert found.files["repro.py"] == "import six\n{}['k']\n"
     assert found.base.python == "3.9"
     assert found.base.packages == {"six": "1.15.0"}
@@ -210,19 +203,15 @@ def test_any_text_gives_a_valid_case_or_a_clear_refusal(tmp_path_factory, lines,
     except harness.BadInput as error:
         assert "repro new" in str(error) or "not a text file" in str(error)
     else:
-        assert not harness.load(
-            Workspace(tmp_path_factory.mktemp("any")).add_case("new", files)
-        ).trusted
+        workspace = Workspace(tmp_path_factory.mktemp("any"))
+        case = harness.load(workspace.add_case("new", files))
+        assert not case.trusted
 
 
 def test_a_lone_carriage_return_ends_a_line():
     """An issue's text or a notebook's can hold one, and Python counts it as a line's end."""
-    assert (
-        read(
-            Report("```python\nimport six\rprint(six.__version__)\rsix.b('')\n```")
-        ).script.text.count("\n")
-        == 3
-    )
+    report = Report("```python\nimport six\rprint(six.__version__)\rsix.b('')\n```")
+    assert read(report).script.text.count("\n") == 3
 
 
 def test_a_first_line_of_invisible_characters_is_no_title():

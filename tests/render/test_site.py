@@ -54,16 +54,17 @@ def page(front):
     need(None if program else "Chromium is not installed")
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=program)
-        page, trouble = browser.new_page(), []
+        page = browser.new_page()
+        trouble = []
+
+        def note_outside_request(request):
+            if not request.url.startswith(("file:", "data:")):
+                trouble.append(request.url)
+
         page.on("dialog", trouble.append)
         page.on("pageerror", trouble.append)
         page.on("console", lambda message: trouble.append(message.text))
-        page.on(
-            "request",
-            lambda request: (
-                request.url.startswith(("file:", "data:")) or trouble.append(request.url)
-            ),
-        )
+        page.on("request", note_outside_request)
         page.goto(front)
         yield page
         assert trouble == []
@@ -95,9 +96,8 @@ def test_a_cases_page_and_its_filters(page):
     assert page.locator(".heat tbody tr:visible").count() == 1
     page.fill("#text", "")
     page.check("#differ")
-    assert page.locator(".heat").first.locator("tbody tr:visible th").all_inner_texts() == [
-        "lib 1.1"
-    ]
+    labels = page.locator(".heat").first.locator("tbody tr:visible th")
+    assert labels.all_inner_texts() == ["lib 1.1"]
 
 
 def test_a_cell_opens_by_keyboard_and_has_its_own_address(page):
@@ -111,15 +111,10 @@ def test_a_cell_opens_by_keyboard_and_has_its_own_address(page):
     assert "✗ fail" in page.inner_text("h1")
     assert f"\n{NASTY}\n" in text
     assert "\\x1b" not in text
-    assert all(
-        part in text
-        for part in (
-            "line 4 in <module>",
-            "lib-1.1-py3-none-any.whl",
-            "repro run --replay",
-            "neighbour",
-        )
-    )
+    assert "line 4 in <module>" in text
+    assert "lib-1.1-py3-none-any.whl" in text
+    assert "repro run --replay" in text
+    assert "neighbour" in text
 
 
 def test_light_and_dark(page):

@@ -1,0 +1,30 @@
+import gzip
+import io
+
+import pytest
+
+from harness.errors import BadInput
+from harness.intake.sources import read_report
+
+REPORT = "导入之后崩溃，请帮忙看一下这个问题\nKeyError: 'größe'\n" * 4
+
+
+def text_of(data):
+    return read_report("-", io.BytesIO(data)).original
+
+
+@pytest.mark.parametrize("stray", [b"\xff", b"\x81", b"caf\xe9 ", "错误".encode("gbk")])
+def test_stray_bytes_from_a_console_leave_the_rest_intact(stray):
+    text = text_of(REPORT.encode() + stray + b"\n" + REPORT.encode())
+    assert text.startswith(REPORT)
+    assert text.endswith(REPORT)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [bytes(64), bytes(range(1, 256)) * 9, gzip.compress(REPORT.encode(), mtime=0)],
+    ids=["zeros", "no zero", "gzip"],
+)
+def test_a_binary_file_is_refused(data):
+    with pytest.raises(BadInput, match="stdin: this is not a text file"):
+        text_of(data)
