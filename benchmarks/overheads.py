@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import DIGITS, REPRO, Figure, Project, medians
-from harness.runners import wine
+from harness.runners.wine.installation import can_have_wine, find_loader
 
 NOXFILE = Path(__file__).parents[1] / "noxfile.py"
 TRIVIAL_CELLS = 1000
@@ -26,7 +26,7 @@ def measure(folder: Path, rounds: int) -> Iterator[Figure]:
     project = Project(folder)
     yield from _starts(project, rounds)
     yield from _cells(project, rounds)
-    if not wine.problem():
+    if can_have_wine() and find_loader():
         yield _wine_attempt(project, rounds)
 
 
@@ -132,7 +132,7 @@ def _wine_attempt(project: Project, rounds: int) -> Figure:
     project.run([REPRO, "run", "windows", WARM_UP])
     python = next(project.store.glob("envs/*/Scripts/python.exe"))
 
-    bare = partial(_bare_wine, project, [str(wine.loader()), str(python), "-c", ""])
+    bare = partial(_bare_wine, project, [str(find_loader()), str(python), "-c", ""])
     ours = partial(project.seconds, [REPRO, "run", "windows", "-j", "1"])
     bare()  # creates the Wine prefix
     took = medians({"bare": bare, "ours": ours}, rounds)

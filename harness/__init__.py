@@ -1,6 +1,7 @@
-"""repro-harness: turn a bug report into pass/fail tables across environments, and name the guilty package.
+"""Turn a bug report into pass/fail tables across environments, and name the guilty package.
 
-This module names the whole API. Each name is loaded when it is first used, so that importing it costs nothing.
+These are the commonest names; `harness.api` has a function for every command. Each name is loaded
+when it is first used, so importing this module costs nothing.
 """
 
 from __future__ import annotations
@@ -33,11 +34,15 @@ __all__ = [
     "register_sessions",
     "run",
 ]
-_HOMES = ("cli.sessions", "errors", "api")
+_OUTSIDE_THE_API = {
+    "BadInput": "harness.errors",
+    "HarnessError": "harness.errors",
+    "register_sessions": "harness.cli.sessions",
+}
 
 
 def __getattr__(name: str) -> object:
-    for home in _HOMES if name in __all__ else ():
-        if hasattr(module := importlib.import_module(f"harness.{home}"), name):
-            return getattr(module, name)
-    raise AttributeError(f"module 'harness' has no attribute '{name}'")
+    if name not in __all__:
+        raise AttributeError(f"module 'harness' has no attribute '{name}'")
+    module = importlib.import_module(_OUTSIDE_THE_API.get(name, "harness.api"))
+    return getattr(module, name)

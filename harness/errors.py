@@ -35,10 +35,6 @@ class Unbuildable(HarnessError):
         self.detail = detail
 
 
-class Conflict(Unbuildable):
-    """The packages' declared requirements allow no solution."""
-
-
 class WrongHash(Unbuildable):
     """A file is not the one that its index lists.
 

@@ -11,7 +11,7 @@ import atheris
 with atheris.instrument_imports(include=["harness"]):
     import yaml
 
-    from harness.envs.index import version_in
+    from harness.envs.pypi.files import version_in
     from harness.errors import BadInput
     from harness.intake.drafting import case_files
     from harness.intake.matching import offline_base

@@ -9,7 +9,7 @@ permissions:
 jobs:
   linux:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 240  # above the sum of .ci/run's own limits. Wine 8 and 10 each need a tree here
     strategy:
       fail-fast: false
       matrix:
@@ -35,5 +35,8 @@ jobs:
         with:
           python-version: "3.12"
       - run: pip install nox
-      - run: nox -s tests -- tests/model tests/workspace tests/intake tests/triage/test_pure_searches.py
+      - run: >-
+          nox -s tests -- tests/model tests/workspace tests/intake
+          tests/triage/test_search.py tests/triage/test_cure_search.py tests/triage/test_cutting.py
+          tests/triage/test_minimise.py tests/engine/test_flakiness.py
       - run: nox -s repro -- case=tensorboardx-protobuf4

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import io
-import logging
 import os
 import signal
 import sys
@@ -13,13 +12,15 @@ import click
 
 from harness import __version__
 from harness.cli import authoring, machine, reporting, running, searching
-from harness.cli.options import root_option
+from harness.cli.options import root_option, verbose_option
+from harness.cli.verbosity import start_logging
 from harness.errors import HarnessError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="repro-harness")
 @root_option
+@verbose_option
 def repro() -> None:
     """Turn a bug report into pass/fail tables across environments, and name the guilty package."""
 
@@ -55,23 +56,30 @@ def _run() -> int:
     except HarnessError as error:
         return _fail(error, error.exit_code)
     except OSError as error:
-        return _fail(
-            f"{error.filename or 'a file'}: {error.strerror or error}. Check the path, its rights and the free space.",
-            3,
-        )
+        cure = "Check the path, its rights and the free space."
+        return _fail(f"{error.filename or 'a file'}: {error.strerror or error}. {cure}", 3)
+
+
+def _never_fail_to_encode() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(errors="backslashreplace", encoding=encoding)
+
+
+def _tidy_up_on_signals() -> None:
+    signal.signal(signal.SIGINT, _interrupt)
+    signal.signal(signal.SIGTERM, _interrupt)
+    # `nohup` has set SIGHUP to be ignored.
+    if os.name == "posix" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, _interrupt)
 
 
 def main() -> None:
     gc.set_threshold(50_000)  # a command loads many objects at its start, and frees few
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(
-                errors="backslashreplace", encoding=stream.encoding if stream.isatty() else "utf-8"
-            )
-    logging.getLogger("harness").addHandler(logging.StreamHandler())
-    for number in (signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if os.name == "posix" else [])):
-        if number in (signal.SIGINT, signal.SIGTERM) or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, _interrupt)
+    _never_fail_to_encode()
+    start_logging()
+    _tidy_up_on_signals()
     code = _run()
     gc.freeze()  # spares a last collection
     sys.exit(code)

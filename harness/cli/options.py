@@ -1,21 +1,27 @@
-"""Options that several commands share, and printing."""
+"""Options that several commands share. Each is named as the API's parameter is."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
-from harness.system.files import write_atomically
-
-if TYPE_CHECKING:
-    from harness.engine.core import Options
-    from harness.workspace.root import Workspace
+from harness.cli.verbosity import log_commands
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_SHARD = re.compile(r"(?P<number>[0-9]{1,6})/(?P<count>[0-9]{1,6})")
+_DURATION = re.compile(r"(?P<amount>[0-9]{1,9}(?:\.[0-9]+)?)\s*(?P<unit>s|m|min|h|)")
+_SECONDS_IN = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+
+
+def root() -> Path | None:
+    """The value of `--root`, which may stand before or after the command's name."""
+    chosen: Path | None = click.get_current_context().meta.get("root")
+    return chosen
 
 
 def _keep_root(context: click.Context, _: click.Parameter, value: Path | None) -> None:
@@ -23,38 +29,52 @@ def _keep_root(context: click.Context, _: click.Parameter, value: Path | None) -
         context.meta["root"] = value
 
 
-def workspace() -> Workspace:
-    from harness.workspace.root import Workspace
-
-    return Workspace.find(click.get_current_context().meta.get("root"))
+def _set_verbose(_: click.Context, __: click.Parameter, is_verbose: bool) -> None:
+    if is_verbose:
+        log_commands()
 
 
 def _complete(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
     from harness.workspace.root import Workspace
 
-    found = Workspace.find(context.meta.get("root"))
-    names = found.case_names() if (found.root / "cases").is_dir() else []
-    return [
-        word
-        for word in (*names, *(f"matrix={name}" for name in found.matrix_names()))
-        if word.startswith(typed)
-    ]
+    workspace = Workspace.find(context.meta.get("root"))
+    words = []
+    if (workspace.root / "cases").is_dir():
+        words += workspace.case_names()
+    words += [f"matrix={name}" for name in workspace.matrix_names()]
+    return [word for word in words if word.startswith(typed)]
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
-    found = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text or "")
-    if text is not None and not (found and 1 <= int(found[1]) <= int(found[2])):
+    if text is None:
+        return None
+    found = _SHARD.fullmatch(text)
+    if not found or not 1 <= int(found["number"]) <= int(found["count"]):
         raise click.BadParameter(f"'{text}' is not I/N with I from 1 to N. Write one like 2/4.")
-    return (int(found[1]), int(found[2])) if found else None
+    return int(found["number"]), int(found["count"])
 
 
 def seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
-    found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?)\s*(s|m|min|h|)", (text or "").lower())
-    if text is not None and not found:
+    if text is None:
+        return None
+    found = _DURATION.fullmatch(text.lower())
+    if not found:
         raise click.BadParameter(f"'{text}' is not a time. Write one like 90s, 45m or 2h.")
-    return float(found[1]) * {"m": 60, "h": 3600}.get(found[2][:1], 1) if found else None
+    return float(found["amount"]) * _SECONDS_IN[found["unit"]]
 
 
+def _negated(_: click.Context, __: click.Parameter, is_given: bool) -> bool:
+    return not is_given
+
+
+verbose_option = click.option(
+    "-v",
+    "--verbose",
+    is_flag=True,
+    expose_value=False,
+    callback=_set_verbose,
+    help="Log each command that the harness starts.",
+)
 root_option = click.option(
     "--root",
     type=click.Path(file_okay=False, path_type=Path),
@@ -83,7 +103,11 @@ tag_option = click.option(
     "--tag", "tags", multiple=True, metavar="T", help="Only cases with this tag."
 )
 sandbox_option = click.option(
-    "--no-sandbox", is_flag=True, help="Run scripts and builds with no sandbox, untrusted ones too."
+    "--no-sandbox",
+    "sandbox",
+    is_flag=True,
+    callback=_negated,
+    help="Run scripts and builds with no sandbox, untrusted ones too.",
 )
 pre_option = click.option("--pre", is_flag=True, help="Take in pre-releases.")
 repeat_option = click.option(
@@ -103,34 +127,4 @@ def combined(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return apply
 
 
-def engine_options(given: Mapping[str, Any]) -> Options:
-    from harness.engine.core import Options
-
-    return Options(
-        given["jobs"],
-        not given["no_sandbox"],
-        given["repeat"],
-        given.get("pre", False),
-        workspace().root,
-    )
-
-
-def print_json(value: object) -> None:
-    from harness.workspace.runs import to_json
-
-    click.echo(to_json(value), nl=False)
-
-
-def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
-    from harness.model.text import plain
-
-    click.echo(plain("\n".join(lines)), err=err)
-
-
-def write_output(text: str, path: Path | None) -> None:
-    if path is None or str(path) == "-":
-        click.echo(text.encode(), nl=False)
-    elif path.exists() and not path.is_file():
-        path.write_bytes(text.encode())
-    else:
-        write_atomically(path.resolve(), text.encode())
+common_options = combined(json_option, root_option, verbose_option)

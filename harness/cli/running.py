@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from harness import api
 from harness.cli import options
-from harness.cli.options import print_json, print_lines, workspace
-from harness.errors import BadInput
-from harness.system.files import near
+from harness.cli.options import root
+from harness.cli.printing import print_json, print_lines, progress, show_run
 
 if TYPE_CHECKING:
-    from harness.engine.core import Engine, Options
-    from harness.engine.session import Terms
     from harness.model.case import Cell
-    from harness.model.result import Run
-    from harness.workspace.runs import StoredRun
 
 _SHARED = (
     options.tag_option,
@@ -46,8 +41,7 @@ _SHARED = (
     click.option("--scheduler", metavar="ADDRESS", help="Run the cells on this Dask cluster."),
     options.pre_option,
     options.sandbox_option,
-    options.json_option,
-    options.root_option,
+    options.common_options,
 )
 _REPLAY = (
     click.option(
@@ -57,7 +51,7 @@ _REPLAY = (
     ),
     click.option(
         "--cell",
-        "cell_ids",
+        "cells",
         multiple=True,
         metavar="ID",
         help="Only the cell with this id, as the site shows it.",
@@ -65,136 +59,43 @@ _REPLAY = (
 )
 
 
-def _terms(given: dict[str, Any], *, nightly: bool = False) -> Terms:
-    from harness.engine.session import Terms
-
-    return Terms(
-        given["strict"], given["resume"], given["changed"], nightly, given["shard"], given["budget"]
-    )
-
-
-def _replayed(words: Sequence[str], given: dict[str, Any]) -> tuple[list[Cell], Terms]:
-    from harness.engine.planning import keep_only
-    from harness.engine.session import replay
-    from harness.workspace.arguments import split_words
-
-    asked = split_words(words)
-    if asked.axes or asked.matrix:
-        raise BadInput(
-            "--replay runs stored cells as they were. Choose among them with CASE, --only or --cell."
-        )
-    cells, terms = replay(workspace().runs.find(given["replay"]), _terms(given))
-    cells = [cell for cell in cells if not asked.cases or cell.case.name in asked.cases]
-    return keep_only(
-        (cell for cell in cells if not given["tags"] or set(given["tags"]) & set(cell.case.tags)),
-        given["only"],
-    ), terms
-
-
-def _cells(words: Sequence[str], given: dict[str, Any]) -> tuple[list[Cell], Terms | None]:
-    from harness.engine.planning import plan
-
-    cells, terms = (
-        _replayed(words, given)
-        if given["replay"]
-        else (plan(workspace(), words, given["tags"], given["only"]), None)
-    )
-    if given["cell_ids"]:
-        cells = [cell for cell in cells if cell.id.startswith(given["cell_ids"])]
-    if not cells:
-        raise BadInput("no cell is left to run. `repro plan` lists the cells.")
-    return cells, terms
-
-
-def _execute(
-    engine: Engine, cells: list[Cell], terms: Terms, scheduler: str | None
-) -> tuple[StoredRun, Run]:
-    from harness.engine.batch import run_here
-    from harness.engine.session import Session
-
-    session = Session(engine, workspace().runs, cells, terms)
-    if not scheduler:
-        return session.run(run_here)
-    from harness.engine.cluster import Cluster
-
-    return session.run(Cluster(scheduler))
-
-
-def show_run(stored: StoredRun, run: Run, as_json: bool) -> int:
-    from harness.cli.progress import print_run
-
-    if as_json:
-        print_json(run)
-    else:
-        print_run(run)
-    print_lines(
-        [
-            f"stored in {near(stored.folder)}"
-            + ("" if run.finished else "; finish it with --resume")
-        ],
-        err=True,
-    )
-    return run.exit_code
-
-
-def run_cells(
-    cells: list[Cell], chosen: Options, terms: Terms, scheduler: str | None = None
-) -> tuple[StoredRun, Run]:
-    from harness.cli.progress import engine_with_progress
-
-    with engine_with_progress(chosen) as engine:
-        return _execute(engine, cells, terms, scheduler)
+# `plan` takes all the options of `run`, so that one command line serves both. These choose cells.
+_CHOOSING = ("tags", "only", "replay", "cells", "shard")
 
 
 @click.command()
 @options.combined(options.words_argument, *_REPLAY, *_SHARED)
-def run(words: Sequence[str], **given: Any) -> int:
+def run(words: Sequence[str], as_json: bool, **given: Any) -> int:
     """Run cells, show their table, and store the run."""
-    cells, terms = _cells(words, given)
-    return show_run(
-        *run_cells(
-            cells, options.engine_options(given), terms or _terms(given), given["scheduler"]
-        ),
-        given["as_json"],
-    )
+    with progress() as listener:
+        result = api.run(*words, root=root(), listener=listener, raise_on_interrupt=False, **given)
+    show_run(result, as_json)
+    return result.exit_code
 
 
 @click.command()
 @click.option("--nightly", "at_night", is_flag=True, help="List the cells of `repro nightly`.")
 @options.combined(options.words_argument, *_REPLAY, *_SHARED)
-def plan(words: Sequence[str], at_night: bool, **given: Any) -> None:
+def plan(words: Sequence[str], at_night: bool, as_json: bool, **given: Any) -> None:
     """List the cells that `run` would run. Installs and runs nothing."""
-    from harness.engine.planning import shard
     from harness.model.text import count
+
+    choices = {name: given[name] for name in _CHOOSING}
+    cells = api.plan(*words, root=root(), nightly=at_night, **choices)
+    if as_json:
+        rows = [{"case": cell.case.name, "axes": cell.shown} for cell in cells]
+        print_json({"format": 1, "cells": rows})
+    else:
+        print_lines([*map(_plan_line, cells), count(len(cells), "cell")])
+
+
+def _plan_line(cell: Cell) -> str:
     from harness.render.words import settings
 
-    cells = _nightly_cells(words, given) if at_night else _cells(words, given)[0]
-    cells = shard(cells, *given["shard"]) if given["shard"] else cells
-    if given["as_json"]:
-        print_json(
-            {"format": 1, "cells": [{"case": cell.case.name, "axes": cell.shown} for cell in cells]}
-        )
-        return
-    names = (
-        ": ".join(filter(None, [cell.case.name, cell.block, settings(cell.shown)]))
-        for cell in cells
-    )
-    lines = [
-        name + (f" [{cell.role}]" if cell.role else "")
-        for name, cell in zip(names, cells, strict=True)
-    ]
-    print_lines([*lines, count(len(cells), "cell")])
-
-
-def _nightly_cells(words: Sequence[str], given: dict[str, Any]) -> list[Cell]:
-    from harness.engine.planning import keep_only
-    from harness.triage.nightly import nightly_cells
-    from harness.workspace.arguments import split_words
-
-    asked = split_words(words)
-    if asked.axes or asked.matrix:
-        raise BadInput("the night takes no axes. Put them in matrices/nightly.yaml.")
-    return keep_only(nightly_cells(workspace(), asked.cases, given["tags"]), given["only"])
+    line = ": ".join(filter(None, [cell.case.name, cell.block, settings(cell.shown)]))
+    if cell.role:
+        line += f" [{cell.role}]"
+    return line
 
 
 @click.command()
@@ -206,25 +107,21 @@ def _nightly_cells(words: Sequence[str], given: dict[str, Any]) -> list[Cell]:
     help="Then prune: keep N runs, and the last of each month.",
 )
 @options.combined(*_SHARED)
-def nightly(words: Sequence[str], keep: int | None, **given: Any) -> int:
+def nightly(words: Sequence[str], as_json: bool, **given: Any) -> int:
     """Run every case, blame what changed since the last night, and write the reports."""
-    from harness.cli.progress import engine_with_progress
-    from harness.cli.reporting import write_reports
     from harness.render.findings import change_lines
-    from harness.triage.nightly import examine
+    from harness.system.files import near
+    from harness.workspace.root import Workspace
 
-    cells = _nightly_cells(words, given)
-    with engine_with_progress(options.engine_options(given)) as engine:
-        stored, night = _execute(engine, cells, _terms(given, nightly=True), given["scheduler"])
-        if night.finished:
-            night = examine(engine, workspace().runs, stored, night, cells)
-    code = show_run(stored, night, given["as_json"])
+    with progress() as listener:
+        night = api.nightly(
+            *words, root=root(), listener=listener, raise_on_interrupt=False, **given
+        )
+    show_run(night, as_json)
     if night.finished:
-        print_lines(change_lines(night.changes), err=given["as_json"])
-        if keep:
-            workspace().runs.prune(keep)
-        print_lines([f"reports are in {near(write_reports(stored, night))}"], err=True)
-    return code
+        print_lines(change_lines(night.changes), err=as_json)
+        print_lines([f"reports are in {near(Workspace.find(root()).site_folder)}"], err=True)
+    return night.exit_code
 
 
 class _WithCommand(click.Command):
@@ -236,30 +133,21 @@ class _WithCommand(click.Command):
         return super().parse_args(ctx, args[:cut])
 
 
-def _to_stdout(data: bytes) -> None:
-    sys.stdout.buffer.write(data)
-    sys.stdout.buffer.flush()
-
-
 @click.command(cls=_WithCommand)
 @click.argument("words", nargs=-1, required=True, metavar="CASE [AXIS=V]... [-- COMMAND]")
-@options.combined(options.sandbox_option, options.root_option)
-def shell(words: Sequence[str], no_sandbox: bool) -> int:
+@options.combined(options.sandbox_option, options.root_option, options.verbose_option)
+def shell(words: Sequence[str], sandbox: bool) -> int:
     """Open a shell, or run a debugger or a command, inside one cell."""
-    from harness.cli.progress import Progress
-    from harness.engine.core import Engine, Options
-    from harness.engine.planning import case_and_axes, one_cell
-    from harness.engine.shell import open_shell
-
-    cell, progress = one_cell(*case_and_axes(workspace(), words)), Progress()
-    progress.start()
-    try:
-        with Engine(Options(sandbox=not no_sandbox, root=workspace().root), progress) as engine:
-            return open_shell(
-                engine, cell, click.get_current_context().meta["command"], _to_stdout, progress.stop
-            )
-    finally:
-        progress.stop()
+    command = click.get_current_context().meta["command"]
+    with progress() as listener:
+        return api.shell(
+            *words,
+            command=command,
+            sandbox=sandbox,
+            root=root(),
+            listener=listener,
+            on_ready=listener.stop,
+        )
 
 
 COMMANDS = (run, plan, nightly, shell)

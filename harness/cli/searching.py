@@ -2,40 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from harness import api
 from harness.cli import options
-from harness.cli.options import print_json, print_lines, workspace
+from harness.cli.options import root
+from harness.cli.printing import print_either, progress
 from harness.errors import BadInput
-
-if TYPE_CHECKING:
-    from harness.triage.trials import Trials
 
 _SHARED = (
     options.jobs_option,
     options.repeat_option,
     options.sandbox_option,
-    options.json_option,
-    options.root_option,
+    options.common_options,
 )
-
-
-@contextmanager
-def _trials(given: dict[str, Any]) -> Iterator[Trials]:
-    from harness.cli.progress import engine_with_progress
-    from harness.triage.trials import trying
-
-    chosen = options.engine_options(given)
-    with (
-        engine_with_progress(chosen) as engine,
-        trying(engine, workspace().runs, given.get("max_runs")) as trials,
-    ):
-        yield trials
 
 
 @click.command()
@@ -45,22 +29,17 @@ def _trials(given: dict[str, Any]) -> Iterator[Trials]:
 )
 @options.pre_option
 @options.combined(*_SHARED)
-def bisect(words: Sequence[str], everything: bool, as_json: bool, **given: Any) -> int:
+def bisect(words: Sequence[str], as_json: bool, **given: Any) -> int:
     """Find where the verdict changes, and which package is to blame.
 
-    The range is over a package's releases, as_of, python, or commits (NAME=git+URL@A..B). Either end may be open.
-    With no range, it is over all releases of the case's subject.
+    The range is over a package's releases, as_of, python, or commits (NAME=git+URL@A..B). Either
+    end may be open. With no range, it is over all releases of the case's subject.
     """
-    from harness.engine.planning import case_and_axes
     from harness.render.findings import bisection_lines
-    from harness.triage import bisect as searching
-    from harness.workspace.searches import save_search
 
-    case, pairs = case_and_axes(workspace(), words)
-    with _trials(given) as trials:
-        found = searching.bisect(trials, case, pairs, everything=everything)
-    save_search(workspace().root, found)
-    print_json(found) if as_json else print_lines(["", *bisection_lines(found)])
+    with progress() as listener:
+        found = api.bisect(*words, root=root(), save=True, listener=listener, **given)
+    print_either(as_json, found, ["", *bisection_lines(found)])
     return found.exit_code
 
 
@@ -83,21 +62,16 @@ def bisect(words: Sequence[str], everything: bool, as_json: bool, **given: Any) 
 @options.combined(*_SHARED)
 def explain(words: Sequence[str], good: Sequence[str], as_json: bool, **given: Any) -> int:
     """Find what a failure depends on, and what it does not."""
-    from harness.engine.planning import case_and_axes
     from harness.render.findings import explanation_lines
-    from harness.triage import explain as searching
     from harness.workspace.arguments import split_words
-    from harness.workspace.searches import save_search
 
-    (case, pairs), passing = case_and_axes(workspace(), words), split_words(good)
+    passing = split_words(good)
     if passing.cases or passing.matrix:
-        raise BadInput(
-            "--good takes AXIS=VALUE, once for each axis in which the passing cell differs."
-        )
-    with _trials(given) as trials:
-        found = searching.explain(trials, case, pairs, passing.axes)
-    save_search(workspace().root, found)
-    print_json(found) if as_json else print_lines(["", *explanation_lines(found)])
+        where = "once for each axis in which the passing cell differs"
+        raise BadInput(f"--good takes AXIS=VALUE, {where}.")
+    with progress() as listener:
+        found = api.explain(*words, good=good, root=root(), save=True, listener=listener, **given)
+    print_either(as_json, found, ["", *explanation_lines(found)])
     return found.exit_code
 
 
@@ -119,22 +93,13 @@ def explain(words: Sequence[str], good: Sequence[str], as_json: bool, **given: A
     help="Stop after this time.",
 )
 @options.combined(*_SHARED)
-def shrink(words: Sequence[str], output: Path, budget: float, as_json: bool, **given: Any) -> int:
+def shrink(words: Sequence[str], output: Path, as_json: bool, **given: Any) -> int:
     """Cut a failing script, and its packages, down to what the symptom needs."""
-    from harness.engine.planning import case_and_axes
     from harness.render.findings import shrunk_lines
-    from harness.triage import shrink as searching
 
-    case, pairs = case_and_axes(workspace(), words)
-    if output.resolve() in {(case.folder / name).resolve() for name in case.contents}:
-        raise BadInput(
-            f"{output} is one of the case's own files, which shrink leaves alone. Choose another name."
-        )
-    with _trials(given) as trials:
-        found = searching.shrink(
-            trials, case, pairs, budget, lambda text: options.write_output(text, output)
-        )
-    print_json(found) if as_json else print_lines(["", *shrunk_lines(found, str(output))])
+    with progress() as listener:
+        found = api.shrink(*words, output=output, root=root(), listener=listener, **given)
+    print_either(as_json, found, ["", *shrunk_lines(found, str(output))])
     return 130 if found.stopped == "interrupted" else 0
 
 

@@ -1,4 +1,7 @@
-"""The nox sessions. This module needs only the standard library and nox, so a fresh clone's noxfile can load it."""
+"""The nox sessions.
+
+This module needs only the standard library and nox, so a fresh clone's noxfile can load it.
+"""
 
 from __future__ import annotations
 
@@ -22,14 +25,22 @@ _SESSIONS = {
     "nightly": ("nightly", "Run every case, blame what changed, and write the reports."),
 }
 
+# Not `-m harness`: that looks in the current folder first, where a project may have a `harness`
+# of its own. `-c` puts that folder on the path as "", and Python 3.10 has no `-P` to prevent it.
+_START_HARNESS = """\
+import sys
+sys.path[:] = filter(None, sys.path)
+from harness.cli.main import main
+main()
+"""
+
 
 def call(command: Sequence[str]) -> None:
-    """Unlike `session.run`, this keeps the exit code, and lets the harness finish tidying up after Ctrl-C."""
+    """Unlike `session.run`, this keeps the exit code, and lets the harness tidy up after Ctrl-C."""
     with subprocess.Popen(command) as process:
-        previous = {
-            number: signal.signal(number, lambda *_: process.terminate())
-            for number in (signal.SIGINT, signal.SIGTERM)
-        }
+        previous = {}
+        for number in (signal.SIGINT, signal.SIGTERM):
+            previous[number] = signal.signal(number, lambda *_: process.terminate())
         try:
             code = process.wait()
         finally:
@@ -40,23 +51,17 @@ def call(command: Sequence[str]) -> None:
 
 
 def register_sessions(python: Callable[[nox.Session], str] = lambda _: sys.executable) -> None:
-    """Adds `setup`, `repro`, `bisect`, `explain` and `nightly` to the calling noxfile. None runs by default.
+    """Adds `setup`, `repro`, `bisect`, `explain` and `nightly` to the calling noxfile.
 
-    `python` gives an interpreter that has repro-harness: by default, the one that runs nox.
+    None runs by default. `python` gives an interpreter that has repro-harness: by default, the one
+    that runs nox.
     """
     import nox
 
     def register(name: str, words: list[str], summary: str) -> None:
         def session(session: nox.Session) -> None:
-            call(
-                [
-                    python(session),
-                    "-m",
-                    "harness",
-                    *words,
-                    *([] if name == "setup" else session.posargs),
-                ]
-            )
+            arguments = [] if name == "setup" else session.posargs
+            call([python(session), "-c", _START_HARNESS, *words, *arguments])
 
         session.__doc__ = summary
         nox.session(name=name, venv_backend="none", default=False)(session)

@@ -1,1 +1,1 @@
-"""Cells in, results out."""
+"""Cells in, results out: resolve, install, run and judge. `harness.api` puts an engine together."""

@@ -1,57 +1,54 @@
-"""Many cells on this machine's cores. Environments are built ahead, while scripts run in the ones that are ready."""
+"""Many cells on this machine's cores.
+
+Environments are built ahead, while scripts run in the ones that are ready.
+"""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
-from typing import Protocol
 
-from harness.engine.core import FAULTS, Engine, Finished, Ready
+from harness.engine.core import FAULTS, Engine
 from harness.engine.events import Doing
-from harness.errors import Skipped
-from harness.model.case import Cell
+from harness.engine.work import Task, Work
+from harness.envs.backend import Installation
 from harness.model.lock import Resolution
-from harness.system import stopping
+from harness.system import cancellation
 
-AHEAD = 2
-OUT_OF_TIME = "the time budget ran out; this cell goes first next time"
-
-
-@dataclass(frozen=True)
-class Work:
-    """`cells` are in the order to start them. No cell starts after `deadline` (monotonic seconds).
-
-    `keys` lists, by cell, the result keys of earlier results. `reuse` takes one over, and says whether it could.
-    `held` and `commits` give the locks and checkouts of a replay.
-    """
-
-    cells: Sequence[Cell]
-    deliver: Callable[[Cell, Finished], None]
-    reuse: Callable[[Cell, str], bool]
-    keys: Mapping[str, Sequence[str]]
-    held: Mapping[str, Resolution]
-    commits: Mapping[str, str]
-    deadline: float | None
-
-    def check_time(self) -> None:
-        if self.deadline is not None and time.monotonic() > self.deadline:
-            raise Skipped(OUT_OF_TIME)
+_BUILDS_AHEAD = 2
 
 
-class Executor(Protocol):
-    def __call__(self, engine: Engine, work: Work) -> None: ...
+def run_here(engine: Engine, work: Work) -> None:
+    pools = engine.cancellation.child()
+    with (
+        pools.threads(engine.jobs) as runners,
+        pools.threads(engine.jobs + _BUILDS_AHEAD) as builders,
+    ):
+        batch = _Batch(engine, work, runners)
+        groups = _by_environment(work.tasks)
+        _wait_for([builders.submit(batch.run_group, tasks) for tasks in groups])
 
 
-def wait_for(futures: Sequence[Future[None]]) -> None:
-    """In short steps, so that Ctrl-C gets through on every system."""
+def _by_environment(tasks: Iterable[Task]) -> Iterable[list[Task]]:
+    groups: dict[Hashable, list[Task]] = {}
+    for task in tasks:
+        cell = task.cell
+        held_lock = task.resolution.lock.id if task.resolution else None
+        # A checkout that cannot be fetched must not take the cells of another revision with it.
+        checkout = cell.axes.get("checkout")
+        key = (cell.case.name, cell.environment, cell.python_may_rise, checkout, held_lock)
+        groups.setdefault(key, []).append(task)
+    return groups.values()
+
+
+def _wait_for(futures: Sequence[Future[None]]) -> None:
+    """Waits in short steps, so that Ctrl-C gets through on every system."""
     pending = set(futures)
     while pending:
         done, pending = wait(pending, 0.5, FIRST_EXCEPTION)
         for future in done:
             future.result()
-        stopping.check()
+        cancellation.check()
 
 
 class _Batch:
@@ -60,62 +57,51 @@ class _Batch:
         self._work = work
         self._runners = runners
 
-    def group(self, cells: list[Cell]) -> None:
-        """Cells of one case that share an environment."""
-        engine, work, resolution = self._engine, self._work, None
+    def run_group(self, tasks: list[Task]) -> None:
+        """Runs cells of one case that share an environment."""
+        resolution = None
+        unstarted = tasks
         try:
-            if not any(cell.id in work.keys for cell in cells):
-                work.check_time()
-            engine.admit(cells[0])
-            resolution = work.held.get(cells[0].id) or engine.resolve(cells[0])
-            cells = [cell for cell in cells if not self._reused(cell, resolution)]
-            if cells:
-                work.check_time()
-                with engine.environment(cells[0], resolution.lock) as ready:
-                    engine.tell(Doing(cells[0], ""))
-                    futures = [
-                        self._runners.submit(self._run, cell, resolution, ready) for cell in cells
-                    ]
-                    cells = []
-                    wait_for(futures)
-        except FAULTS as error:
-            if not cells:
+            resolution = self._resolve(tasks)
+            unstarted = [task for task in tasks if not self._reuse(task, resolution)]
+            if not unstarted:
+                return
+            self._work.check_time()
+            first = unstarted[0].cell
+            with self._engine.install(first, resolution.lock) as installation:
+                self._engine.tell(Doing(first, ""))
+                futures = []
+                for task in unstarted:
+                    futures.append(self._runners.submit(self._run, task, resolution, installation))
+                unstarted = []
+                _wait_for(futures)
+        except FAULTS as fault:
+            if not unstarted:  # then it came from storing a result, and is no fact about a cell
                 raise
-            for cell in cells:
-                work.deliver(cell, engine.failed(cell, error, resolution))
+            for task in unstarted:
+                self._work.deliver(task.cell, self._engine.failed(task.cell, fault, resolution))
 
-    def _reused(self, cell: Cell, resolution: Resolution) -> bool:
-        return cell.id in self._work.keys and self._work.reuse(
-            cell, self._engine.key(cell, resolution.lock)
-        )
+    def _resolve(self, tasks: Sequence[Task]) -> Resolution:
+        if not any(task.reusable for task in tasks):  # reuse is free, so it outlasts the budget
+            self._work.check_time()
+        first = tasks[0]
+        self._engine.admission.admit(first.cell)
+        return first.resolution or self._engine.resolve(first.cell)
 
-    def _run(self, cell: Cell, resolution: Resolution, ready: Ready) -> None:
+    def _reuse(self, task: Task, resolution: Resolution) -> bool:
+        """Delivers an earlier result, if there is one with the same key."""
+        if not task.reusable:
+            return False
+        load = task.reusable.get(self._engine.key(task.cell, resolution.lock))
+        if load is None:
+            return False
+        self._work.deliver(task.cell, load())
+        return True
+
+    def _run(self, task: Task, resolution: Resolution, installation: Installation) -> None:
         try:
             self._work.check_time()
-            finished = self._engine.run(
-                cell, resolution, ready, commit=self._work.commits.get(cell.id)
-            )
-        except FAULTS as error:
-            finished = self._engine.failed(cell, error, resolution)
-        self._work.deliver(cell, finished)
-
-
-def run_here(engine: Engine, work: Work) -> None:
-    groups: dict[object, list[Cell]] = {}
-    for cell in work.cells:
-        held = work.held.get(cell.id)
-        # A checkout that cannot be fetched must not take the cells of another revision with it.
-        key = (
-            cell.case.name,
-            cell.environment,
-            cell.python_may_rise,
-            cell.axes.get("checkout"),
-            held and held.lock.id,
-        )
-        groups.setdefault(key, []).append(cell)
-    with (
-        stopping.threads(engine.jobs) as runners,
-        stopping.threads(engine.jobs + AHEAD) as builders,
-    ):
-        batch = _Batch(engine, work, runners)
-        wait_for([builders.submit(batch.group, cells) for cells in groups.values()])
+            finished = self._engine.run_in(installation, task.cell, resolution, task.commit)
+        except FAULTS as fault:
+            finished = self._engine.failed(task.cell, fault, resolution)
+        self._work.deliver(task.cell, finished)

@@ -1,184 +1,207 @@
 """Many cells on a Dask cluster.
 
-Each cell is sent to one chosen worker, and only when that worker has a free thread. So a cell never waits for a worker
-that cannot run it, and one whose worker dies is simply sent again.
+Each cell is sent to one chosen worker, and only when that worker has a free thread. So a cell never
+waits for a worker that cannot run it, and one whose worker dies is simply sent again.
 """
 
 from __future__ import annotations
 
 import secrets
 from collections import Counter
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from harness.engine import worker
-from harness.engine.batch import Work
 from harness.engine.core import Engine
 from harness.engine.events import Doing, Note
+from harness.engine.work import Task, Work
+from harness.engine.worker import Offer, Ticket
 from harness.errors import BadInput, HarnessError, Skipped, Unbuildable
-from harness.model.case import Cell
 from harness.model.redaction import redact
-from harness.system import stopping
+from harness.system import cancellation
 
-WORKER_SECONDS = 30
-MOST_LOSSES = 3
+_CONNECT_SECONDS = 20
+_WORKER_SECONDS = 30
+_POLL_SECONDS = 0.05
+_MOST_LOSSES = 3
+
+# A case's name and an environment. A worker can do the same for all cells of one kind.
+Kind = tuple[str, str]
+# The living workers, by address, with the number of threads of each.
+Workers = Mapping[str, int]
 
 
-def _kind(cell: Cell) -> tuple[str, str]:
-    return cell.case.name, cell.environment
+def _kind(task: Task) -> Kind:
+    return task.cell.case.name, task.cell.environment
 
 
 @dataclass(frozen=True)
 class Cluster:
+    """An executor. `make_engine` is pickled, and called on each worker."""
+
     address: str
+    make_engine: Callable[[], Engine]
 
     def __call__(self, engine: Engine, work: Work) -> None:
-        try:
-            import distributed
-        except ImportError:
-            raise BadInput(
-                "--scheduler needs Dask. Install it with `pip install 'repro-harness[dask]'`."
-            ) from None
-        try:
-            client = distributed.Client(self.address, timeout=20, set_as_default=False)
-        except (OSError, ValueError, RuntimeError, TypeError) as error:
-            raise HarnessError(
-                redact(f"no Dask scheduler answers at {self.address}: {error}")
-            ) from None
-        dispatch = _Dispatch(client, engine, work)
-        with client:
+        ticket = Ticket(secrets.token_hex(8), self.make_engine)
+        with self._connect() as client:
+            dispatcher = _Dispatcher(client, ticket, engine, work)
             try:
-                dispatch.run()
+                dispatcher.run()
             finally:
-                dispatch.close()
+                dispatcher.close()
+
+    def _connect(self) -> Any:
+        try:
+            from distributed import Client
+        except ImportError:
+            cure = "Install it with `pip install 'repro-harness[dask]'`."
+            raise BadInput(f"--scheduler needs Dask. {cure}") from None
+        try:
+            return Client(self.address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, RuntimeError, TypeError) as error:
+            problem = f"no Dask scheduler answers at {self.address}: {error}"
+            raise HarnessError(redact(problem)) from None
 
 
-class _Dispatch:
-    def __init__(self, client: Any, engine: Engine, work: Work) -> None:
+class _Dispatcher:
+    def __init__(self, client: Any, ticket: Ticket, engine: Engine, work: Work) -> None:
         self._client = client
+        self._ticket = ticket
         self._engine = engine
         self._work = work
-        self._ticket = worker.Ticket(secrets.token_hex(8), engine.options, engine.cuda)
-        self._waiting = list(work.cells)
-        self._samples = {_kind(cell): cell for cell in work.cells}
-        self._offers: dict[str, dict[tuple[str, str], worker.Offer]] = {}
-        self._asking: dict[str, Any] = {}
-        self._running: dict[Any, tuple[Cell, str]] = {}
-        self._losses: Counter[str] = Counter()
+        self._waiting = list(work.tasks)
+        self._samples = {_kind(task): task.cell for task in work.tasks}
+        self._offers: dict[str, dict[Kind, Offer]] = {}  # by worker
+        self._questions: dict[str, Any] = {}  # the futures of offers to come, by worker
+        self._running: dict[Any, tuple[Task, str]] = {}  # a task and its worker, by future
+        self._losses: Counter[str] = Counter()  # by cell id
 
-    def _submit(self, address: str, function: Any, *arguments: object) -> Any:
+    def run(self) -> None:
+        while self._waiting or self._running:
+            workers = self._living_workers()
+            self._gather_offers(workers)
+            self._collect(workers)
+            # At the start, most workers get to say which environments they have.
+            have_most_answered = len(self._offers) > len(self._questions)
+            if not self._questions or self._running or have_most_answered:
+                self._hand_out(workers)
+            cancellation.sleep(_POLL_SECONDS)
+
+    def close(self) -> None:
+        with suppress(Exception):  # the scheduler may be gone, and that is not the news
+            self._client.cancel(list(self._running))
+            self._client.run(worker.close, self._ticket, on_error="ignore")
+
+    def _submit(self, address: str, function: Callable[..., object], *arguments: object) -> Any:
         return self._client.submit(
             function, self._ticket, *arguments, workers=[address], pure=False
         )
 
-    def _workers(self) -> dict[str, int]:
-        """Living workers and their threads. A new one is asked what it can run."""
-        threads: dict[str, int] = self._client.nthreads()
-        if not threads:
+    def _living_workers(self) -> Workers:
+        workers: Workers = self._client.nthreads()
+        if not workers:
             with suppress(TimeoutError):
-                self._client.wait_for_workers(1, timeout=WORKER_SECONDS)
-            threads = self._client.nthreads()
-        for address in threads.keys() - self._offers.keys() - self._asking.keys():
-            self._asking[address] = self._submit(
-                address, worker.offers, tuple(self._samples.values())
-            )
-        for address, future in list(self._asking.items()):
+                self._client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+            workers = self._client.nthreads()
+        return workers
+
+    def _gather_offers(self, workers: Workers) -> None:
+        """Asks each new worker what it can run."""
+        samples = tuple(self._samples.values())
+        for address in workers.keys() - self._offers.keys() - self._questions.keys():
+            self._questions[address] = self._submit(address, worker.offers, samples)
+        for address, future in list(self._questions.items()):
             if future.status == "finished":
                 self._offers[address] = dict(zip(self._samples, future.result(), strict=True))
             elif future.status == "error":
-                why = f"the worker fails: {future.exception()!r}; install the same repro-harness on it"
-                self._offers[address] = dict.fromkeys(self._samples, worker.Offer(why))
-            if address in self._offers or address not in threads:
-                del self._asking[address]
-        return threads
+                cure = "install the same repro-harness on it"
+                refusal = Offer(f"the worker fails: {future.exception()!r}; {cure}")
+                self._offers[address] = dict.fromkeys(self._samples, refusal)
+            if address in self._offers or address not in workers:
+                del self._questions[address]
 
-    def _give_up(self, cell: Cell, error: Exception) -> None:
-        self._work.deliver(cell, self._engine.failed(cell, error))
-
-    def _collect(self, threads: dict[str, int]) -> None:
-        for future, (cell, address) in list(self._running.items()):
-            if address in threads and future.status in ("pending", "lost"):
+    def _collect(self, workers: Workers) -> None:
+        for future, (task, address) in list(self._running.items()):
+            if address not in workers:
+                self._lose(future, "the worker is gone")
+                continue
+            if future.status in ("pending", "lost"):
+                continue
+            try:
+                answer = future.result(timeout=_WORKER_SECONDS)
+            except Exception as error:  # whatever the worker raised
+                self._lose(future, str(error))
                 continue
             del self._running[future]
-            try:
-                if address not in threads:
-                    raise OSError("the worker is gone")
-                answer = future.result(timeout=WORKER_SECONDS)
-            except Exception as error:
-                future.cancel()
-                self._losses[cell.id] += 1
-                self._engine.tell(Note(f"{address} lost a cell of {cell.case.name}: {error}"))
-                self._engine.tell(Doing(cell, ""))
-                if self._losses[cell.id] < MOST_LOSSES:
-                    self._waiting.insert(0, cell)
-                else:
-                    self._give_up(
-                        cell,
-                        Unbuildable(
-                            f"{MOST_LOSSES} workers were lost on it: {error}", transient=True
-                        ),
-                    )
-                continue
-            if not isinstance(answer, str):
-                self._work.deliver(cell, answer)
-            elif not self._work.reuse(cell, answer):
-                self._send(cell, address, ())
+            if isinstance(answer, worker.Unchanged):
+                answer = task.reusable[answer.key]()
+            self._work.deliver(task.cell, answer)
 
-    def _send(self, cell: Cell, address: str, known: tuple[str, ...]) -> None:
-        future = self._submit(
-            address,
-            worker.evaluate,
-            cell,
-            self._work.held.get(cell.id),
-            self._work.commits.get(cell.id),
-            known,
-        )
-        self._running[future] = cell, address
-        self._offers[address][_kind(cell)] = worker.Offer(has_environment=True)
-        self._engine.tell(Doing(cell, f"on {address}"))
+    def _lose(self, future: Any, why: str) -> None:
+        task, address = self._running.pop(future)
+        cell = task.cell
+        future.cancel()
+        self._engine.tell(Note(f"{address} lost a cell of {cell.case.name}: {why}"))
+        self._engine.tell(Doing(cell, ""))
+        self._losses[cell.id] += 1
+        if self._losses[cell.id] < _MOST_LOSSES:
+            self._waiting.insert(0, task)
+        else:
+            reason = f"{_MOST_LOSSES} workers were lost on it: {why}"
+            self._give_up(task, Unbuildable(reason, transient=True))
 
-    def _hand_out(self, threads: dict[str, int]) -> None:
-        offers = {address: self._offers[address] for address in threads if address in self._offers}
-        for cell in list(self._waiting):
+    def _give_up(self, task: Task, fault: Exception) -> None:
+        self._work.deliver(task.cell, self._engine.failed(task.cell, fault))
+
+    def _hand_out(self, workers: Workers) -> None:
+        offering = [address for address in workers if address in self._offers]
+        for task in list(self._waiting):
             try:
                 self._work.check_time()
-                if not self._asking and all(
-                    offer[_kind(cell)].refusal for offer in offers.values()
-                ):
-                    why = next(
-                        (offer[_kind(cell)].refusal for offer in offers.values()),
-                        "the cluster has none",
-                    )
-                    raise Skipped(f"no worker can run it: {why}")
+                self._check_someone_can_run(task, offering)
             except Skipped as error:
-                self._waiting.remove(cell)
-                self._give_up(cell, error)
+                self._waiting.remove(task)
+                self._give_up(task, error)
+
         busy = Counter(address for _, address in self._running.values())
-        for address, offer in offers.items():
-            built_elsewhere = {
-                k for other in offers.values() for k, one in other.items() if one.has_environment
-            }
-            able = [cell for cell in self._waiting if not offer[_kind(cell)].refusal]
-            able.sort(
-                key=lambda cell: (
-                    not offer[_kind(cell)].has_environment,
-                    _kind(cell) in built_elsewhere,
-                )
-            )
-            for cell in able[: max(0, threads[address] - busy[address])]:
-                self._waiting.remove(cell)
-                self._send(cell, address, tuple(self._work.keys.get(cell.id, ())))
+        for address in offering:
+            free_threads = workers[address] - busy[address]
+            if free_threads > 0:
+                for task in self._best_tasks_for(address, offering)[:free_threads]:
+                    self._send(task, address)
 
-    def run(self) -> None:
-        while self._waiting or self._running:
-            threads = self._workers()
-            self._collect(threads)
-            if not self._asking or self._running or len(self._offers) > len(self._asking):
-                self._hand_out(threads)
-            stopping.sleep(0.05)
+    def _check_someone_can_run(self, task: Task, offering: list[str]) -> None:
+        if self._questions:  # a worker that has yet to answer may
+            return
+        refusals = [self._offers[address][_kind(task)].refusal for address in offering]
+        if all(refusals):
+            why = refusals[0] if refusals else "the cluster has none"
+            raise Skipped(f"no worker can run it: {why}")
 
-    def close(self) -> None:
-        with suppress(Exception):
-            self._client.cancel(list(self._running))
-            self._client.run(worker.close, self._ticket, on_error="ignore")
+    def _best_tasks_for(self, address: str, offering: list[str]) -> list[Task]:
+        """First those whose environment it has, and last those whose environment another has."""
+        own = self._offers[address]
+        built_anywhere = set()
+        for other in offering:
+            for kind, offer in self._offers[other].items():
+                if offer.has_environment:
+                    built_anywhere.add(kind)
+
+        def cost(task: Task) -> tuple[bool, bool]:
+            return not own[_kind(task)].has_environment, _kind(task) in built_anywhere
+
+        able = [task for task in self._waiting if not own[_kind(task)].refusal]
+        return sorted(able, key=cost)
+
+    def _send(self, task: Task, address: str) -> None:
+        self._waiting.remove(task)
+        known_keys = tuple(task.reusable)
+        future = self._submit(
+            address, worker.evaluate, task.cell, task.resolution, task.commit, known_keys
+        )
+        self._running[future] = task, address
+        self._offers[address][_kind(task)] = Offer(has_environment=True)
+        self._engine.tell(Doing(task.cell, f"on {address}"))

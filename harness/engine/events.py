@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from harness.model.case import Cell
 from harness.model.result import CellResult
@@ -11,24 +11,32 @@ from harness.model.result import CellResult
 
 @dataclass(frozen=True)
 class Planned:
+    """A run begins."""
+
     cells: tuple[Cell, ...]
 
 
 @dataclass(frozen=True)
 class Doing:
-    """An empty `what` means that work on the cell has paused or ended."""
+    """A step of the work on a cell. An empty `what` means that the work has paused or ended."""
 
     cell: Cell
     what: str
+    is_slow: bool = field(default=False, compare=False)  # an install or a download
 
 
 @dataclass(frozen=True)
 class Done:
+    """A cell has its verdict."""
+
     result: CellResult
+    no_evidence: str = ""  # why a search cannot use that verdict, if it cannot
 
 
 @dataclass(frozen=True)
 class Note:
+    """Something that the user should know."""
+
     text: str
 
 
@@ -38,3 +46,8 @@ Listener = Callable[[Event], None]
 
 def ignore(event: Event) -> None:
     """The listener of a caller who does not watch."""
+
+
+def slow_steps(listener: Listener, cell: Cell) -> Callable[[str], None]:
+    """How a runner or a back end tells of a cell's installs and downloads."""
+    return lambda what: listener(Doing(cell, what, is_slow=True))

@@ -8,56 +8,79 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from harness.engine.core import Finished
+from harness.errors import BadInput
+from harness.model.lock import Lock, Resolution
 from harness.model.result import CellResult, Run
 from harness.workspace.runs import Runs, StoredRun
 
+RECENT_RUNS = 5
+SEARCHED_RUNS = 100
+
 
 @dataclass(frozen=True)
-class Earlier:
-    """`run` is without its cells."""
+class StoredResult:
+    """A cell's result, and the run that holds its lock and logs."""
 
     stored: StoredRun
-    run: Run
+    run: Run  # may be without its cells
     result: CellResult
 
     @property
     def measured_in(self) -> str:
+        """The id of the run in which its attempts took place."""
         return self.result.carried_from or self.run.id
 
     @property
     def seconds(self) -> float:
         return sum(attempt.seconds for attempt in self.result.attempts)
 
-    def finished(self) -> Finished:
-        names = [attempt.log for attempt in self.result.attempts] or [
-            name for name in [self.result.log] if name
-        ]
-        lock = self.stored.lock(self.result.lock) if self.result.lock else None
-        return Finished(self.result, lock, tuple(map(self.stored.log, names)))
+    @property
+    def peak_memory_mb(self) -> int:
+        return max((attempt.peak_memory_mb for attempt in self.result.attempts), default=0)
+
+    @property
+    def is_whole(self) -> bool:
+        """False for a run.json that travelled without its folder."""
+        try:
+            self.lock()
+        except BadInput:
+            return False
+        return True
+
+    def lock(self) -> Lock | None:
+        """Raises BadInput if its file is gone."""
+        if self.result.lock is None:
+            return None
+        return self.stored.lock(self.result.lock)
+
+    def resolution(self) -> Resolution | None:
+        lock = self.lock()
+        if lock is None:
+            return None
+        return Resolution(lock, self.result.as_of or "", self.result.notes, self.result.forced)
+
+    def logs(self) -> tuple[bytes, ...]:
+        if self.result.attempts:
+            return tuple(self.stored.log(attempt.log) for attempt in self.result.attempts)
+        if self.result.log:
+            return (self.stored.log(self.result.log),)
+        return ()
 
 
 def recall(
-    runs: Runs, ids: Collection[str], depth: int, wanted: Callable[[Run], bool] = bool
-) -> dict[str, Earlier]:
-    """The newest result that says something of each cell, from at most `depth` of the `wanted` runs.
-
-    A result that its night could not confirm says nothing.
-    """
-    found: dict[str, Earlier] = {}
-    for stored, run in itertools.islice(
-        (pair for pair in runs.newest_first() if wanted(pair[1])), depth
-    ):
-        head = replace(run, cells=())
+    runs: Runs, ids: Collection[str], depth: int, wanted: Callable[[Run], bool] = lambda _: True
+) -> dict[str, StoredResult]:
+    """The newest result that says something of each cell, from `depth` of the `wanted` runs."""
+    found: dict[str, StoredResult] = {}
+    candidates = ((stored, run) for stored, run in runs.newest_first() if wanted(run))
+    for stored, run in itertools.islice(candidates, depth):
+        without_cells = replace(run, cells=())  # or every run would stay in memory
+        # A result that its night could not confirm says nothing.
         flukes = {change.id for change in run.changes if change.confirmed is False}
         for result in run.cells:
-            if (
-                result.says_something
-                and (cell := result.id) in ids
-                and cell not in found
-                and cell not in flukes
-            ):
-                found[cell] = Earlier(stored, head, result)
+            cell_id = result.id
+            if cell_id in ids and result.says_something and cell_id not in flukes:
+                found.setdefault(cell_id, StoredResult(stored, without_cells, result))
         if len(found) == len(ids):
             break
     return found

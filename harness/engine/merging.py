@@ -3,15 +3,62 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from harness.engine.events import Listener, Note
-from harness.engine.history import Earlier
+from harness.engine.history import StoredResult
 from harness.errors import BadInput
-from harness.model.result import CellResult, Run
+from harness.model.case import Case
+from harness.model.result import CaseSummary, CellResult, Change, Run
 from harness.workspace.runs import Runs, StoredRun
+
+
+def merge(into: Runs, parts: Sequence[StoredRun], tell: Listener) -> Run:
+    runs = [part.read() for part in parts]
+    missing_shards = _missing_shards(runs, tell)
+    best = _best_results(zip(parts, runs, strict=True), tell)
+    cases = _cases_of(best)
+
+    stored, merged = into.create()
+    merged = replace(_with_facts_of(runs, merged), missing_shards=missing_shards)
+    stored.begin(merged, cases)
+    best.sort(key=lambda one: (one.result.case, one.result.number))
+    cells = tuple(_copy(one, stored) for one in best)
+
+    # An unfinished shard is among the missing ones instead.
+    unfinished = [run for run in runs if not run.finished and not run.shard]
+    for run in unfinished:
+        tell(Note(f"the run {run.id} is unfinished, so the merged one is too"))
+    merged = replace(merged, cells=cells, finished=not unfinished)
+    stored.end(merged)
+    return merged
+
+
+def _missing_shards(runs: Sequence[Run], tell: Listener) -> tuple[int, ...]:
+    given = Counter(run.shard for run in runs if run.shard)
+    if not given:
+        return ()
+    count, *other_counts = sorted({count for _, count in given})
+    if other_counts:
+        splits = ", ".join(map(str, [count, *other_counts]))
+        raise BadInput(f"these runs are shards of different splits ({splits}). Merge one split.")
+    if len({run.plan for run in runs if run.shard}) > 1:
+        tell(Note("the shards were planned from different cells, so some may be in none of them"))
+    for (number, _), times in given.items():
+        if times > 1:
+            tell(Note(f"shard {number}/{count} is doubled: it was given {times} times"))
+
+    finished = {run.shard for run in runs if run.finished}
+    missing = []
+    for number in range(1, count + 1):
+        if (number, count) in finished:
+            continue
+        missing.append(number)
+        how_much = " in part" if (number, count) in given else ""
+        tell(Note(f"shard {number}/{count} is missing{how_much}"))
+    return tuple(missing)
 
 
 def _weight(result: CellResult) -> tuple[bool, ...]:
@@ -25,83 +72,49 @@ def _weight(result: CellResult) -> tuple[bool, ...]:
     )
 
 
-def _missing_shards(runs: Sequence[Run], tell: Listener) -> tuple[int, ...]:
-    shards = Counter(run.shard for run in runs if run.shard)
-    if len(counts := {count for _, count in shards}) > 1:
-        raise BadInput(
-            f"these runs are shards of different splits ({', '.join(map(str, sorted(counts)))}). Merge one split."
-        )
-    if len({run.plan for run in runs if run.shard}) > 1:
-        tell(Note("the shards were planned from different cells, so some may be in none of them"))
-    for (number, count), times in shards.items():
-        if times > 1:
-            tell(Note(f"shard {number}/{count} is doubled: it was given {times} times"))
-    done = {run.shard for run in runs if run.finished}
-    missing = tuple(
-        number for count in counts for number in range(1, count + 1) if (number, count) not in done
-    )
-    for number in missing:
-        tell(
-            Note(
-                f"shard {number}/{max(counts)} is missing"
-                + (" in part" if (number, max(counts)) in shards else "")
-            )
-        )
-    return missing
-
-
-def merge(into: Runs, parts: Sequence[StoredRun], tell: Listener) -> Run:
-    runs = [part.read() for part in parts]
-    missing = _missing_shards(runs, tell)
-    best: dict[str, Earlier] = {}
-    for part, run in zip(parts, runs, strict=True):
+def _best_results(parts: Iterable[tuple[StoredRun, Run]], tell: Listener) -> list[StoredResult]:
+    """One result for each cell."""
+    best: dict[str, StoredResult] = {}
+    for stored, run in parts:
         for result in run.cells:
-            rival = best.setdefault(result.id, Earlier(part, run, result))
-            if {result.verdict, rival.result.verdict} == {"pass", "fail"}:
-                tell(
-                    Note(
-                        f"{result.case}: one cell passes in one run and fails in another; the failure is kept"
-                    )
-                )
-            if _weight(result) > _weight(rival.result):
-                best[result.id] = Earlier(part, run, result)
+            candidate = StoredResult(stored, run, result)
+            rival = best.setdefault(result.id, candidate).result
+            if {result.verdict, rival.verdict} == {"pass", "fail"}:
+                clash = "one cell passes in one run and fails in another"
+                tell(Note(f"{result.case}: {clash}; the failure is kept"))
+            if _weight(result) > _weight(rival):
+                best[result.id] = candidate
+    return list(best.values())
+
+
+def _cases_of(results: Iterable[StoredResult]) -> list[Case]:
+    """The stored copy of each case, from the first run that has one."""
     cases = {}
-    for earlier in best.values():
-        if (
-            earlier.result.case not in cases
-            and (earlier.stored.folder / "cases" / earlier.result.case).is_dir()
-        ):
-            cases[earlier.result.case] = earlier.stored.case(earlier.result.case)
-    stored, merged = into.create()
-    merged = replace(
+    for one in results:
+        name = one.result.case
+        if name not in cases and (one.stored.folder / "cases" / name).is_dir():
+            cases[name] = one.stored.case(name)
+    return list(cases.values())
+
+
+def _with_facts_of(runs: Sequence[Run], merged: Run) -> Run:
+    summaries: dict[str, CaseSummary] = {}
+    changes: dict[str, Change] = {}
+    for run in runs:
+        summaries.update(run.cases)
+        changes.update({change.id: change for change in run.changes})
+    return replace(
         merged,
         plan=runs[0].plan,
         machine=", ".join(dict.fromkeys(run.machine for run in runs)),
         nightly=all(run.nightly for run in runs),
-        cases={name: summary for run in runs for name, summary in run.cases.items()},
-        changes=tuple({change.id: change for run in runs for change in run.changes}.values()),
-        missing_shards=missing,
+        cases=summaries,
+        changes=tuple(changes.values()),
     )
-    stored.begin(merged, cases.values())
-    cells = []
-    for earlier in sorted(
-        best.values(), key=lambda earlier: (earlier.result.case, earlier.result.number)
-    ):
-        try:
-            finished = earlier.finished()
-        except BadInput:  # a run.json that travelled without its folder
-            cells.append(
-                replace(
-                    earlier.result,
-                    log=None,
-                    attempts=tuple(replace(a, log=None) for a in earlier.result.attempts),
-                )
-            )
-        else:
-            cells.append(stored.add(finished.result, finished.lock, finished.logs))
-    unfinished = [run.id for run in runs if not run.finished and not run.shard]
-    for name in unfinished:
-        tell(Note(f"the run {name} is unfinished, so the merged one is too"))
-    merged = replace(merged, cells=tuple(cells), finished=not unfinished)
-    stored.end(merged)
-    return merged
+
+
+def _copy(one: StoredResult, into: StoredRun) -> CellResult:
+    if one.is_whole:
+        return into.add(one.result, one.lock(), one.logs())
+    attempts = tuple(replace(attempt, log=None) for attempt in one.result.attempts)
+    return replace(one.result, log=None, attempts=attempts)

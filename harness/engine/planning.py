@@ -2,141 +2,175 @@
 
 from __future__ import annotations
 
-import logging
+from collections import Counter
 from collections.abc import Iterable, Sequence
-
-from packaging.version import Version
+from dataclasses import replace
 
 from harness.errors import BadInput, suggest
-from harness.model.axes import package_names
+from harness.model.axis import package_names
 from harness.model.case import Block, Case, Cell, Matrix
 from harness.model.expand import Choices, World, expand
 from harness.model.selector import Selector, clean_test
-from harness.system import machine
 from harness.workspace.arguments import parse_axes, split_words
 from harness.workspace.cases import check_local, check_script
 from harness.workspace.root import Workspace
 
-log = logging.getLogger(__name__)
+# Axes as they were typed on a command line: [("numpy", "1.19,1.20")].
+Pairs = Sequence[tuple[str, str]]
+
+# What a night adds to each case's own cells, in a workspace with no `matrices/nightly.yaml`.
+_NEWEST_RELEASE = Matrix((Block({"subject": ("latest",)}, "the newest release"),))
 
 
-# Only a range needs the index, so these two load it themselves, and a plain plan does not pay for that.
-def _releases(case: Case, name: str) -> list[Version]:
-    from harness.envs.index import stable
-    from harness.envs.supplies import open_supplies
+def plan(
+    workspace: Workspace, world: World, words: Sequence[str], tags: Sequence[str] = ()
+) -> list[Cell]:
+    asked = split_words(words)
+    cases = choose_cases(workspace, asked.cases, tags)
+    matrix = None
+    matrix_choices = []
+    if asked.matrix:
+        matrix = workspace.matrix(asked.matrix)
+        matrix_choices = [block.axes for block in matrix.blocks]
 
-    with open_supplies() as supplies:
-        return stable(supplies.index.newest(name, case.indexes, log.warning))
+    packages: set[str] = set()
+    for choices in matrix_choices:
+        packages.update(package_names(choices))
+    for case in cases:
+        packages.update(case.packages)
+    overrides = parse_axes(asked.axes, packages)
+
+    cells: list[Cell] = []
+    for case in cases:
+        for choices in (*matrix_choices, overrides):
+            _check_values(case, choices)
+        cells += expand(case, world, matrix, overrides)
+    if not cells:
+        raise BadInput("`exclude` leaves no cell to run. Loosen it, or choose other axes.")
+    return cells
 
 
-def _newest_python() -> str:
-    from harness.envs.supplies import open_supplies
+def plan_night(
+    workspace: Workspace, world: World, words: Sequence[str], tags: Sequence[str] = ()
+) -> list[Cell]:
+    """Each case's own cells, and those of `matrices/nightly.yaml`."""
+    asked = split_words(words)
+    if asked.axes or asked.matrix:
+        raise BadInput("the night takes no axes. Put them in matrices/nightly.yaml.")
+    extra = _NEWEST_RELEASE
+    if "nightly" in workspace.matrix_names():
+        extra = workspace.matrix("nightly")
 
-    with open_supplies() as supplies:
-        return supplies.interpreters.minors(machine.host())[-1]
-
-
-WORLD = World(machine.PLATFORM, machine.PYTHON, _releases, _newest_python)
+    cells: dict[str, Cell] = {}
+    for case in choose_cases(workspace, asked.cases, tags):
+        if not case.nightly:
+            continue
+        for block in extra.blocks:
+            _check_values(case, block.axes)
+        extra_for_case = replace(extra, exclude=extra.exclude + case.matrix.exclude)
+        for cell in expand(case, world) + expand(case, world, extra_for_case):
+            cells.setdefault(cell.id, cell)
+    if not cells:
+        raise BadInput("every case has 'nightly: false', so the night has nothing to run.")
+    return list(cells.values())
 
 
 def choose_cases(
     workspace: Workspace, names: Sequence[str], tags: Sequence[str] = ()
 ) -> list[Case]:
-    cases = {
-        case.folder / case.name: case
-        for case in map(workspace.case, names or workspace.case_names())
-    }
+    """The named cases, or else all; and of those, the ones with any of the tags."""
+    distinct = {}
+    for name in names or workspace.case_names():
+        case = workspace.case(name)
+        distinct[case.folder, case.name] = case
+    cases = list(distinct.values())
     if not cases:
         raise BadInput(f"{workspace.root} has no case yet. Start one with `repro new NAME`.")
-    if len({case.name for case in cases.values()}) < len(cases):
-        raise BadInput(
-            "two of these cases have the same name. Run them one at a time, or rename a folder."
-        )
-    known = {tag for case in cases.values() for tag in case.tags}
-    if unknown := [tag for tag in tags if tag not in known]:
-        raise BadInput(f"no case has the tag '{unknown[0]}'. {suggest(unknown[0], known)}")
-    return [case for case in cases.values() if not tags or set(tags) & set(case.tags)]
+    if len({case.name for case in cases}) < len(cases):
+        cure = "Run them one at a time, or rename a folder."
+        raise BadInput(f"two of these cases have the same name. {cure}")
+
+    known_tags = set[str]().union(*(case.tags for case in cases))
+    for tag in tags:
+        if tag not in known_tags:
+            raise BadInput(f"no case has the tag '{tag}'. {suggest(tag, known_tags)}")
+    return [case for case in cases if has_any_tag(case, tags)]
 
 
-def check_values(case: Case, choices: Choices) -> None:
-    """A case's own values are checked when it is read. These come from a matrix file or the command line."""
-    for axis, values in choices.items():
+def has_any_tag(case: Case, tags: Sequence[str]) -> bool:
+    """With no tags, every case is wanted."""
+    return not tags or any(tag in case.tags for tag in tags)
+
+
+def _check_values(case: Case, choices: Choices) -> None:
+    """Checks values from a matrix file or a command line. A case's own are checked on reading."""
+    has_checkout = "checkout" in case.base or "checkout" in choices
+    knows_all_scripts = not case.draft and not has_checkout
+    for key, values in choices.items():
         for value in filter(None, values):
             try:
-                if axis == "script" and not (case.draft or "checkout" in (*case.base, *choices)):
+                if key == "script" and knows_all_scripts:
                     check_script(value, case.contents)
-                check_local(axis, value, case.folder)
+                check_local(key, value, case.folder)
             except ValueError as error:
-                raise BadInput(f"{case.name}: {axis}={value}: {error}") from None
+                raise BadInput(f"{case.name}: {key}={value}: {error}") from None
 
 
-def keep_only(cells: Iterable[Cell], only: Sequence[str]) -> list[Cell]:
-    cells = list(cells)
+def keep_only(cells: list[Cell], only: Sequence[str]) -> list[Cell]:
+    """The cells that match each `--only AXIS=VALUE`."""
     if not only:
         return cells
     words = split_words(only)
     if words.cases or words.matrix:
-        raise BadInput(f"--only takes AXIS=VALUE, not '{(words.cases or ['matrix='])[0]}'.")
-    named = set(package_names(axis for cell in cells for axis in cell.axes))
-    selector = Selector(
-        parse_axes(
-            words.axes, named | {n for cell in cells for n in cell.case.packages}, clean_test
-        )
-    )
-    if not (kept := [cell for cell in cells if selector.matches(cell.axes, cell.case.subject)]):
+        wrong = words.cases[0] if words.cases else "matrix="
+        raise BadInput(f"--only takes AXIS=VALUE, not '{wrong}'.")
+    selector = Selector(parse_axes(words.axes, _packages_named(cells), clean_test))
+    kept = [cell for cell in cells if selector.matches(cell.axes, cell.case.subject)]
+    if not kept:
         raise BadInput(f"no cell matches --only {' '.join(only)}. `repro plan` lists the cells.")
     return kept
 
 
-def plan(
-    workspace: Workspace, words: Sequence[str], tags: Sequence[str] = (), only: Sequence[str] = ()
-) -> list[Cell]:
-    asked = split_words(words)
-    cases = choose_cases(workspace, asked.cases, tags)
-    matrix = workspace.matrix(asked.matrix) if asked.matrix else None
-    blocks = matrix.blocks if matrix else ()
-    named = set(package_names(axis for block in blocks for axis in block.axes))
-    overrides = parse_axes(asked.axes, named.union(*(case.packages for case in cases)))
-    cells: list[Cell] = []
-    for case in cases:
-        for choices in (*(block.axes for block in blocks), overrides):
-            check_values(case, choices)
-        cells += expand(case, WORLD, matrix, overrides)
-    if not cells:
-        raise BadInput("`exclude` leaves no cell to run. Loosen it, or choose other axes.")
-    return keep_only(cells, only)
+def _packages_named(cells: Iterable[Cell]) -> set[str]:
+    names: set[str] = set()
+    for cell in cells:
+        names.update(package_names(cell.axes), cell.case.packages)
+    return names
 
 
-def one_cell(case: Case, pairs: Sequence[tuple[str, str]]) -> Cell:
-    """The base, with these axes laid over it."""
-    overrides = parse_axes(pairs, case.packages)
-    check_values(case, overrides)
-    cells = expand(case, WORLD, Matrix((Block(overrides),)))
-    if len(cells) != 1:
-        raise BadInput(
-            f"these axes give {len(cells)} cells, and this command takes one. Give each axis one value."
-        )
-    return cells[0]
-
-
-def case_and_axes(workspace: Workspace, words: Sequence[str]) -> tuple[Case, list[tuple[str, str]]]:
+def case_and_axes(workspace: Workspace, words: Sequence[str]) -> tuple[Case, Pairs]:
+    """For the commands that work on one case."""
     asked = split_words(words)
     if len(asked.cases) != 1 or asked.matrix:
-        raise BadInput(
-            f"this command takes one case, and no matrix. {suggest('', workspace.case_names())}"
-        )
+        hint = suggest("", workspace.case_names())
+        raise BadInput(f"this command takes one case, and no matrix. {hint}")
     return workspace.case(asked.cases[0]), asked.axes
 
 
+def one_cell(case: Case, world: World, pairs: Pairs) -> Cell:
+    """The base, with these axes laid over it."""
+    overrides = parse_axes(pairs, case.packages)
+    _check_values(case, overrides)
+    cells = expand(case, world, Matrix((Block(overrides),)))
+    if len(cells) != 1:
+        problem = f"these axes give {len(cells)} cells, and this command takes one"
+        raise BadInput(f"{problem}. Give each axis one value.")
+    return cells[0]
+
+
 def shard(cells: Sequence[Cell], number: int, count: int) -> list[Cell]:
-    """Shard `number` of `count`, from 1. It depends on the cells alone, and never splits an environment."""
-    groups: dict[str, list[Cell]] = {}
-    for cell in cells:
-        groups.setdefault(cell.environment, []).append(cell)
-    loads, mine = [0] * min(count, len(groups)), set()
-    for name in sorted(groups, key=lambda name: (-len(groups[name]), name)):
+    """Shard `number` of `count`, from 1.
+
+    It depends on the cells alone, and never splits an environment. Each environment, the largest
+    first, goes to the shard that has least so far.
+    """
+    sizes = Counter(cell.environment for cell in cells)
+    largest_first = sorted(sizes, key=lambda environment: (-sizes[environment], environment))
+    loads = [0] * min(count, len(sizes))
+    mine = set()
+    for environment in largest_first:
         lightest = loads.index(min(loads))
-        loads[lightest] += len(groups[name]) + 1
-        if lightest == number - 1:
-            mine.add(name)
+        loads[lightest] += sizes[environment] + 1  # its install weighs as much as a cell
+        if lightest + 1 == number:
+            mine.add(environment)
     return [cell for cell in cells if cell.environment in mine]

@@ -2,187 +2,134 @@
 
 from __future__ import annotations
 
+import math
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from dataclasses import replace as changed
+from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
-from harness.engine import history
-from harness.engine.batch import Executor, Work, run_here
+from harness.engine import history, judging
 from harness.engine.core import Engine, Finished
 from harness.engine.events import Done, Note, Planned
-from harness.engine.history import Earlier
+from harness.engine.history import StoredResult
+from harness.engine.options import RunOptions
 from harness.engine.planning import shard
-from harness.errors import BadInput, Interrupted
+from harness.engine.replay import Plan
+from harness.engine.work import Executor, Task, Work
+from harness.errors import Interrupted
 from harness.model.case import Cell
-from harness.model.lock import Resolution, digest
+from harness.model.lock import digest
 from harness.model.result import CellResult, Run
-from harness.model.verdict import is_surprise
 from harness.system import machine
 from harness.workspace.runs import Runs, StoredRun
 
-RECENT_RUNS = 5
-SEARCHED_RUNS = 100
 
-
-@dataclass(frozen=True)
-class Terms:
-    """How to run. `budget` is in seconds. `held` and `commits` come from `replay`."""
-
-    strict: bool = False
-    resume: bool = False
-    changed: bool = False
-    nightly: bool = False
-    shard: tuple[int, int] | None = None
-    budget: float | None = None
-    held: Mapping[str, Resolution] = field(default_factory=dict)
-    commits: Mapping[str, str] = field(default_factory=dict)
-
-
-def replay(stored: StoredRun, terms: Terms) -> tuple[list[Cell], Terms]:
-    """The cells of a stored run, with its own copies of their cases, and terms that hold them at their locks."""
-    run = stored.read()
-    cases = {name: stored.case(name) for name in dict.fromkeys(result.case for result in run.cells)}
-    for result in run.cells:
-        if len(result.attempts) > cases[result.case].repeat:
-            cases[result.case] = changed(cases[result.case], repeat=len(result.attempts))
-    locks = {name: stored.lock(name) for name in {result.lock for result in run.cells} if name}
-    held = {
-        r.id: Resolution(locks[r.lock], r.as_of or "", r.notes, r.forced)
-        for r in run.cells
-        if r.lock
-    }
-    commits = {result.id: result.commit for result in run.cells if result.commit}
-    cells = [
-        Cell(cases[result.case], result.axes, result.block, result.role) for result in run.cells
-    ]
-    return cells, changed(terms, held=held, commits=commits)
+def _carried_over(earlier: StoredResult) -> Finished:
+    result = replace(earlier.result, carried_from=earlier.measured_in)
+    return Finished(result, earlier.lock(), earlier.logs())
 
 
 class Session:
-    def __init__(self, engine: Engine, runs: Runs, cells: Sequence[Cell], terms: Terms) -> None:
+    def __init__(self, engine: Engine, runs: Runs, plan: Plan, options: RunOptions) -> None:
         self._engine = engine
         self._runs = runs
-        self._terms = terms
-        self._plan = digest(sorted(cell.id for cell in cells))
-        self._numbers = {cell.id: number for number, cell in enumerate(cells)}
-        self._cells = shard(cells, *terms.shard) if terms.shard else list(cells)
+        self._plan = plan
+        self._options = options
+        self._plan_id = digest(sorted(cell.id for cell in plan.cells))
+        self._numbers = {cell.id: number for number, cell in enumerate(plan.cells)}
+        self._cells = plan.cells
+        if options.shard:
+            self._cells = shard(plan.cells, *options.shard)
+        # Both by cell id: the results of this run, and the newest of earlier runs.
         self._results: dict[str, CellResult] = {}
-        self._earlier: dict[str, Earlier] = {}
+        self._earlier: dict[str, StoredResult] = {}
 
-    def _open(self) -> tuple[StoredRun, Run]:
-        for stored, run in self._runs.newest_first() if self._terms.resume else ():
-            if (
-                not run.finished
-                and (run.plan, run.shard) == (self._plan, self._terms.shard)
-                and stored.claim()
-            ):
-                run = stored.read()
-                self._results = {result.id: result for result in run.cells}
-                self._engine.tell(
-                    Note(
-                        f"resuming {run.id}: {len(run.cells)} of {len(self._cells)} cells are done"
-                    )
-                )
-                return stored, run
-        return self._runs.create()
-
-    def _in_order(self) -> list[Cell]:
-        """Under a budget, new and least recently run cells first; else the longest first."""
-        for earlier in self._earlier.values():
-            self._engine.slots.expect(
-                earlier.result.case,
-                max((a.peak_memory_mb for a in earlier.result.attempts), default=0),
-            )
-        known = self._earlier
-        if self._terms.budget is not None:
-            return sorted(
-                self._cells, key=lambda cell: known[cell.id].measured_in if cell.id in known else ""
-            )
-        return sorted(
-            self._cells,
-            key=lambda cell: -round(known[cell.id].seconds) if cell.id in known else -1e9,
-        )
-
-    def _judged(self, cell: Cell, result: CellResult) -> CellResult:
-        expected = cell.case.expected(result)
-        surprise = is_surprise(result.verdict, expected, strict=self._terms.strict)
-        place = {"role": cell.role, "block": cell.block, "number": self._numbers[cell.id]}
-        return replace(result, expected=expected, surprise=surprise, **place)
-
-    def _deliver(self, cell: Cell, finished: Finished) -> None:
-        result = self._stored.add(self._judged(cell, finished.result), finished.lock, finished.logs)
-        self._results[cell.id] = result
-        self._engine.tell(Done(result))
-
-    def _reuse(self, cell: Cell, key: str) -> bool:
-        if (kept := self._results.get(cell.id)) and kept.key == key:
-            self._results[cell.id] = self._judged(cell, kept)
-            self._engine.tell(Done(self._results[cell.id]))
-            return True
-        earlier = self._earlier.get(cell.id)
-        if not (self._terms.changed and earlier and earlier.result.key == key):
-            return False
-        try:
-            finished = earlier.finished()
-        except BadInput:  # its lock file is gone
-            return False
-        self._deliver(
-            cell,
-            changed(finished, result=replace(finished.result, carried_from=earlier.measured_in)),
-        )
-        return True
-
-    def _keys(self) -> dict[str, list[str]]:
-        keys: dict[str, list[str]] = {}
-        for result in (
-            *self._results.values(),
-            *(one.result for one in self._earlier.values() if self._terms.changed),
-        ):
-            if result.key:
-                keys.setdefault(result.id, []).append(result.key)
-        return keys
-
-    def run(self, execute: Executor = run_here) -> tuple[StoredRun, Run]:
+    def run(self, execute: Executor) -> tuple[StoredRun, Run]:
         """Ctrl-C gives the unfinished run, with every cell that was done."""
-        terms, cases = self._terms, {cell.case.name: cell.case for cell in self._cells}
-        deadline = None if terms.budget is None else time.monotonic() + terms.budget
-        depth = SEARCHED_RUNS if terms.changed or deadline else RECENT_RUNS
-        self._earlier = history.recall(self._runs, {cell.id for cell in self._cells}, depth)
+        deadline = None
+        if self._options.budget is not None:
+            deadline = time.monotonic() + self._options.budget
+        self._recall_history()
         self._engine.store.open()  # an unusable store stops the run before anything is written
-        self._stored, run = self._open()
-        summaries = {name: case.summary for name, case in cases.items()}
+
+        stored, run = self._resume() or self._runs.create()
+        cases = {cell.case.name: cell.case for cell in self._cells}
         run = replace(
             run,
-            plan=self._plan,
+            plan=self._plan_id,
             machine=machine.kind(),
-            cases=summaries,
-            shard=terms.shard,
-            nightly=terms.nightly,
+            cases={name: case.summary for name, case in cases.items()},
+            shard=self._options.shard,
+            nightly=self._options.nightly,
         )
         finished = False
         try:
-            self._stored.begin(run, cases.values())
+            stored.begin(run, cases.values())
             self._engine.tell(Planned(tuple(self._cells)))
-            work = Work(
-                self._in_order(),
-                self._deliver,
-                self._reuse,
-                self._keys(),
-                terms.held,
-                terms.commits,
-                deadline,
-            )
-            execute(self._engine, work)
+            tasks = [self._task(cell) for cell in sorted(self._cells, key=self._priority)]
+            execute(self._engine, Work(tasks, partial(self._deliver, stored), deadline))
             finished = True
         except (KeyboardInterrupt, Interrupted):
             pass
         finally:
-            results = tuple(
-                self._results[cell.id] for cell in self._cells if cell.id in self._results
-            )
-            run = replace(run, finished=finished, cells=results)
-            self._stored.end(run)
-        return self._stored, run
+            done = [self._results[cell.id] for cell in self._cells if cell.id in self._results]
+            run = replace(run, finished=finished, cells=tuple(done))
+            stored.end(run)
+        return stored, run
+
+    def _recall_history(self) -> None:
+        depth = history.RECENT_RUNS
+        if self._options.changed or self._options.budget is not None:
+            depth = history.SEARCHED_RUNS
+        self._earlier = history.recall(self._runs, {cell.id for cell in self._cells}, depth)
+        for earlier in self._earlier.values():
+            self._engine.slots.expect(earlier.result.case, earlier.peak_memory_mb)
+
+    def _resume(self) -> tuple[StoredRun, Run] | None:
+        """The latest unfinished run of the same cells that no other harness is writing."""
+        if not self._options.resume:
+            return None
+        for stored, run in self._runs.newest_first():
+            is_same_work = run.plan == self._plan_id and run.shard == self._options.shard
+            if run.finished or not is_same_work or not stored.claim():
+                continue
+            run = stored.read()  # its last writer may have added cells before the claim
+            self._results = {result.id: result for result in run.cells}
+            progress = f"{len(run.cells)} of {len(self._cells)} cells are done"
+            self._engine.tell(Note(f"resuming {run.id}: {progress}"))
+            return stored, run
+        return None
+
+    def _priority(self, cell: Cell) -> tuple[str, float]:
+        """New cells first. Then the longest; or, under a budget, the least recently run."""
+        earlier = self._earlier.get(cell.id)
+        if earlier is None:
+            return "", -math.inf
+        if self._options.budget is not None:
+            return earlier.measured_in, 0
+        return "", -round(earlier.seconds)
+
+    def _task(self, cell: Cell) -> Task:
+        reusable: dict[str, Callable[[], Finished]] = {}
+        earlier = self._earlier.get(cell.id)
+        if self._options.changed and earlier and earlier.result.key and earlier.is_whole:
+            reusable[earlier.result.key] = partial(_carried_over, earlier)
+        resumed = self._results.get(cell.id)
+        if resumed and resumed.key:
+            reusable[resumed.key] = partial(Finished, resumed)
+        return Task(
+            cell,
+            resolution=self._plan.resolutions.get(cell.id),
+            commit=self._plan.commits.get(cell.id),
+            reusable=reusable,
+        )
+
+    def _deliver(self, stored: StoredRun, cell: Cell, finished: Finished) -> None:
+        result = judging.against_expectation(cell, finished.result, strict=self._options.strict)
+        result = replace(result, role=cell.role, block=cell.block, number=self._numbers[cell.id])
+        is_stored_already = finished.result is self._results.get(cell.id)
+        if not is_stored_already:
+            result = stored.add(result, finished.lock, finished.logs)
+        self._results[cell.id] = result
+        self._engine.tell(Done(result))

@@ -7,29 +7,39 @@ from collections.abc import Callable, Sequence
 from harness.engine.core import Engine
 from harness.errors import HarnessError
 from harness.model.case import Cell
-from harness.runners.base import Sink
-from harness.system.files import read_inside
+from harness.runners import warden
+from harness.runners.base import Job, Runner, Sink
 
-_SHELL = ("sh", "-c", "command -v bash >/dev/null && exec bash --norc; exec sh")
+_UNIX_SHELL = ("sh", "-c", "command -v bash >/dev/null && exec bash --norc; exec sh")
+_WINDOWS_SHELL = ("cmd",)
+_KILLED_BY_SIGNAL = 128  # a shell's exit code is this plus the signal's number
 
 
 def open_shell(
     engine: Engine, cell: Cell, command: Sequence[str], output: Sink, on_ready: Callable[[], None]
 ) -> int:
     """Hands the user's stdin to the command, and gives its exit code."""
-    with engine.environment(cell, engine.resolve(cell).lock) as ready, engine.gpu(cell) as gpu:
-        words = command or (("cmd",) if ready.env.is_windows else _SHELL)
-        with engine.stage.job(cell, ready.env, engine.stage.commit(cell), gpu, words) as job:
+    lock = engine.resolve(cell).lock
+    with engine.install(cell, lock) as installation, engine.borrow_gpu(cell) as gpu:
+        env = installation.env
+        if not command:
+            command = _WINDOWS_SHELL if env.is_windows else _UNIX_SHELL
+        with engine.stage.job(cell, env, engine.stage.commit(cell), gpu, command) as job:
             on_ready()
-            running = engine.runner(cell).start(job, output)
-            try:
-                running.wait(None)
-            finally:
-                if not running.wait(0):
-                    running.stop(dump=False)
-                running.finish()
-            status = read_inside(job.folder, "probe/script.end", 1000).decode("utf-8", "replace")
-    if not status or status.startswith("problem"):
-        raise HarnessError(status.removeprefix("problem ") or "the command did not start")
-    code = int(status.split()[0])
-    return 128 - code if code < 0 else code
+            return _run_to_its_end(engine.admission.runner(cell), job, output)
+
+
+def _run_to_its_end(runner: Runner, job: Job, output: Sink) -> int:
+    running = runner.start(job, output)
+    try:
+        running.wait(None)
+    finally:
+        if not running.wait(0):
+            running.stop(dump=False)
+        running.finish()
+    status = warden.read_status(job)
+    if status is None:
+        raise HarnessError(warden.why_not_started(job) or "the command did not start")
+    if status.code < 0:
+        return _KILLED_BY_SIGNAL - status.code
+    return status.code

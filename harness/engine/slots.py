@@ -9,34 +9,45 @@ from contextlib import contextmanager
 import psutil
 
 from harness.model.sizes import MB
-from harness.system import stopping
+from harness.system import cancellation
+
+_SHARE_OF_MEMORY = 0.9
 
 
 class Slots:
     def __init__(self, count: int, memory_mb: int | None = None) -> None:
         self._count = count
-        self._memory = memory_mb or int(psutil.virtual_memory().available * 0.9) // MB
-        self._running: list[int] = []
-        self._peaks: dict[str, int] = {}
+        available = psutil.virtual_memory().available
+        self._memory_mb = memory_mb or int(available * _SHARE_OF_MEMORY) // MB
+        self._taken_mb: list[int] = []  # what each running attempt is expected to need
+        self._peaks_mb: dict[str, int] = {}
         self._changed = threading.Condition()
 
     def expect(self, case: str, peak_mb: int) -> None:
-        self._peaks[case] = max(self._peaks.get(case, 0), peak_mb)
+        """Notes how much memory an attempt of a case has taken."""
+        self._peaks_mb[case] = max(self._need(case), peak_mb)
 
     @contextmanager
     def take(self, case: str) -> Iterator[None]:
         with self._changed:
-            while self._running and (
-                len(self._running) >= self._count
-                or sum(self._running) + self._peaks.get(case, 0) > self._memory
-            ):
+            while not self._has_room(case):
                 self._changed.wait(0.2)
-                stopping.check()
-            need = self._peaks.get(case, 0)
-            self._running.append(need)
+                cancellation.check()
+            need = self._need(case)
+            self._taken_mb.append(need)
         try:
             yield
         finally:
             with self._changed:
-                self._running.remove(need)
+                self._taken_mb.remove(need)
                 self._changed.notify_all()
+
+    def _need(self, case: str) -> int:
+        return self._peaks_mb.get(case, 0)
+
+    def _has_room(self, case: str) -> bool:
+        if not self._taken_mb:  # even a case that is too large for the machine gets its turn
+            return True
+        has_core = len(self._taken_mb) < self._count
+        has_memory = sum(self._taken_mb) + self._need(case) <= self._memory_mb
+        return has_core and has_memory

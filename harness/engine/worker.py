@@ -1,91 +1,110 @@
-"""What a Dask worker runs. It needs no disk in common with the client: the case's files come with the cell."""
+"""What a Dask worker runs.
+
+It needs no disk in common with the client: the case's files come with the cell.
+"""
 
 from __future__ import annotations
 
 import atexit
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
-from harness.engine.core import FAULTS, Engine, Finished, Options
+from harness.engine.core import FAULTS, Engine, Finished
 from harness.errors import Skipped
 from harness.model.case import Cell
-from harness.model.cuda import CudaTable
 from harness.model.lock import Resolution
 from harness.system.files import write_tree
 
 _guard = threading.Lock()
-_engines: dict[str, Engine] = {}
+_engines: dict[str, Engine] = {}  # by `Ticket.run`
 
 
 @dataclass(frozen=True)
 class Ticket:
-    """Names one run, so that a worker's idea of "today" and of a branch lasts no longer than that."""
+    """Names one run. Each gets its own engine, whose idea of today and of a branch ends with it."""
 
     run: str
-    options: Options
-    cuda: CudaTable
+    make_engine: Callable[[], Engine]
 
 
 @dataclass(frozen=True)
 class Offer:
-    """`refusal` says why the worker cannot run a cell."""
+    """What a worker can do for a cell."""
 
-    refusal: str | None = None
+    refusal: str | None = None  # why it cannot run it
     has_environment: bool = False
+
+
+@dataclass(frozen=True)
+class Unchanged:
+    """The cell was not run, since the client has a result with this key."""
+
+    key: str
 
 
 def _engine(ticket: Ticket) -> Engine:
     with _guard:
         if ticket.run not in _engines:
-            engine = _engines[ticket.run] = Engine(replace(ticket.options, root=None, jobs=None))
-            engine.cuda = ticket.cuda
-            atexit.register(engine.store.close)
+            engine = ticket.make_engine()
+            atexit.register(engine.close)
+            _engines[ticket.run] = engine
         return _engines[ticket.run]
 
 
-def offer(ticket: Ticket, cell: Cell) -> Offer:
+def offers(ticket: Ticket, cells: Sequence[Cell]) -> list[Offer]:
     engine = _engine(ticket)
+    with engine.cancellation.applied():
+        return [_offer(engine, cell) for cell in cells]
+
+
+def _offer(engine: Engine, cell: Cell) -> Offer:
     try:
-        engine.admit(cell)
+        engine.admission.admit(cell)
     except Skipped as error:
-        return Offer(str(error))
+        return Offer(refusal=str(error))
     except FAULTS:
         return Offer()  # running it will record the reason
-    lock = engine.store.recall("built", cell.environment, str)
-    return Offer(has_environment=bool(lock and engine.store.has("envs", lock)))
-
-
-def offers(ticket: Ticket, cells: Sequence[Cell]) -> list[Offer]:
-    return [offer(ticket, cell) for cell in cells]
+    lock_id = engine.store.recall("built", cell.environment, str)
+    return Offer(has_environment=lock_id is not None and engine.backend.is_installed(lock_id))
 
 
 def evaluate(
-    ticket: Ticket, cell: Cell, held: Resolution | None, commit: str | None, known: Sequence[str]
-) -> Finished | str:
-    """The finished cell; or its result key, if that is among the `known` ones."""
+    ticket: Ticket,
+    cell: Cell,
+    resolution: Resolution | None,
+    commit: str | None,
+    known_keys: Collection[str],
+) -> Finished | Unchanged:
     engine = _engine(ticket)
-    folder = engine.store.session / "cases" / cell.case.digest
-    with _guard:
-        if not folder.exists():
-            write_tree(folder, cell.case.contents, cell.case.executables)
-    cell = replace(cell, case=replace(cell.case, folder=folder))
-    try:
-        if (
-            known
-            and (key := engine.key(cell, (held := held or engine.resolve(cell)).lock)) in known
-        ):
-            return key
-    except FAULTS as error:
-        return engine.failed(cell, error)
-    finished = engine.evaluate(cell, held, commit)
+    cell = _with_local_files(engine, cell)
+    with engine.cancellation.applied():
+        if known_keys:
+            try:
+                resolution = resolution or engine.resolve(cell)
+                key = engine.key(cell, resolution.lock)
+            except FAULTS as fault:
+                return engine.failed(cell, fault)
+            if key in known_keys:
+                return Unchanged(key)
+        finished = engine.evaluate(cell, resolution, commit)
     if finished.lock:
         engine.store.remember("built", cell.environment, finished.lock.id)
     return finished
 
 
+def _with_local_files(engine: Engine, cell: Cell) -> Cell:
+    """A wheel or a source folder among the case's files must be on disk to be installed."""
+    case = cell.case
+    folder = engine.store.session / "cases" / case.digest
+    with _guard:
+        if not folder.exists():
+            write_tree(folder, case.contents, case.executables)
+    return replace(cell, case=replace(case, folder=folder))
+
+
 def close(ticket: Ticket) -> None:
     with _guard:
         if engine := _engines.pop(ticket.run, None):
-            atexit.unregister(engine.store.close)
-            engine.store.close()
+            atexit.unregister(engine.close)
+            engine.close()

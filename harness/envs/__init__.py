@@ -1,1 +1,1 @@
-"""From a cell to a lock, and from a lock to an environment in the store."""
+"""From a cell to a lock, and from a lock to an environment. `backend.Backend` is the way in."""

@@ -1,50 +1,42 @@
-"""An environment on disk, and what can be learnt from its files without running them."""
+"""An environment on disk: where its parts lie, and which package owns which file."""
 
 from __future__ import annotations
 
-import email.parser
 import os
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
 
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from harness.envs.interpreters import Python
-from harness.envs.listing import MODULE_ENDINGS, Listing, read_listing
-from harness.model.lock import Lock, LockedFile
-from harness.model.wants import as_version
+from harness.envs.record import Module, Record, read_record
+from harness.model.lock import Interpreter, Lock, LockedFile
 from harness.system import machine
 from harness.system.once import Once
 
-_MARKERS = {
-    "linux": {"sys_platform": "linux", "os_name": "posix", "platform_system": "Linux"},
-    "windows": {
-        "sys_platform": "win32",
-        "os_name": "nt",
-        "platform_system": "Windows",
-        "platform_machine": "AMD64",
-    },
-    "macos": {"sys_platform": "darwin", "os_name": "posix", "platform_system": "Darwin"},
-}
+# Writes a path of this machine as a script on some runner sees it.
+SpellPath = Callable[[PurePath], str]
 
 
-def as_windows(path: PurePath) -> str:
-    """How Wine names a path of this machine."""
-    return "Z:" + str(path).replace("/", "\\")
+@dataclass(frozen=True)
+class Python:
+    """An interpreter on disk."""
+
+    interpreter: Interpreter
+    home: Path
+    program: Path
+    library: Path  # the standard library
 
 
 @dataclass(frozen=True)
 class Environment:
-    """Environments that are given the same `known` read each wheel's listing once between them."""
-
     lock: Lock
     path: Path
     python: Python
-    known: Once[Listing] = field(default_factory=Once)
+    host_python: Python  # runs on this machine, and has the same minor version
+    spell: SpellPath
+    records: Once[Record]  # shared between environments, so that each wheel's is read once
 
     @property
     def is_windows(self) -> bool:
@@ -52,119 +44,74 @@ class Environment:
 
     @property
     def is_foreign(self) -> bool:
-        """Whether it is for another system than this machine's, so that its interpreter cannot run as it is."""
-        return (self.lock.target.platform, self.lock.target.cpu) != (
-            machine.host().platform,
-            machine.host().cpu,
-        )
+        """Whether it is for another system, so that its interpreter cannot run here as it is."""
+        return not machine.can_run(self.lock.target)
 
     @property
     def scripts(self) -> Path:
-        return self.path / ("Scripts" if self.is_windows else "bin")
+        if self.is_windows:
+            return self.path / "Scripts"
+        return self.path / "bin"
 
     @property
     def program(self) -> Path:
-        return self.scripts / ("python.exe" if self.is_windows else "python")
+        if self.is_windows:
+            return self.scripts / "python.exe"
+        return self.scripts / "python"
 
     @cached_property
     def site(self) -> Path:
-        return (
-            self.path
-            / ("Lib" if self.is_windows else f"lib/python{self.lock.interpreter.minor}")
-            / "site-packages"
-        )
+        if self.is_windows:
+            return self.path / "Lib" / "site-packages"
+        return self.path / "lib" / f"python{self.lock.interpreter.minor}" / "site-packages"
 
     @cached_property
-    def infos(self) -> dict[str, Path]:
+    def dist_infos(self) -> dict[str, Path]:
         """Each package's `.dist-info` folder."""
-        return {
-            canonicalize_name(path.name.partition("-")[0]): path
-            for path in self.site.glob("*.dist-info")
-        }
+        found: dict[str, Path] = {}
+        for folder in self.site.glob("*.dist-info"):
+            name = folder.name.partition("-")[0]
+            found[canonicalize_name(name)] = folder
+        return found
 
-    def listing(self, file: LockedFile) -> Listing:
-        key = (
-            file,
-            self.lock.installer,
-            self.lock.target,
-            file.is_indexed_wheel or self.lock.interpreter.minor,
-        )
-        return self.known.get(
-            key, lambda: read_listing(file.name, self.infos[file.name] / "RECORD")
+    def record(self, file: LockedFile) -> Record:
+        key: tuple[object, ...] = (file, self.lock.installer, self.lock.target)
+        if not file.is_indexed_wheel:  # one source gives each Python another wheel
+            key += (self.lock.interpreter.minor,)
+        return self.records.get(
+            key, lambda: read_record(file.name, self.dist_infos[file.name] / "RECORD")
         )
 
     @cached_property
-    def modules(self) -> dict[str, tuple[str, str]]:
-        """For each module, the package that owns it and its file."""
-        found: dict[str, tuple[str, str]] = {}
+    def modules(self) -> dict[str, Module]:
+        found: dict[str, Module] = {}
         for file in self.lock.files:
-            found |= self.listing(file).modules
+            found |= self.record(file).modules
         return found
 
     @cached_property
-    def shared(self) -> dict[str, list[LockedFile]]:
+    def contested(self) -> dict[str, list[LockedFile]]:
         """The paths that several wheels hold, of which only one can be installed."""
         seen: set[str] = set()
         twice: set[str] = set()
         for file in self.lock.files:
-            twice |= seen.intersection(paths := self.listing(file).hashes)
+            paths = self.record(file).hashes
+            twice |= seen.intersection(paths)
             seen.update(paths)
-        return {
-            path: [file for file in self.lock.files if path in self.listing(file).hashes]
-            for path in sorted(twice)
-        }
+        return {path: self._holders(path) for path in sorted(twice)}
+
+    def _holders(self, path: str) -> list[LockedFile]:
+        return [file for file in self.lock.files if path in self.record(file).hashes]
 
     def owners(self, modules: Iterable[str]) -> tuple[str, ...]:
-        return tuple(
-            sorted({self.modules[module][0] for module in modules if module in self.modules})
-        )
-
-    def metadata(self, name: str) -> email.message.Message:
-        text = (self.infos[name] / "METADATA").read_text("utf-8", "replace")
-        head = re.sub(
-            r"(?m)^License:.*\n(?:[ \t].*\n)*", "", text.partition("\n\n")[0]
-        )  # it can hold 1,000 lines
-        return email.parser.HeaderParser().parsestr(head)
-
-    def requirements(self, name: str) -> Iterator[Requirement]:
-        """What a package declares for this interpreter and platform, without extras."""
-        python = self.lock.interpreter
-        facts = {"python_version": python.minor, "python_full_version": python.version, "extra": ""}
-        facts |= {"platform_machine": self.lock.target.cpu} | _MARKERS[self.lock.target.platform]
-        for text in self.metadata(name).get_all("Requires-Dist") or ():
-            if (
-                re.search(r"\bextra *==", text) and " or " not in text
-            ):  # most are, and parsing is slow
-                continue
-            try:
-                requirement = Requirement(text)
-                if not requirement.marker or requirement.marker.evaluate(facts):
-                    yield requirement
-            except (InvalidRequirement, ValueError):
-                continue
-
-    def contradictions(self) -> Iterator[str]:
-        versions = self.lock.versions
-        for name in sorted(self.infos):
-            for needed in self.requirements(name):
-                other = canonicalize_name(needed.name)
-                version = as_version(versions.get(other, ""))
-                if version and not needed.specifier.contains(version, prereleases=True):
-                    declared = f"{name} {versions.get(name)} declares {other}{needed.specifier}"
-                    yield f"{other} {version} is installed as asked, although {declared}"
-
-    def clashes(self) -> Iterator[str]:
-        examples = {
-            " and ".join(file.name for file in files): path
-            for path, files in self.shared.items()
-            if path.endswith(MODULE_ENDINGS)
-            and len({self.listing(file).hashes[path] for file in files}) > 1
-        }
-        for names, path in examples.items():
-            yield f"{names} overwrite each other's files, such as {path}; which one wins can differ between builds"
+        """The packages that these modules come from."""
+        packages = {self.modules[name].package for name in modules if name in self.modules}
+        return tuple(sorted(packages))
 
     def without_paths(self, text: str) -> str:
         """Leaves out where the store lies, which says nothing of the bug."""
+        separator = "\\" if self.is_windows else "/"
         for folder in (self.site, self.python.library, self.path, self.python.home):
-            text = text.replace(as_windows(folder) + "\\", "").replace(f"{folder}{os.sep}", "")
+            text = text.replace(self.spell(folder) + separator, "")
+            text = text.replace(f"{folder}{os.sep}", "")
         return text

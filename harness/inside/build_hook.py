@@ -9,14 +9,21 @@ import os
 import sys
 
 step, out, name = sys.argv[1:4]
-sys.path[:1] = [os.path.abspath(path) for path in sys.argv[4:]]
+backend_paths = [os.path.abspath(path) for path in sys.argv[4:]]
+sys.path[:1] = backend_paths  # in place of this file's folder
+
+# setuptools.build_meta:__legacy__
 module, _, attributes = name.partition(":")
 backend = importlib.import_module(module)
-for attribute in filter(None, attributes.split(".")):
-    backend = getattr(backend, attribute)
+for attribute in attributes.split("."):
+    if attribute:
+        backend = getattr(backend, attribute)
+
 if step == "wheel":
     backend.build_wheel(out)
 else:
-    needed = getattr(backend, "get_requires_for_build_wheel", list)()
+    needed = []
+    if hasattr(backend, "get_requires_for_build_wheel"):  # the hook is optional
+        needed = backend.get_requires_for_build_wheel()
     with open(os.path.join(out, "requires.json"), "w") as file:
         json.dump(list(needed), file)

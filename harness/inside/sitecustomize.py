@@ -1,7 +1,10 @@
-"""The probe: watches a Python process from inside, and leaves it as it found it. PYTEST_DONT_REWRITE
+"""The probe: watches a Python process from inside, and leaves it as it found it.
 
-It is reached through PYTHONPATH, and takes itself off that path again. It keeps to Python 3.6, and imports only
-built-in modules, since the order of imports may be the very bug.
+It is reached through PYTHONPATH, and takes itself off that path again. It keeps to Python 3.6, and
+imports only built-in modules, since the order of imports may be the very bug.
+
+It is also a pytest plugin, and one that is loaded too early for pytest to rewrite its asserts.
+This word keeps pytest from warning of that: PYTEST_DONT_REWRITE
 """
 
 import atexit
@@ -14,19 +17,23 @@ DEADLINE = float(os.environ.pop("REPRO_DEADLINE", 0))
 WANTS_GPU = os.environ.pop("REPRO_GPU", "")
 PID = os.getpid()
 PLUGIN = "_repro_probe"
+MOST_CHARACTERS = 100000
+MOST_EXCEPTIONS = 100
+MOST_FRAMES = 100
+
 show_exception = sys.excepthook
 recorded = []
 tests_run = []
 
 
 def write(name, text, flags=os.O_TRUNC, open_=os.open, write_=os.write, close=os.close):
-    """Opens the file each time, so that a script which closes every descriptor loses nothing."""
+    """Opens the file each time, so that a script which closes every descriptor loses nothing.
+
+    The defaults hold the real functions, which a script may replace.
+    """
     try:
-        descriptor = open_(
-            FOLDER + "/" + name,
-            os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0) | flags,
-            0o644,
-        )
+        flags |= os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)
+        descriptor = open_(FOLDER + "/" + name, flags, 0o644)
         write_(descriptor, text.encode("utf-8", "backslashreplace"))
         close(descriptor)
     except Exception:
@@ -35,43 +42,55 @@ def write(name, text, flags=os.O_TRUNC, open_=os.open, write_=os.write, close=os
 
 def class_name(kind):
     module = getattr(kind, "__module__", "builtins")
-    return (
-        kind.__name__ if module in ("builtins", "__main__") else "%s.%s" % (module, kind.__name__)
-    )
+    if module in ("builtins", "__main__"):
+        return kind.__name__
+    return "%s.%s" % (module, kind.__name__)
 
 
 def text_of(error):
     try:
-        return str(error)[:100000].replace("\0", "\\x00")
+        return str(error)[:MOST_CHARACTERS].replace("\0", "\\x00")
     except BaseException:
         return ""
 
 
+def exception_fields(errors):
+    """The name, text and classes of each exception, and of each one in its chain or group."""
+    pending = list(errors)
+    seen = set()
+    fields = []
+    while pending and len(seen) < MOST_EXCEPTIONS:
+        error = pending.pop(0)
+        if not isinstance(error, BaseException) or id(error) in seen:
+            continue
+        seen.add(id(error))
+        classes = [class_name(kind) for kind in type(error).__mro__[:-1]]  # all but `object`
+        fields += [type(error).__name__, text_of(error), " ".join(classes)]
+        pending += [error.__cause__, error.__context__]
+        if any(name.endswith("ExceptionGroup") for name in classes):
+            pending += error.exceptions
+    return fields
+
+
+def traceback_text(error):
+    lines = []
+    step = error.__traceback__
+    while step:
+        code = step.tb_frame.f_code
+        place = (code.co_filename, step.tb_lineno, code.co_name)
+        lines.append('  File "%s", line %s in %s\n' % place)
+        step = step.tb_next
+    lines.reverse()
+    return "Raised at (most recent call first):\n" + "".join(lines[:MOST_FRAMES])
+
+
 def record(error):
-    """Writes three NUL-separated fields for the exception, and for each one in its chain or group."""
+    """Writes every exception so far, and where the first was raised. A forked child writes none."""
     if os.getpid() != PID:
         return
     recorded.append(error)
-    pending, seen, fields = list(recorded), set(), []
-    while pending and len(seen) < 100:
-        one = pending.pop(0)
-        if isinstance(one, BaseException) and id(one) not in seen:
-            seen.add(id(one))
-            classes = [class_name(kind) for kind in type(one).__mro__[:-1]]
-            fields += [type(one).__name__, text_of(one), " ".join(classes)]
-            pending += [one.__cause__, one.__context__]
-            pending += (
-                one.exceptions if any(name.endswith("ExceptionGroup") for name in classes) else ()
-            )
-    write("exception", "\0".join(fields))
-    lines, step = [], recorded[0].__traceback__
-    while step:
-        code = step.tb_frame.f_code
-        lines.append(
-            '  File "%s", line %s in %s\n' % (code.co_filename, step.tb_lineno, code.co_name)
-        )
-        step = step.tb_next
-    write("traceback", "Raised at (most recent call first):\n" + "".join(lines[::-1][:100]))
+    write("exception", "\0".join(exception_fields(recorded)))
+    write("traceback", traceback_text(recorded[0]))
 
 
 def excepthook(kind, error, traceback):
@@ -84,31 +103,38 @@ def excepthook(kind, error, traceback):
 
 def at_exit():
     error = getattr(sys, "last_value", None)
-    if (
-        error is not None and sys.excepthook is not excepthook and not tests_run
-    ):  # the script set its own hook
+    script_set_own_hook = error is not None and sys.excepthook is not excepthook
+    if script_set_own_hook and not tests_run:
         record(error)
     if WANTS_GPU and os.getpid() == PID:
         note_gpu()
 
 
-def note_gpu():
+def has_gpu_context():
     """Asks the driver whether this process has a context on its GPU."""
     import ctypes
 
+    library = "nvcuda.dll" if os.name == "nt" else "libcuda.so.1"
     try:
-        driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-        flags, active = ctypes.c_uint(), ctypes.c_int()
-        if (
-            driver.cuDevicePrimaryCtxGetState(0, ctypes.byref(flags), ctypes.byref(active))
-            or not active.value
-        ):
-            return
+        driver = ctypes.CDLL(library)
+        flags = ctypes.c_uint()
+        active = ctypes.c_int()
+        failure = driver.cuDevicePrimaryCtxGetState(0, ctypes.byref(flags), ctypes.byref(active))
     except (OSError, AttributeError):
-        return
-    runtime = getattr(getattr(sys.modules.get("torch"), "version", None), "cuda", None)
-    paddle = getattr(getattr(sys.modules.get("paddle"), "version", None), "cuda_version", None)
-    write("gpu", "used " + str(runtime or paddle or ""))
+        return False
+    return not failure and bool(active.value)
+
+
+def cuda_version_of(framework, attribute):
+    """The CUDA that a framework was built for, if the script has imported it."""
+    version = getattr(sys.modules.get(framework), "version", None)
+    return getattr(version, attribute, None)
+
+
+def note_gpu():
+    if has_gpu_context():
+        runtime = cuda_version_of("torch", "cuda") or cuda_version_of("paddle", "cuda_version")
+        write("gpu", "used " + str(runtime or ""))
 
 
 class ImportLog:
@@ -117,23 +143,30 @@ class ImportLog:
     @staticmethod
     def find_spec(name, path=None, target=None):
         caller = sys._getframe(1).f_back
-        if (
-            caller is not None and caller.f_code.co_name == "_find_and_load_unlocked"
-        ):  # not a mere look-up
-            write("imports", name + "\n", os.O_APPEND)
-            if name == "_pytest.config" and os.getpid() == PID:
-                sys.modules[PLUGIN] = THIS
-                os.environ["PYTEST_PLUGINS"] = ",".join(
-                    filter(None, [os.environ.get("PYTEST_PLUGINS"), PLUGIN])
-                )
+        if caller is None or caller.f_code.co_name != "_find_and_load_unlocked":
+            return  # a mere look-up, not an import
+        write("imports", name + "\n", os.O_APPEND)
+        if name == "_pytest.config" and os.getpid() == PID:
+            become_pytest_plugin()
 
     @staticmethod
     def invalidate_caches():
         pass
 
 
+def become_pytest_plugin():
+    sys.modules[PLUGIN] = THIS
+    others = os.environ.get("PYTEST_PLUGINS")
+    if others:
+        os.environ["PYTEST_PLUGINS"] = others + "," + PLUGIN
+    else:
+        os.environ["PYTEST_PLUGINS"] = PLUGIN
+
+
 def pytest_configure(config):
-    others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name != PLUGIN]
+    """Takes the plugin's name out of the environment again."""
+    plugins = os.environ.pop("PYTEST_PLUGINS", "").split(",")
+    others = [name for name in plugins if name != PLUGIN]
     if any(others):
         os.environ["PYTEST_PLUGINS"] = ",".join(others)
 
@@ -149,11 +182,9 @@ def pytest_runtest_logreport(report):
 
 def pytest_exception_interact(call):
     error = call.excinfo.value
-    record(
-        error.__cause__ or error.__context__ or error
-        if type(error).__name__ == "CollectError"
-        else error
-    )
+    if type(error).__name__ == "CollectError":  # pytest's wrapper of what a test file raised
+        error = error.__cause__ or error.__context__ or error
+    record(error)
 
 
 def pytest_sessionfinish(session):
@@ -162,6 +193,7 @@ def pytest_sessionfinish(session):
 
 
 def step_aside():
+    """Leaves the search path, and runs the sitecustomize that this one hid."""
     here = os.path.normcase(os.path.dirname(os.path.abspath(__file__)))
     sys.path[:] = [entry for entry in sys.path if os.path.normcase(entry) != here]
     rest = os.environ.pop("PYTHONPATH", "").partition(os.pathsep)[2]
@@ -179,7 +211,8 @@ def step_aside():
 if FOLDER:
     THIS = sys.modules[__name__]
     write("exception", "")
-    write("imports", "".join("-%s\n" % name for name in list(sys.modules)), os.O_APPEND)
+    already_imported = ["-%s\n" % name for name in list(sys.modules)]
+    write("imports", "".join(already_imported), os.O_APPEND)
     STACK = os.open(FOLDER + "/stack", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
     faulthandler.enable(STACK)
     if hasattr(faulthandler, "register"):

@@ -1,8 +1,13 @@
 """Starts one attempt and outlives it. Runs on the cell's interpreter, so it keeps to Python 3.6.
 
-Usage: warden.py FOLDER NAME. FOLDER/NAME.job holds the command and its variables; the status goes to FOLDER/NAME.end.
-A byte on stdin asks for the Python stack and ends the tree. So does the end of stdin, which means the harness is gone.
-A parent is needed because a sandbox and a container blur the status: a signal looks like an exit code.
+Usage: warden.py FOLDER NAME
+
+FOLDER/NAME.job holds the command and its variables; the status goes to FOLDER/NAME.end.
+A byte on stdin asks for the Python stack and ends the tree. So does the end of stdin, which means
+the harness is gone.
+
+A parent is needed because a sandbox and a container blur the status: a signal looks like an exit
+code.
 """
 
 import _signal as signal
@@ -13,6 +18,9 @@ import sys
 import time
 
 PLACE = sys.argv[1] + "/" + sys.argv[2]
+PR_SET_CHILD_SUBREAPER = 36
+SECONDS_TO_WRITE_STACK = 0.3
+CANNOT_START = 127
 
 
 def report(text, ending=".end"):
@@ -21,16 +29,30 @@ def report(text, ending=".end"):
 
 
 def children():
+    """This process's children, and their groups as the negative numbers that `kill` takes."""
+    if sys.platform != "linux":
+        return []
     found = []
-    for name in os.listdir("/proc") if sys.platform == "linux" else ():
+    for name in os.listdir("/proc"):
         try:
-            with open("/proc/%d/stat" % int(name), "rb") as file:
-                parent, group = file.read().rpartition(b")")[2].split()[1:3]
-            if int(parent) == os.getpid():
-                found += [-int(group), int(name)] if int(group) != os.getpgrp() else [int(name)]
-        except (OSError, ValueError):
-            pass
+            pid = int(name)
+            parent, group = parent_and_group(pid)
+        except (OSError, ValueError):  # not a process, or no longer one
+            continue
+        if parent != os.getpid():
+            continue
+        if group != os.getpgrp():
+            found.append(-group)
+        found.append(pid)
     return found
+
+
+def parent_and_group(pid):
+    # 4321 (a name) S 4300 4321 ...
+    with open("/proc/%d/stat" % pid, "rb") as file:
+        after_name = file.read().rpartition(b")")[2]
+    _state, parent, group = after_name.split()[:3]
+    return int(parent), int(group)
 
 
 def send(pid, number):
@@ -40,48 +62,65 @@ def send(pid, number):
         pass
 
 
-def run(job):
-    if job["reap"] and sys.platform == "linux":
-        import ctypes
+def adopt_orphans():
+    import ctypes
 
-        ctypes.CDLL(None).prctl(
-            36, 1, 0, 0, 0
-        )  # PR_SET_CHILD_SUBREAPER: orphans come back to this process
-    pid = os.fork()
-    if pid == 0:
-        try:
-            if not job["terminal"]:
-                os.setsid()
-                os.dup2(os.open("/dev/null", os.O_RDONLY), 0)
-            if job["merge"]:
-                os.dup2(1, 2)
-            for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT):
-                signal.signal(number, signal.SIG_DFL)
-            start = os.execve if "/" in job["command"][0] else __import__("os").execvpe
-            start(job["command"][0], job["command"], job["env"])
-        except OSError as error:
-            report("problem %s cannot be started: %s" % (job["command"][0], error.strerror))
-        finally:
-            os._exit(127)
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
-    def listen():
-        if os.read(0, 1) == b"s":
-            send(-pid, signal.SIGURG)
-            time.sleep(0.3)
-        send(-pid, signal.SIGKILL)
 
-    if job["terminal"]:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-    else:
-        _thread.start_new_thread(listen, ())
-    ended = None
-    while ended != pid:
-        ended, status, usage = os.wait4(-1, 0)
-    if not os.access(PLACE + ".end", os.F_OK):
-        code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
-        report("%d %d" % (code, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)))
+def become_command(job):
+    """Runs in the forked child, and never returns."""
+    command = job["command"]
+    program = command[0]
+    try:
+        if not job["terminal"]:
+            os.setsid()
+            os.dup2(os.open("/dev/null", os.O_RDONLY), 0)
+        if job["merge"]:
+            os.dup2(1, 2)
+        for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT):
+            signal.signal(number, signal.SIG_DFL)
+        if "/" in program:
+            os.execve(program, command, job["env"])
+        else:
+            from os import execvpe  # only the real `os` searches PATH
+
+            execvpe(program, command, job["env"])
+    except OSError as error:
+        report("problem %s cannot be started: %s" % (program, error.strerror))
+    finally:
+        os._exit(CANNOT_START)
+
+
+def end_on_request(pid):
+    if os.read(0, 1) == b"s":
+        send(-pid, signal.SIGURG)  # the probe answers with the Python stack
+        time.sleep(SECONDS_TO_WRITE_STACK)
     send(-pid, signal.SIGKILL)
-    while job["reap"] and children():
+
+
+def wait_for(pid):
+    """The status and resource usage of one child. Orphans that end before it are collected too."""
+    while True:
+        ended, status, usage = os.wait4(-1, 0)
+        if ended == pid:
+            return status, usage
+
+
+def exit_code(status):
+    if os.WIFSIGNALED(status):
+        return -os.WTERMSIG(status)
+    return os.WEXITSTATUS(status)
+
+
+def peak_memory_bytes(usage):
+    if sys.platform == "darwin":
+        return usage.ru_maxrss
+    return usage.ru_maxrss * 1024  # other systems count in KiB
+
+
+def end_orphans():
+    while children():
         for child in children():
             send(child, signal.SIGKILL)
         try:
@@ -89,6 +128,27 @@ def run(job):
                 pass
         except OSError:
             pass
+
+
+def run(job):
+    if job["reap"] and sys.platform == "linux":
+        adopt_orphans()
+    pid = os.fork()
+    if pid == 0:
+        become_command(job)
+
+    if job["terminal"]:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    else:
+        _thread.start_new_thread(end_on_request, (pid,))
+    status, usage = wait_for(pid)
+    could_not_start = os.access(PLACE + ".end", os.F_OK)  # the child has then said why
+    if not could_not_start:
+        report("%d %d" % (exit_code(status), peak_memory_bytes(usage)))
+
+    send(-pid, signal.SIGKILL)
+    if job["reap"]:
+        end_orphans()
 
 
 if __name__ == "__main__":

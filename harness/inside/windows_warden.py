@@ -1,4 +1,7 @@
-"""The warden on Windows, native or under Wine: see warden.py. Only a Windows parent sees all 32 bits of a status."""
+"""The warden on Windows, native or under Wine: see warden.py.
+
+Only a Windows parent sees all 32 bits of a status.
+"""
 
 import _thread
 import _winapi
@@ -10,21 +13,33 @@ import sys
 
 PLACE = sys.argv[1] + "/" + sys.argv[2]
 
+# SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX
+NO_ERROR_DIALOGS = 0x8003
+THIS_PROCESS = -1
+KILL_ON_JOB_CLOSE = 0x2000
+# JOBOBJECT_EXTENDED_LIMIT_INFORMATION: its class, and its layout in 32-bit words
+EXTENDED_LIMITS = 9
+EXTENDED_LIMITS_WORDS = 36
+LIMIT_FLAGS_WORD = 4
+
 
 def report(text, ending=".end"):
     with open(PLACE + ending, "wb") as file:
         file.write(text.encode("utf-8", "replace"))
 
 
-def run(job):
-    kernel = ctypes.WinDLL("kernel32")
-    kernel.SetErrorMode(0x8003)  # a crash opens no dialog
+def tie_descendants_to_this_process(kernel):
+    """Joins a job object, all of whose processes end when this one does."""
     kernel.CreateJobObjectW.restype = ctypes.c_void_p
     tree = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
-    limits = (ctypes.c_uint32 * 36)()  # JOBOBJECT_EXTENDED_LIMIT_INFORMATION
-    limits[4] = 0x2000  # every process of the job ends when this one does
-    kernel.SetInformationJobObject(tree, 9, limits, ctypes.sizeof(limits))
-    kernel.AssignProcessToJobObject(tree, ctypes.c_void_p(-1))
+    limits = (ctypes.c_uint32 * EXTENDED_LIMITS_WORDS)()
+    limits[LIMIT_FLAGS_WORD] = KILL_ON_JOB_CLOSE
+    kernel.SetInformationJobObject(tree, EXTENDED_LIMITS, limits, ctypes.sizeof(limits))
+    kernel.AssignProcessToJobObject(tree, ctypes.c_void_p(THIS_PROCESS))
+
+
+def startup_info(job):
+    """What subprocess.STARTUPINFO would hold, without the cost of importing it."""
 
     class Startup:
         dwFlags = wShowWindow = 0
@@ -36,22 +51,50 @@ def run(job):
         Startup.hStdOutput = Startup.hStdError = msvcrt.get_osfhandle(1)
         os.set_handle_inheritable(Startup.hStdInput, True)
         os.set_handle_inheritable(Startup.hStdOutput, True)
-    env = dict(os.environ if job["inherit"] else {}, **job["env"])
+    return Startup
+
+
+def variables(job):
+    env = {}
+    if job["inherit"]:
+        env.update(os.environ)
+    env.update(job["env"])
+    return env
+
+
+def end_on_request():
+    os.read(0, 1)
+    os._exit(1)
+
+
+def run(job):
+    kernel = ctypes.WinDLL("kernel32")
+    kernel.SetErrorMode(NO_ERROR_DIALOGS)
+    tie_descendants_to_this_process(kernel)
+
+    startup = startup_info(job)
+    env = variables(job)
     try:
         process, _, pid, _ = _winapi.CreateProcess(
-            None, job["command"], None, None, True, 0, env, None, Startup
+            None,  # the program is the command's first word
+            job["command"],
+            None,  # the process's security attributes
+            None,  # the thread's
+            True,  # inherit handles
+            0,  # creation flags
+            env,
+            None,  # the working folder is this process's
+            startup,
         )
     except OSError as error:
-        return report("problem %s cannot be started: %s" % (job["command"], error.strerror))
-
-    def listen():
-        os.read(0, 1)
-        os._exit(1)
+        report("problem %s cannot be started: %s" % (job["command"], error.strerror))
+        return
 
     if job["listen"]:
-        _thread.start_new_thread(listen, ())
+        _thread.start_new_thread(end_on_request, ())
     _winapi.WaitForSingleObject(process, _winapi.INFINITE)
-    return report("%d 0 %d" % (_winapi.GetExitCodeProcess(process), pid))
+    code = _winapi.GetExitCodeProcess(process)
+    report("%d 0 %d" % (code, pid))  # the peak memory is not measured
 
 
 if __name__ == "__main__":

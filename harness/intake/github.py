@@ -6,107 +6,199 @@ import datetime as dt
 import os
 import re
 import urllib.parse
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from harness.errors import BadInput, HarnessError
 from harness.intake.report import Report
 from harness.model.redaction import redact
-from harness.system import web
+from harness.system.http import Http, timeout_seconds
 
-MOST_PAGES = 30
-_PUBLIC = "https://api.github.com"
-
-
-def _api_for(url: str) -> tuple[str, str, str | None]:
-    """The API's root, the issue's path, and the token that belongs to that host and to no other."""
-    parts = urllib.parse.urlsplit(url)
-    issue = re.fullmatch(r"(?:/repos)?(/[\w.-]+/[\w.-]+)/(?:issues|pull)/(\d+)/?", parts.path)
-    if not issue:
-        raise BadInput(
-            f"{redact(url)} is not the address of a GitHub issue. Save any other page as text, and import that."
-        )
-    is_public = parts.hostname in ("github.com", "www.github.com", "api.github.com")
-    chosen = os.environ.get("GITHUB_API_URL", "").rstrip("/")
-    token = os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN")
-    if is_public or urllib.parse.urlsplit(chosen).netloc == parts.netloc:
-        return chosen or _PUBLIC, f"/repos{issue[1]}/issues/{issue[2]}", token
-    root = f"{parts.scheme}://{parts.netloc}" + (
-        "" if parts.path.startswith("/repos/") else "/api/v3"
-    )
-    return (
-        root,
-        f"/repos{issue[1]}/issues/{issue[2]}",
-        os.environ.get("GH_ENTERPRISE_TOKEN") if parts.scheme == "https" else None,
-    )
-
-
-def _pages(url: str, root: str, token: str | None) -> Iterator[Any]:
+if TYPE_CHECKING:
     import requests
 
-    headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
-    headers |= {"Authorization": f"Bearer {token}"} if token else {}
-    for _ in range(MOST_PAGES):
+MOST_PAGES = 30
+
+_PUBLIC_API = "https://api.github.com"
+_PUBLIC_HOSTS = ("github.com", "www.github.com", "api.github.com")
+_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+_FORBIDDEN = 403
+_TOO_MANY_REQUESTS = 429
+_REFUSED_OR_ABSENT = (401, 403, 404, 410)
+
+# /pandas-dev/pandas/issues/123, or the API's /repos/pandas-dev/pandas/issues/123
+_ISSUE_PATH = re.compile(
+    r"""
+    (?: /repos )?
+    / (?P<repository> [\w.-]+ / [\w.-]+ )
+    / (?: issues | pull )
+    / (?P<number> \d+ ) /?
+    """,
+    re.VERBOSE,
+)
+# The start of 2021-03-04T05:06:07Z
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_LINE_END = re.compile(r"\r\n?")
+
+_JsonObject = dict[str, Any]
+
+
+def read_issue(url: str, http: Http) -> Report:
+    """An issue as one text.
+
+    The reporter's own comments come first: other people's describe other machines.
+    """
+    path = _issue_path(url)
+    root, token = _root_and_token(url)
+    # A retry would sit out a rate limit, where the user should be told of it.
+    with http.new_session(retries=False) as session:
+        api = _Api(session, root, token)
         try:
-            response = web.session().get(url, headers=headers, timeout=web.patience())
+            issue = next(api.pages(path))
+            return _as_report(url, issue, _comments(api, path, issue))
+        # The answer's structure is not checked first, so JSON of another shape raises any of these.
+        except (KeyError, TypeError, AttributeError):
+            cure = "Save it as text, and import that."
+            raise BadInput(f"{redact(url)} does not answer like a GitHub issue. {cure}") from None
+
+
+def _issue_path(url: str) -> str:
+    """Where the issue is, below the API's root."""
+    found = _ISSUE_PATH.fullmatch(urllib.parse.urlsplit(url).path)
+    if not found:
+        cure = "Save any other page as text, and import that."
+        raise BadInput(f"{redact(url)} is not the address of a GitHub issue. {cure}")
+    return f"/repos/{found['repository']}/issues/{found['number']}"
+
+
+def _root_and_token(url: str) -> tuple[str, str | None]:
+    """The API's root, and the token that belongs to that host and to no other."""
+    parts = urllib.parse.urlsplit(url)
+    configured_root = os.environ.get("GITHUB_API_URL", "").rstrip("/")
+    is_configured_host = urllib.parse.urlsplit(configured_root).netloc == parts.netloc
+    if parts.hostname in _PUBLIC_HOSTS or is_configured_host:
+        token = os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN")
+        return configured_root or _PUBLIC_API, token
+
+    root = f"{parts.scheme}://{parts.netloc}"
+    if not parts.path.startswith("/repos/"):
+        root += "/api/v3"  # where GitHub Enterprise Server has its API
+    if parts.scheme != "https":
+        return root, None
+    return root, os.environ.get("GH_ENTERPRISE_TOKEN")
+
+
+def _comments(api: _Api, path: str, issue: _JsonObject) -> Iterator[_JsonObject]:
+    may_have_comments = issue.get("comments", True)  # a count, if the server gives one
+    if may_have_comments:
+        for page in api.pages(f"{path}/comments?per_page=100"):
+            yield from page
+
+
+def _as_report(url: str, issue: _JsonObject, comments: Iterable[_JsonObject]) -> Report:
+    title = str(issue["title"])
+    by_reporter = [title, _body(issue)]
+    by_others = []
+    for comment in comments:
+        if _author(comment) == _author(issue):
+            by_reporter.append(_body(comment))
+        else:
+            by_others.append(_body(comment))
+
+    own_text = _joined(by_reporter)
+    own_lines = own_text.count("\n") + 1
+    return Report(
+        f"{own_text}\n\n{_joined(by_others)}",
+        title,
+        redact(url),
+        _day_opened(issue),
+        others_from=own_lines + 1,
+    )
+
+
+def _author(post: _JsonObject) -> Any:
+    user = post.get("user") or {}
+    return user.get("login")
+
+
+def _body(post: _JsonObject) -> str:
+    return post.get("body") or ""
+
+
+def _joined(texts: Iterable[str]) -> str:
+    return _LINE_END.sub("\n", "\n\n".join(texts))
+
+
+def _day_opened(issue: _JsonObject) -> str | None:
+    if found := _DAY.match(str(issue.get("created_at"))):
+        return found[0]
+    return None
+
+
+@dataclass(frozen=True)
+class _Api:
+    """One host's REST API."""
+
+    session: requests.Session
+    root: str
+    token: str | None = field(repr=False)
+
+    def pages(self, path: str) -> Iterator[Any]:
+        """The JSON of each page. A link out of this API is not followed, as the token would go."""
+        url = self.root + path
+        for _ in range(MOST_PAGES):
+            response = self._get(url)
+            yield self._json(response, url)
+            url = response.links.get("next", {}).get("url", "")
+            if not url.startswith(f"{self.root}/"):
+                return
+
+    def _get(self, url: str) -> requests.Response:
+        import requests
+
+        headers = dict(_HEADERS)
+        if self.token:
+            headers["Authorization"] = f"Bearer {self.token}"
+        try:
+            return self.session.get(url, headers=headers, timeout=timeout_seconds())
         except requests.RequestException as error:
+            problem = f"cannot reach {self.root} ({type(error).__name__})"
             cure = "Check the network, or save the issue as a file."
-            raise HarnessError(
-                redact(f"cannot reach {root} ({type(error).__name__}). {cure}")
-            ) from None
-        status, said = response.status_code, response.headers
-        if status == 429 or (
-            status == 403
-            and (said.get("X-RateLimit-Remaining") == "0" or "rate limit" in response.text)
-        ):
-            reset, wait = said.get("X-RateLimit-Reset", ""), said.get("Retry-After")
-            when = (
-                f"at {dt.datetime.fromtimestamp(int(reset), dt.timezone.utc):%H:%M} UTC"
-                if reset.isdigit()
-                else "later"
-            )
-            cure = f"Try again {f'in {wait} s' if wait else when}" + (
-                "." if token else ", or set GITHUB_TOKEN."
-            )
-            raise HarnessError(f"GitHub's rate limit is used up. {cure}")
-        if status in (401, 403, 404, 410):
+            raise HarnessError(redact(f"{problem}. {cure}")) from None
+
+    def _json(self, response: requests.Response, url: str) -> Any:
+        import requests
+
+        status = response.status_code
+        if _is_rate_limited(response):
+            cure = f"Try again {_when_limit_ends(response)}"
+            if not self.token:
+                cure += ", or set GITHUB_TOKEN"
+            raise HarnessError(f"GitHub's rate limit is used up. {cure}.")
+        if status in _REFUSED_OR_ABSENT:
             cure = "Check the address, and that GITHUB_TOKEN is valid and may read the repository."
             raise BadInput(redact(f"GitHub answers {status} for {url}. {cure}"))
         try:
             response.raise_for_status()
-            yield response.json()
+            return response.json()
         except requests.RequestException:
-            raise HarnessError(
-                redact(f"GitHub gave no issue for {url} (HTTP {status}). Try again later.")
-            ) from None
-        url = response.links.get("next", {}).get("url", "")
-        if not url.startswith(f"{root}/"):
-            return
+            problem = f"GitHub gave no issue for {url} (HTTP {status})"
+            raise HarnessError(redact(f"{problem}. Try again later.")) from None
 
 
-def read_issue(url: str) -> Report:
-    """The reporter's own comments come first: other people's describe other machines."""
-    root, path, token = _api_for(url)
-    try:
-        issue = next(_pages(root + path, root, token))
-        pages = (
-            _pages(f"{root}{path}/comments?per_page=100", root, token)
-            if issue.get("comments", 1)
-            else iter(())
-        )
-        own = [str(issue["title"]), issue.get("body") or ""]
-        others: list[str] = []
-        for comment in (comment for page in pages for comment in page):
-            same = (comment.get("user") or {}).get("login") == (issue.get("user") or {}).get(
-                "login"
-            )
-            (own if same else others).append(comment.get("body") or "")
-        first, rest = (re.sub(r"\r\n?", "\n", "\n\n".join(texts)) for texts in (own, others))
-    except (KeyError, TypeError, AttributeError):
-        raise BadInput(
-            f"{redact(url)} does not answer like a GitHub issue. Save it as text, and import that."
-        ) from None
-    day = re.match(r"\d{4}-\d\d-\d\d", str(issue.get("created_at")))
-    return Report(
-        f"{first}\n\n{rest}", own[0], redact(url), day[0] if day else None, first.count("\n") + 2
-    )
+def _is_rate_limited(response: requests.Response) -> bool:
+    if response.status_code == _FORBIDDEN:
+        none_left = response.headers.get("X-RateLimit-Remaining") == "0"
+        return none_left or "rate limit" in response.text
+    return response.status_code == _TOO_MANY_REQUESTS
+
+
+def _when_limit_ends(response: requests.Response) -> str:
+    if seconds := response.headers.get("Retry-After"):
+        return f"in {seconds} s"
+    timestamp = response.headers.get("X-RateLimit-Reset", "")
+    if timestamp.isdigit():
+        reset = dt.datetime.fromtimestamp(int(timestamp), dt.timezone.utc)
+        return f"at {reset:%H:%M} UTC"
+    return "later"

@@ -9,6 +9,7 @@ from typing import IO, Any
 from harness.errors import BadInput
 from harness.intake.github import read_issue
 from harness.intake.report import Report
+from harness.intake.services import Services
 from harness.workspace.text import decode
 
 _MEGABYTE = 2**20
@@ -24,10 +25,10 @@ _OTHER_LANGUAGE_MAGICS = ("%%bash", "%%sh", "%%html", "%%writefile")
 _JsonObject = dict[str, Any]
 
 
-def read_report(source: str, stdin: IO[bytes]) -> Report:
+def read_report(source: str, stdin: IO[bytes], services: Services) -> Report:
     """The report at `source`: a path, an issue's address, or `-` for stdin."""
     if source.startswith(("http://", "https://")):
-        report = read_issue(source)
+        report = read_issue(source, services.http)
     else:
         name = "stdin" if source == _STDIN else source
         report = _from_bytes(_read_bytes(source, stdin), name)

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import msgspec
 
+from harness.model.axis import package_key
 from harness.model.pythons import minor_of
 
 DEFAULT_INDEX = "default"
@@ -95,6 +96,11 @@ class Lock(msgspec.Struct, frozen=True, dict=True):
     @property
     def versions(self) -> dict[str, str]:
         return {file.name: file.version for file in self.files}
+
+    @property
+    def by_axis(self) -> dict[str, LockedFile]:
+        """Each package under the key of the axis that would pin it. Searches see a lock so."""
+        return {package_key(file.name): file for file in self.files}
 
 
 class Resolution(msgspec.Struct, frozen=True):

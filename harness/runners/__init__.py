@@ -1,1 +1,1 @@
-"""Running one attempt in a built environment, and observing it: on this machine, under Wine or in Docker."""
+"""Starting one attempt in a built environment, and observing it. Nothing here judges it."""

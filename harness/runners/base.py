@@ -4,47 +4,58 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Protocol
 
 from harness.envs.environment import Environment
 from harness.model.case import Cell
 from harness.model.lock import Target
 from harness.model.result import Gpu
-from harness.system.watch import Sample
+from harness.model.runner import RunnerTraits
+from harness.system.packages import SystemPackage
+from harness.system.process_tree import Sample
 
 MOST_PROCESSES = 1000
 Sink = Callable[[bytes], None]
-Say = Callable[[str], None]
+Say = Callable[[str], None]  # tells the user of slow work, such as pulling an image
 
 
 @dataclass(frozen=True)
 class Job:
-    """`folder` holds `work`, `home`, `tmp` and `probe`. `files` maps a place below it to a file of the store.
-
-    `inside` holds the warden and the probe. With `terminal`, the job takes over the user's stdin and stdout.
-    """
+    """One attempt's private folders and command."""
 
     cell: Cell
     env: Environment
-    folder: Path
-    inside: Path
+    folder: Path  # holds `work`, `home`, `tmp` and `probe`
+    inside: Path  # holds the warden and the probe
     command: tuple[str, ...]
-    files: Mapping[str, Path]
+    files: Mapping[str, Path]  # files of the store, by their place below `folder`
     gpu: Gpu | None = None
-    terminal: bool = False
+    terminal: bool = False  # whether it takes over the user's stdin and stdout
 
 
 @dataclass(frozen=True)
 class Ending:
     """What a runner knows of the end, beyond the warden's status."""
 
-    first_fault: int | None = None
+    exit_code: int | None = None  # the true one, if the runner has blurred it
     out_of_memory: bool = False
-    diagnostics: str = ""
+    problem: str | None = None  # how the runner itself let the script down
+    diagnostics: str = ""  # the runner's own last messages
+
+
+@dataclass(frozen=True)
+class Check:
+    """One line of `repro doctor`."""
+
+    name: str
+    problem: str | None
+    detail: str = ""
 
 
 class Running(Protocol):
+    """An attempt that has been started."""
+
     def wait(self, seconds: float | None) -> bool:
         """Whether the attempt has ended."""
 
@@ -58,15 +69,27 @@ class Running(Protocol):
 
 
 class Runner(Protocol):
-    name: str
+    traits: RunnerTraits
 
     @property
     def sandboxed(self) -> bool: ...
 
+    def takes(self, cell: Cell) -> bool:
+        """Whether the cell is of this runner's kind. The first runner that says so gets it."""
+
     def target(self, cell: Cell, say: Say) -> Target:
         """What to choose wheels for. Raises Skipped if this machine cannot run the cell."""
 
-    def kind(self, cell: Cell) -> str:
-        """What a result depends on, besides the machine and the lock."""
+    def fingerprint(self, cell: Cell) -> str:
+        """What a result depends on, besides the machine and the lock. It is part of its key."""
+
+    def spell(self, path: PurePath) -> str:
+        """A path of this machine as a script sees it."""
 
     def start(self, job: Job, output: Sink) -> Running: ...
+
+    def check(self) -> Check:
+        """Whether it works on this machine."""
+
+    def missing_packages(self) -> list[SystemPackage]:
+        """What `repro doctor --install` should add for it."""

@@ -2,43 +2,52 @@
 
 from __future__ import annotations
 
-import marshal
 import os
 import re
 import shutil
-import subprocess
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath, PurePosixPath
 
-from harness.model.axes import env_of
+from harness.envs.environment import SpellPath
+from harness.model.axis import variables_of
+from harness.model.case import Case
 from harness.runners.base import Job
+from harness.system.bubblewrap import Mount
 from harness.system.files import read_inside
 
-PRIVATE = PurePosixPath("/repro")
+PRIVATE = PurePosixPath("/repro")  # where an isolated attempt finds its own folder
+PRIVATE_TMP = PurePosixPath("/tmp")
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
-_NETWORK = re.compile(r"(?i)(https?|no|all)_proxy|SSL_CERT_FILE|REQUESTS_CA_BUNDLE|CURL_CA_BUNDLE")
+# python, python3.8, python.exe
+_PYTHON_PROGRAM = re.compile(r"python[\d.]*(\.exe)?")
+_NETWORK_VARIABLE = re.compile(
+    r"(https?|no|all)_proxy|SSL_CERT_FILE|REQUESTS_CA_BUNDLE|CURL_CA_BUNDLE", re.IGNORECASE
+)
+# Windows has no signal with which to ask for a stack, so the probe dumps one just before the end.
+_DUMP_AT = 0.9
 
 
 @dataclass(frozen=True)
 class View:
-    """How the script names things. `own` is the attempt's folder, and `spell` writes a path in its system's way."""
+    """How the script names things."""
 
-    own: PurePath
+    own: PurePath  # the attempt's folder
     tmp: PurePath
-    spell: Callable[[PurePath], str] = str
+    spell: SpellPath = str
 
     def place(self, name: str) -> str:
         return self.spell(self.own / name)
 
 
-def mounts(job: Job) -> tuple[list[tuple[Path, Path]], list[tuple[Path, Path]]]:
-    """The writable and the read-only (outside, inside) pairs of an isolated attempt."""
-    writable = [(job.folder / "tmp", Path("/tmp")), (job.folder, Path(PRIVATE))]
-    readable = [(path, path) for path in (job.env.path, job.env.python.home, job.inside)]
-    return writable, readable + [
-        (source, Path(PRIVATE, place)) for place, source in job.files.items()
-    ]
+def writable_mounts(folder: Path) -> list[Mount]:
+    return [(folder / "tmp", Path(PRIVATE_TMP)), (folder, Path(PRIVATE))]
+
+
+def readable_mounts(job: Job) -> list[Mount]:
+    mounts = [(path, path) for path in (job.env.path, job.env.python.home, job.inside)]
+    for place, source in job.files.items():
+        mounts.append((source, Path(PRIVATE, place)))
+    return mounts
 
 
 def copy_files(job: Job) -> None:
@@ -49,82 +58,88 @@ def copy_files(job: Job) -> None:
 
 
 def command(job: Job, view: View, python: str | None = None) -> list[str]:
-    python = python or view.spell(job.env.program)
-    program, *rest = job.command
-    if re.fullmatch(r"python[\d.]*(\.exe)?", program):
-        return [python, *rest]
+    """The job's command, with its program looked up in the environment."""
+    env = job.env
+    python = python or view.spell(env.program)
+    program, *arguments = job.command
+    if _PYTHON_PROGRAM.fullmatch(program):
+        return [python, *arguments]
     if program.endswith(".py") and (job.folder / "work" / program).is_file():
-        return [python, program, *rest]
-    if job.env.is_foreign and read_inside(job.env.scripts, program, 2) == b"#!":
-        return [python, view.spell(job.env.scripts / program), *rest]
-    if job.env.is_windows and (job.env.scripts / f"{program}.exe").is_file():
-        return [view.spell(job.env.scripts / f"{program}.exe"), *rest]
-    return [program, *rest]
+        return [python, program, *arguments]
+    # A package's program was written on the host, so its first line names the wrong Python.
+    if env.is_foreign and read_inside(env.scripts, program, 2) == b"#!":
+        return [python, view.spell(env.scripts / program), *arguments]
+    if env.is_windows and (env.scripts / f"{program}.exe").is_file():
+        return [view.spell(env.scripts / f"{program}.exe"), *arguments]
+    return [program, *arguments]
 
 
 def variables(job: Job, view: View, system_path: str, *, isolated: bool) -> dict[str, str]:
-    """Nothing comes from the caller's shell, but a trusted case with `network` gets its proxies and certificates."""
-    env, case, home = job.env, job.cell.case, job.env.python.home
-    separator = ";" if env.is_windows else ":"
-    folders = [env.scripts, *([home, home / "Library" / "bin"] if env.is_windows else [])]
-    found = {
-        name: value
-        for name, value in os.environ.items()
-        if case.network and case.trusted and _NETWORK.fullmatch(name)
-    }
-    found |= {
-        "PATH": separator.join([*map(view.spell, folders), system_path]),
-        "VIRTUAL_ENV": view.spell(env.path),
-        "PYTHONUNBUFFERED": "1",
-        "CUDA_VISIBLE_DEVICES": job.gpu.uuid if job.gpu else "-1" if env.is_windows else "",
-    }
-    if env.is_windows:
-        found |= {"USERPROFILE": view.place("home"), "PYTHONIOENCODING": "utf-8:backslashreplace"}
-        found |= {"TEMP": view.spell(view.tmp), "TMP": view.spell(view.tmp)}
+    """All of the script's variables. The caller's shell supplies none but those for the network."""
+    found = _network_variables(job.cell.case)
+    found["VIRTUAL_ENV"] = view.spell(job.env.path)
+    found["PYTHONUNBUFFERED"] = "1"  # so that a crash loses no output
+    if job.env.is_windows:
+        found |= _windows_variables(job, view, system_path)
     else:
-        language = "en_US.UTF-8" if env.lock.target.platform == "macos" else "C.UTF-8"
-        found |= {"HOME": view.place("home"), "TMPDIR": view.spell(view.tmp), "LANG": language}
-        found |= {"USER": "repro", "LOGNAME": "repro"}
-    if not isolated:
+        found |= _unix_variables(job, view, system_path)
+    if job.gpu:
+        found["CUDA_VISIBLE_DEVICES"] = job.gpu.uuid
+    if not isolated:  # nothing else keeps the script's bytecode out of the store
         found["PYTHONDONTWRITEBYTECODE"] = "1"
-    found |= env_of(job.cell.axes)
+    found |= variables_of(job.cell.axes)
     if job.terminal:
-        return {"TERM": os.environ.get("TERM", "dumb"), "PS1": f"({case.name}) \\W $ "} | found
-    found["PYTHONPATH"] = separator.join(
-        filter(None, [view.spell(job.inside / "probe"), found.get("PYTHONPATH")])
-    )
-    found |= {"REPRO_PROBE": view.place("probe"), "REPRO_DEADLINE": str(case.timeout * 0.9)}
-    return found | ({"REPRO_GPU": "1"} if job.gpu else {})
+        return _terminal_variables(job.cell.case) | found
+    return found | _probe_variables(job, view, found.get("PYTHONPATH"))
 
 
-def warden(
-    job: Job,
-    view: View,
-    python: str,
-    words: Sequence[str],
-    env: Mapping[str, str],
-    name: str = "script",
-    **terms: bool,
-) -> list[str]:
-    """Writes the warden's orders and gives the command that starts it. The script's variables never reach it."""
-    is_windows = python.endswith(".exe")
-    orders = {
-        "reap": False,
-        "merge": not job.terminal,
-        "terminal": job.terminal,
-        "inherit": False,
-        "listen": False,
+def _network_variables(case: Case) -> dict[str, str]:
+    if not (case.network and case.trusted):
+        return {}
+    return {name: value for name, value in os.environ.items() if _NETWORK_VARIABLE.fullmatch(name)}
+
+
+def _windows_variables(job: Job, view: View, system_path: str) -> dict[str, str]:
+    home = job.env.python.home
+    folders = (job.env.scripts, home, home / "Library" / "bin")
+    return {
+        "PATH": ";".join([*map(view.spell, folders), system_path]),
+        "USERPROFILE": view.place("home"),
+        "TEMP": view.spell(view.tmp),
+        "TMP": view.spell(view.tmp),
+        "PYTHONIOENCODING": "utf-8:backslashreplace",
+        "CUDA_VISIBLE_DEVICES": "-1",  # Windows takes an empty variable for an unset one
     }
-    line = subprocess.list2cmdline(words) if is_windows else list(words)
-    (job.folder / "probe" / f"{name}.job").write_bytes(
-        marshal.dumps({"command": line, "env": dict(env), **orders | terms}, 2)
-    )
-    return [
-        python,
-        "-I",
-        "-S",
-        "-B",
-        view.spell(job.inside / ("windows_warden.py" if is_windows else "warden.pyc")),
-        view.place("probe"),
-        name,
-    ]
+
+
+def _unix_variables(job: Job, view: View, system_path: str) -> dict[str, str]:
+    is_mac = job.env.lock.target.platform == "macos"
+    return {
+        "PATH": f"{view.spell(job.env.scripts)}:{system_path}",
+        "HOME": view.place("home"),
+        "TMPDIR": view.spell(view.tmp),
+        "LANG": "en_US.UTF-8" if is_mac else "C.UTF-8",  # macOS has no C.UTF-8
+        "USER": "repro",
+        "LOGNAME": "repro",
+        "CUDA_VISIBLE_DEVICES": "",
+    }
+
+
+def _terminal_variables(case: Case) -> dict[str, str]:
+    return {"TERM": os.environ.get("TERM", "dumb"), "PS1": f"({case.name}) \\W $ "}
+
+
+def _probe_variables(job: Job, view: View, python_path: str | None) -> dict[str, str]:
+    """The probe removes these again before the script starts."""
+    folders = [view.spell(job.inside / "probe")]
+    if python_path:
+        folders.append(python_path)
+    separator = ";" if job.env.is_windows else ":"
+    found = {
+        "PYTHONPATH": separator.join(folders),
+        "REPRO_PROBE": view.place("probe"),
+        "REPRO_DEADLINE": str(job.cell.case.timeout * _DUMP_AT),
+    }
+    if job.gpu:
+        found["REPRO_GPU"] = "1"
+    return found

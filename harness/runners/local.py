@@ -4,15 +4,21 @@ from __future__ import annotations
 
 import os
 import secrets
+import shutil
 import tempfile
-from pathlib import Path
+from collections.abc import Sequence
+from pathlib import Path, PurePath
 
+from harness.errors import Skipped
 from harness.model.case import Cell
 from harness.model.lock import Target
-from harness.runners import launch
-from harness.runners.base import Job, Say, Sink
-from harness.runners.process import LANGUAGE, Child, gpu_devices, has_terminal
+from harness.model.runner import LOCAL
+from harness.runners import launch, warden
+from harness.runners.base import Check, Ending, Job, Say, Sink
+from harness.runners.process import WARDEN_VARIABLES, Child
+from harness.runners.sandbox import sandbox_words
 from harness.system import bubblewrap, machine
+from harness.system.packages import SystemPackage
 
 _WINDOWS_NEEDS = (
     "SYSTEMROOT",
@@ -27,30 +33,33 @@ _WINDOWS_NEEDS = (
     "PROGRAMDATA",
     "OS",
 )
-_LONGEST_TMP = 60  # a Unix socket's whole path has 107 bytes
+# multiprocessing puts Unix sockets in the temporary folder, and a socket's path has 107 bytes.
+_LONGEST_TMP = 60
 
 
-def sandbox_for(job: Job, also: tuple[Path, ...] = ()) -> list[str]:
-    writable, readable = launch.mounts(job)
-    return bubblewrap.wrap(
-        writable=writable,
-        readable=[*readable, *((path, path) for path in also)],
-        cwd=Path(launch.PRIVATE, "work"),
-        network=job.cell.case.network,
-        devices=gpu_devices(job),
-        terminal=has_terminal(job),
-    )
-
-
-def _short_link(tmp: Path) -> Path:
-    shared = tempfile.gettempdir()
-    link = Path(shared if len(shared) < 40 else "/tmp", f"repro-{secrets.token_hex(5)}")
+def _short_link_to(tmp: Path) -> Path:
+    name = f"repro-{secrets.token_hex(5)}"
+    link = Path(tempfile.gettempdir(), name)
+    if len(os.fsencode(link)) > _LONGEST_TMP:
+        link = Path("/tmp", name)
     link.symlink_to(tmp)
     return link
 
 
+class _ChildWithLink(Child):
+    """Removes a link outside the job's folder when the attempt ends."""
+
+    def __init__(self, job: Job, command: Sequence[str], output: Sink, link: Path) -> None:
+        self._link = link
+        super().__init__(job, command, WARDEN_VARIABLES, output)
+
+    def finish(self) -> Ending:
+        self._link.unlink(missing_ok=True)
+        return super().finish()
+
+
 class Local:
-    name = "local"
+    traits = LOCAL
 
     def __init__(self, *, sandbox: bool) -> None:
         self._sandbox = sandbox
@@ -59,50 +68,71 @@ class Local:
     def sandboxed(self) -> bool:
         return self._sandbox and not bubblewrap.problem()
 
+    def takes(self, cell: Cell) -> bool:
+        return True
+
     def target(self, cell: Cell, say: Say) -> Target:
+        if cell.axes["platform"] != machine.PLATFORM:  # other runners take Linux and Windows
+            raise Skipped("macOS cells run only on a Mac")
         return machine.host()
 
-    def kind(self, cell: Cell) -> str:
-        return self.name
+    def fingerprint(self, cell: Cell) -> str:
+        return self.traits.name
+
+    def spell(self, path: PurePath) -> str:
+        return str(path)
+
+    def check(self) -> Check:
+        return Check("sandbox", bubblewrap.problem())
+
+    def missing_packages(self) -> list[SystemPackage]:
+        if machine.PLATFORM == "linux" and not shutil.which("bwrap"):
+            return [SystemPackage("bubblewrap")]
+        return []
 
     def start(self, job: Job, output: Sink) -> Child:
         if self.sandboxed:
-            view = launch.View(launch.PRIVATE, Path("/tmp"))
-            return Child(job, [*sandbox_for(job), *self._warden(job, view)], LANGUAGE, output)
+            view = launch.View(launch.PRIVATE, launch.PRIVATE_TMP)
+            command = [*sandbox_words(job), *self._warden(job, view)]
+            return Child(job, command, WARDEN_VARIABLES, output)
         launch.copy_files(job)
         if job.env.is_windows:
             return self._start_on_windows(job, output)
         tmp = job.folder / "tmp"
-        link = _short_link(tmp) if len(os.fsencode(tmp)) > _LONGEST_TMP else None
-        return Child(
-            job,
-            self._warden(job, launch.View(job.folder, link or tmp)),
-            LANGUAGE,
-            output,
-            leftover=link,
-        )
+        if len(os.fsencode(tmp)) <= _LONGEST_TMP:
+            command = self._warden(job, launch.View(job.folder, tmp))
+            return Child(job, command, WARDEN_VARIABLES, output)
+        link = _short_link_to(tmp)
+        return _ChildWithLink(job, self._warden(job, launch.View(job.folder, link)), output, link)
 
     def _warden(self, job: Job, view: launch.View) -> list[str]:
-        env = launch.variables(job, view, launch.SYSTEM_PATH, isolated=self.sandboxed)
-        python = str(job.env.python.program)
-        return launch.warden(
-            job, view, python, launch.command(job, view), env, reap=not self.sandboxed
-        )
-
-    def _start_on_windows(self, job: Job, output: Sink) -> Child:
-        view, home = launch.View(job.folder, job.folder / "tmp"), job.env.python.home
-        system = {name: os.environ[name] for name in _WINDOWS_NEEDS if name in os.environ}
-        root = system.get("SYSTEMROOT", r"C:\Windows")
-        env = system | launch.variables(job, view, rf"{root}\system32;{root}", isolated=False)
-        env |= dict.fromkeys(("APPDATA", "LOCALAPPDATA"), view.place("home"))
-        words = launch.warden(
+        return warden.unix_warden(
             job,
             view,
             str(job.env.python.program),
             launch.command(job, view),
-            env,
+            launch.variables(job, view, launch.SYSTEM_PATH, isolated=self.sandboxed),
+            reap=not self.sandboxed,
+        )
+
+    def _start_on_windows(self, job: Job, output: Sink) -> Child:
+        view = launch.View(job.folder, job.folder / "tmp")
+        system = {name: os.environ[name] for name in _WINDOWS_NEEDS if name in os.environ}
+        windows = system.get("SYSTEMROOT", r"C:\Windows")
+        variables = {
+            **system,
+            **launch.variables(job, view, rf"{windows}\system32;{windows}", isolated=False),
+            "APPDATA": view.place("home"),
+            "LOCALAPPDATA": view.place("home"),
+        }
+        python = job.env.python
+        command = warden.windows_warden(
+            job,
+            view,
+            str(python.program),
+            launch.command(job, view),
+            variables,
             listen=not job.terminal,
         )
-        return Child(
-            job, words, system | {"PATH": rf"{home};{home}\Library\bin;{root}\system32"}, output
-        )
+        wardens_path = rf"{python.home};{python.home}\Library\bin;{windows}\system32"
+        return Child(job, command, system | {"PATH": wardens_path}, output)

@@ -1,209 +1,134 @@
-"""Watching one attempt to its end, on any runner, and reading what the warden and the probe left."""
+"""Running one attempt to its end, on any runner, and gathering the facts about it."""
 
 from __future__ import annotations
 
-import re
 import signal
-import time
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from harness.model.result import Attempt, Raised
+from harness.model.result import Attempt
 from harness.model.sizes import MB
 from harness.model.status import SIGNALS, WINDOWS_STATUSES
 from harness.model.text import one_line
-from harness.model.verdict import judge
-from harness.runners.base import MOST_PROCESSES, Ending, Job, Runner, Running
+from harness.runners import warden
+from harness.runners.base import Ending, Job, Runner
 from harness.runners.capture import Capture
-from harness.system import machine, stopping
-from harness.system.files import read_inside
+from harness.runners.probe import ProbeFiles
+from harness.runners.watching import Watched, watch
+from harness.system import machine
 
-START_SECONDS = 180
-MOST_POINTS = 120
-_WINE_STUB = 0x80000100
-_NOT_THERE = re.compile(
-    rb"\A\S*python[\w.]*: (No module named .*|can't open file .*|Error while finding module .*)"
-)
-_NOT_IMPLEMENTED = re.compile(rb"(?:WinError |error #?)120\b.{0,3} Call not implemented")
+_LONGEST_STACK = 20_000
 
 
 @dataclass(frozen=True)
-class Observed:
-    """`modules` are those that the script imported; `preloaded` ones came with the interpreter's start."""
+class Observation:
+    """What happened. `attempt.outcome` is not set: that is for `engine/judging.py` to say."""
 
     attempt: Attempt
     log: bytes
-    modules: frozenset[str] = frozenset()
-    preloaded: frozenset[str] = frozenset()
+    patterns_seen: frozenset[str] = frozenset()
+    search_timed_out: bool = False
+    modules: frozenset[str] = frozenset()  # that the script imported
+    preloaded: frozenset[str] = frozenset()  # that came with the interpreter's start
+    used_gpu: bool = False
     cuda_runtime: str | None = None
 
 
-@dataclass
-class _Watch:
-    seconds: float = 0.0
-    peak: int = 0
-    memory: list[tuple[float, int]] = field(default_factory=list)
-    timed_out: bool = False
-    problem: str | None = None
+def observe(runner: Runner, job: Job, patterns: Iterable[str]) -> Observation:
+    """`patterns` are searched in the output as it streams by, since the log keeps only its ends."""
+    capture = Capture(patterns)
+    watched = Watched()
+    running = runner.start(job, capture.add)
+    try:
+        watched = watch(job, running)
+    finally:
+        was_stopped = not running.wait(0)
+        if was_stopped:
+            running.stop(dump=watched.timed_out)
+        ending = running.finish()
 
-
-def _watch(job: Job, running: Running) -> _Watch:
-    """The clock starts with the script, and stands still while it waits for a core, up to 3 times its timeout."""
-    watch, case = _Watch(), job.cell.case
-    marker, launched, began, pause = (
-        job.folder / "probe" / "script.began",
-        time.monotonic(),
-        None,
-        0.08,
+    attempt = Attempt(
+        seconds=round(watched.seconds, 2),
+        peak_memory_mb=watched.peak_bytes // MB,
+        memory=tuple(watched.memory),
     )
-    grace = 0.5 if job.env.is_windows else 0.0
-    while not running.wait(pause):
-        stopping.check()
-        now = time.monotonic()
-        if began is None:
-            if not marker.exists():
-                if now - launched > START_SECONDS:
-                    watch.problem = f"the script had not started after {START_SECONDS} s"
-                    break
-                continue
-            began = now - pause
-        sample = running.sample()
-        # Under a cap, often. Else sampling takes at most a two-hundredth of the time.
-        pause = 0.05 if case.memory else max(0.1, min(0.5, 200 * (time.monotonic() - now)))
-        watch.peak = max(watch.peak, sample.memory)
-        watch.memory.append((round(now - began, 2), sample.memory // MB))
-        if len(watch.memory) > MOST_POINTS:
-            pairs = zip(watch.memory[::2], watch.memory[1::2], strict=False)
-            watch.memory = [max(pair, key=lambda point: point[1]) for pair in pairs]
-        if sample.processes > MOST_PROCESSES:
-            watch.problem = f"the script was ended at over {MOST_PROCESSES} processes"
-        watch.timed_out = now - began > case.timeout + grace + min(sample.waited, 2 * case.timeout)
-        if watch.problem or watch.timed_out or (case.memory and watch.peak > case.memory):
-            break
-    watch.seconds = time.monotonic() - (began or launched)
-    return watch
+    if was_stopped:
+        attempt = replace(attempt, timed_out=watched.timed_out, problem=watched.problem)
+    else:
+        attempt = _with_status(attempt, job, ending)
+    if _ran_out_of_memory(attempt, job, watched, ending):
+        attempt = _as_killed_for_memory(attempt)
+
+    log = capture.close()
+    if ending.diagnostics and attempt.exit_code != 0:
+        log += f"\n[{runner.traits.name}] {ending.diagnostics}\n".encode()
+    probe = ProbeFiles(job.folder)
+    modules, preloaded = probe.modules()
+    cuda_runtime = probe.cuda_runtime()
+    return Observation(
+        attempt=_with_probe(attempt, probe),
+        log=log,
+        patterns_seen=frozenset(capture.seen),
+        search_timed_out=capture.too_slow is not None,
+        modules=modules,
+        preloaded=preloaded,
+        used_gpu=cuda_runtime is not None,
+        cuda_runtime=cuda_runtime or None,
+    )
 
 
 def _signal_name(number: int) -> str:
-    known = (
-        {one.value: one.name for one in signal.Signals} if machine.PLATFORM == "macos" else SIGNALS
-    )
-    return known.get(number, f"SIG{number}")
+    names = SIGNALS
+    if machine.PLATFORM == "macos":  # which numbers them otherwise than Linux
+        names = {known.value: known.name for known in signal.Signals}
+    return names.get(number, f"SIG{number}")
 
 
 def _with_status(attempt: Attempt, job: Job, ending: Ending) -> Attempt:
-    text = read_inside(job.folder, "probe/script.end", 1000).decode("utf-8", "replace")
-    status = re.match(r"(-?\d+) (\d+)", text)
-    if not status:
-        why = (
-            text.removeprefix("problem ")
-            or f"the attempt was cut off from outside. {ending.diagnostics}"
-        )
-        return replace(attempt, problem=one_line(why))
-    raw = int(status[1])
-    attempt = replace(attempt, peak_memory_mb=max(attempt.peak_memory_mb, int(status[2]) // MB))
-    if raw < 0:
-        return replace(attempt, signal=_signal_name(-raw))
-    code = ending.first_fault if ending.first_fault and raw >= 0x80000000 else raw
-    attempt = replace(attempt, exit_code=code, raw_exit_code=raw, status=WINDOWS_STATUSES.get(code))
-    if code == _WINE_STUB or (raw and "unimplemented function" in ending.diagnostics):
-        lacking = re.search(r"unimplemented function (\S+?),? ", ending.diagnostics + " ")
-        return replace(
-            attempt,
-            problem=f"Wine lacks {lacking[1] if lacking else 'a function that the script needs'}",
-        )
-    return attempt
-
-
-def _with_probe(attempt: Attempt, job: Job) -> Attempt:
-    def read(name: str) -> str:
-        return (
-            read_inside(job.folder, f"probe/{name}", 2**21)
-            .decode("utf-8", "replace")
-            .replace("\r\n", "\n")
-        )
-
-    if problem := read("problem"):
-        attempt = replace(attempt, problem=attempt.problem or one_line(problem))
-    if attempt.exit_code == 0:
-        return attempt
-    fields = read("exception").split("\0")
-    raised = [
-        Raised(fields[at], fields[at + 1], tuple(fields[at + 2].split()))
-        for at in range(0, len(fields) - 2, 3)
-    ]
-    # Windows reports exceptions that the process survives too, so only the last report counts.
-    dump = re.split(
-        r"(?m)^(?=Windows fatal exception|Fatal Python error|Timeout \()", read("stack")
-    )[-1]
-    crashed = attempt.signal or attempt.status or attempt.timed_out
-    stack = (dump if crashed else "") or (read("traceback") if raised else "")
+    status = warden.read_status(job)
+    if status is None:
+        cut_off = f"the attempt was cut off from outside. {ending.diagnostics}"
+        return replace(attempt, problem=one_line(warden.why_not_started(job) or cut_off))
+    peak = max(attempt.peak_memory_mb, status.peak_bytes // MB)
+    if status.code < 0:
+        return replace(attempt, peak_memory_mb=peak, signal=_signal_name(-status.code))
+    exit_code = ending.exit_code or status.code
     return replace(
         attempt,
-        exception=raised[0] if raised else None,
-        chain=tuple(raised[1:]),
-        stack=stack[:20000].strip() or None,
+        peak_memory_mb=peak,
+        exit_code=exit_code,
+        raw_exit_code=status.code,
+        status=WINDOWS_STATUSES.get(exit_code),
+        problem=ending.problem,
     )
 
 
-def _judged(attempt: Attempt, job: Job, capture: Capture) -> Attempt:
-    slow = "a regular expression of the symptom is too slow to search; simplify it"
-    try:
-        outcome = judge(attempt, job.cell.case.symptoms, capture.seen)
-    except TimeoutError:
-        return replace(attempt, problem=slow)
-    if capture.too_slow and outcome != "fail":
-        return replace(attempt, problem=slow)
-    if job.gpu and outcome == "pass" and not read_inside(job.folder, "probe/gpu"):
-        return replace(
-            attempt, problem="the script ended without using its GPU, so this is no CUDA result"
-        )
-    return replace(attempt, outcome=outcome)
+def _ran_out_of_memory(attempt: Attempt, job: Job, watched: Watched, ending: Ending) -> bool:
+    if ending.out_of_memory and attempt.exit_code != 0:
+        return True
+    cap = job.cell.case.memory
+    peak = max(watched.peak_bytes, attempt.peak_memory_mb * MB)
+    return bool(cap and peak > cap)
 
 
-def observe(runner: Runner, job: Job) -> Observed:
-    case = job.cell.case
-    capture = Capture(symptom.output for symptom in case.symptoms if symptom.output)
-    running, watch = runner.start(job, capture.add), _Watch()
-    try:
-        watch = _watch(job, running)
-    finally:
-        stopped = not running.wait(0)
-        if stopped:
-            running.stop(dump=watch.timed_out)
-        ending = running.finish()
-    log = capture.close()
-    attempt = Attempt(
-        seconds=round(watch.seconds, 2), peak_memory_mb=watch.peak // MB, memory=tuple(watch.memory)
+def _as_killed_for_memory(attempt: Attempt) -> Attempt:
+    """The same on every runner, and also for a script that ended between two samples."""
+    return replace(
+        attempt, out_of_memory=True, signal="SIGKILL", exit_code=None, problem=None, timed_out=False
     )
-    if stopped:
-        attempt = replace(attempt, timed_out=watch.timed_out, problem=watch.problem)
-    else:
-        attempt = _with_status(attempt, job, ending)
-    if (ending.out_of_memory and attempt.exit_code != 0) or (
-        case.memory and max(watch.peak, attempt.peak_memory_mb * MB) > case.memory
-    ):
-        attempt = replace(
-            attempt,
-            out_of_memory=True,
-            signal="SIGKILL",
-            exit_code=None,
-            problem=None,
-            timed_out=False,
-        )
-    if attempt.exit_code and (missing := _NOT_THERE.match(log)):
-        attempt = replace(attempt, problem=one_line(missing[1].decode("utf-8", "replace")))
-    if attempt.exit_code and runner.name == "wine" and _NOT_IMPLEMENTED.search(log[-500:]):
-        attempt = replace(attempt, problem="Wine lacks a function that the script needs")
-    if ending.diagnostics and attempt.exit_code != 0:
-        log += f"\n[{runner.name}] {ending.diagnostics}\n".encode()
-    names = read_inside(job.folder, "probe/imports", 2**23).decode("utf-8", "replace").split()
-    return Observed(
-        _judged(_with_probe(attempt, job), job, capture),
-        log,
-        frozenset(name for name in names if name[0] != "-"),
-        frozenset(name[1:] for name in names if name[0] == "-"),
-        read_inside(job.folder, "probe/gpu", 40).decode("utf-8", "replace").removeprefix("used ")
-        or None,
-    )
+
+
+def _with_probe(attempt: Attempt, probe: ProbeFiles) -> Attempt:
+    if not attempt.problem and (problem := probe.problem()):
+        attempt = replace(attempt, problem=one_line(problem))
+    if attempt.exit_code == 0:
+        return attempt
+    stack = ""
+    if attempt.signal or attempt.status or attempt.timed_out:
+        stack = probe.last_dump()
+    if raised := probe.exceptions():
+        attempt = replace(attempt, exception=raised[0], chain=tuple(raised[1:]))
+        stack = stack or probe.traceback()
+    return replace(attempt, stack=stack[:_LONGEST_STACK].strip() or None)

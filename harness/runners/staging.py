@@ -2,83 +2,84 @@
 
 from __future__ import annotations
 
-import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from harness.envs.downloads import Downloads
 from harness.envs.environment import Environment
-from harness.envs.supplies import Supplies
 from harness.errors import Unbuildable
-from harness.model.case import Cell
+from harness.model.case import Cell, Download
 from harness.model.lock import digest
 from harness.model.result import Gpu
 from harness.model.sizes import describe_size
 from harness.model.text import one_line
 from harness.model.wants import parse_git
 from harness.runners.base import Job, Say
+from harness.store.core import Store
+from harness.store.downloads import Downloads
+from harness.store.repositories import Repositories
 from harness.system.files import make_room, read_inside, write_tree
 from harness.system.once import Once
 from harness.system.tools import run_tool
 
 _INSIDE = Path(__file__).parents[1] / "inside"
-_SOURCES = ("warden.py", "windows_warden.py", "probe/sitecustomize.py")
-_COMPILE = "from py_compile import compile; compile('warden.py', 'warden.pyc'); compile('probe/sitecustomize.py')"
+# The probe has a folder of its own, since that folder is put on the script's PYTHONPATH.
+_INSIDE_PLACES = ("warden.py", "windows_warden.py", "probe/sitecustomize.py")
+_COMPILE_INSIDE = (
+    "from py_compile import compile; "
+    "compile('warden.py', 'warden.pyc'); "
+    "compile('probe/sitecustomize.py')"
+)
+
+
+def _place_of(download: Download) -> str:
+    if download.path.startswith("~/"):
+        return "home/" + download.path.removeprefix("~/")
+    return "work/" + download.path
+
+
+def _say_progress(say: Say, download: Download, done: int, size: int) -> None:
+    text = f"fetching {download.path}: {describe_size(done)}"
+    if size:
+        text += f" of {describe_size(size)}"
+    say(text)
+
+
+def _own_command(cell: Cell, work: Path) -> tuple[str, ...]:
+    if cell.case.command and "script" not in cell.axes:
+        return cell.case.command
+    script = cell.script
+    if script.startswith("-"):  # or Python would take it for an option
+        script = f"./{script}"
+    if not cell.case.command and not (work / script).is_file():
+        problem = "is neither in the case's folder nor in the checkout"
+        raise Unbuildable(f"the script {script} {problem}")
+    return ("python", script)
 
 
 class Stage:
-    def __init__(self, supplies: Supplies) -> None:
-        self._supplies = supplies
-        self._downloads = Downloads(supplies.store)
+    def __init__(self, store: Store, downloads: Downloads, repositories: Repositories) -> None:
+        self._store = store
+        self._downloads = downloads
+        self.repositories = repositories
         self._insides: Once[Path] = Once()
 
     def commit(self, cell: Cell) -> str | None:
+        """What the cell's `checkout` stands for now."""
         if "checkout" not in cell.axes:
             return None
         want = parse_git(cell.axes["checkout"])
-        return self._supplies.repositories.commit(want.text, want.revision)
+        return self.repositories.commit(want.text, want.revision)
 
-    def files(self, cell: Cell, say: Say) -> dict[str, Path]:
+    def fetch_files(self, cell: Cell, say: Say) -> dict[str, Path]:
+        """The case's `files` in the store, by their place in an attempt's folder."""
         found = {}
-        for file in cell.case.files:
-
-            def progress(done: int, size: int, path: str = file.path) -> None:
-                say(
-                    f"fetching {path}: {describe_size(done)}"
-                    + (f" of {describe_size(size)}" if size else "")
-                )
-
-            place = f"home/{file.path[2:]}" if file.path.startswith("~/") else f"work/{file.path}"
-            found[place] = self._downloads.fetch(file, progress)
+        for download in cell.case.files:
+            progress = partial(_say_progress, say, download)
+            found[_place_of(download)] = self._downloads.fetch(download, progress)
         return found
-
-    def _inside(self, env: Environment) -> Path:
-        """The warden and the probe, with their bytecode."""
-
-        def make() -> Path:
-            sources = {name: (_INSIDE / Path(name).name).read_bytes() for name in _SOURCES}
-            python = self._supplies.interpreters.for_host(env.lock.interpreter, env.lock.target)
-
-            def build(folder: Path) -> None:
-                write_tree(folder, sources)
-                if not (
-                    done := run_tool([python.program, "-I", "-S", "-B", "-c", _COMPILE], cwd=folder)
-                ).ok:
-                    raise Unbuildable(
-                        f"the interpreter does not run: {one_line(done.errors)}", transient=True
-                    )
-
-            def sound(folder: Path) -> bool:
-                intact = all(read_inside(folder, name) == data for name, data in sources.items())
-                return intact and (folder / "warden.pyc").exists()
-
-            return self._supplies.store.get(
-                "probes", digest(sources, env.lock.interpreter.minor), build, sound
-            )
-
-        return self._insides.get(env.lock.interpreter.minor, make)
 
     @contextmanager
     def job(
@@ -87,34 +88,54 @@ class Stage:
         env: Environment,
         commit: str | None,
         gpu: Gpu | None,
-        shell: Sequence[str] | None = None,
+        shell: Sequence[str] = (),
     ) -> Iterator[Job]:
-        case, files = cell.case, self.files(cell, lambda _: None)
-        with self._supplies.store.scratch() as folder:
-            for name in ("work", "home", "tmp", "probe"):
-                os.mkdir(folder / name)
-            if commit:
-                tree = self._supplies.repositories.tree(
-                    parse_git(cell.axes["checkout"]).text, commit
-                )
-                shutil.copytree(tree, folder / "work", symlinks=True, dirs_exist_ok=True)
-            write_tree(folder / "work", case.contents, case.executables)
-            for place in files:
-                make_room(folder, folder / place)
-                (folder / place).touch()
-            script = f"./{cell.script}" if cell.script.startswith("-") else cell.script
-            own = case.command if case.command and "script" not in cell.axes else ("python", script)
-            if not (shell or case.command or (folder / "work" / script).is_file()):
-                raise Unbuildable(
-                    f"the script {script} is neither in the case's folder nor in the checkout"
-                )
+        """`shell` is a command to run on the user's terminal, in place of the cell's own."""
+        files = self.fetch_files(cell, say=lambda _: None)
+        with self._store.scratch() as folder:
+            self._fill(folder, cell, commit, files)
             yield Job(
-                cell,
-                env,
-                folder,
-                self._inside(env),
-                tuple(shell or own),
-                files,
-                gpu,
+                cell=cell,
+                env=env,
+                folder=folder,
+                inside=self._inside(env),
+                command=tuple(shell) or _own_command(cell, folder / "work"),
+                files=files,
+                gpu=gpu,
                 terminal=bool(shell),
             )
+
+    def _fill(
+        self, folder: Path, cell: Cell, commit: str | None, files: Mapping[str, Path]
+    ) -> None:
+        for name in ("work", "home", "tmp", "probe"):
+            (folder / name).mkdir()
+        if commit:
+            tree = self.repositories.tree(parse_git(cell.axes["checkout"]).text, commit)
+            shutil.copytree(tree, folder / "work", symlinks=True, dirs_exist_ok=True)
+        write_tree(folder / "work", cell.case.contents, cell.case.executables)
+        for place in files:  # an empty file for each to be mounted on
+            make_room(folder, folder / place)
+            (folder / place).touch()
+
+    def _inside(self, env: Environment) -> Path:
+        """The warden and the probe, with their bytecode for this Python."""
+        return self._insides.get(env.lock.interpreter.minor, lambda: self._store_inside(env))
+
+    def _store_inside(self, env: Environment) -> Path:
+        sources = {place: (_INSIDE / Path(place).name).read_bytes() for place in _INSIDE_PLACES}
+
+        def build(folder: Path) -> None:
+            write_tree(folder, sources)
+            command = [str(env.host_python.program), "-I", "-S", "-B", "-c", _COMPILE_INSIDE]
+            done = run_tool(command, cwd=folder)
+            if not done.ok:
+                reason = f"the interpreter does not run: {one_line(done.errors)}"
+                raise Unbuildable(reason, transient=True)
+
+        def is_intact(folder: Path) -> bool:
+            unchanged = all(read_inside(folder, place) == data for place, data in sources.items())
+            return unchanged and (folder / "warden.pyc").exists()
+
+        key = digest(sources, env.lock.interpreter.minor)
+        return self._store.get("probes", key, build, is_intact)

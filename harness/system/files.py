@@ -6,6 +6,7 @@ import hashlib
 import os
 import secrets
 import stat
+import sys
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -88,3 +89,15 @@ def near(path: Path) -> Path:
     if path.is_relative_to(here):
         return path.relative_to(here)
     return path
+
+
+def write_output(text: str, path: Path) -> None:
+    """Writes to a place that the user named: a file, a device or pipe, or `-` for stdout."""
+    if str(path) == "-":
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+    elif path.exists() and not path.is_file():
+        path.write_bytes(text.encode())
+    else:
+        write_atomically(path.resolve(), text.encode())

@@ -31,6 +31,12 @@ def host() -> Target:
     return Target(PLATFORM, cpu_named(cpu), _glibc_version())
 
 
+def typical(platform_name: str) -> Target:
+    """A usual machine of some platform, for a cell that this one cannot run."""
+    cpu = "aarch64" if platform_name == "macos" else "x86_64"
+    return Target(platform_name, cpu, "2.28")
+
+
 def _glibc_version() -> str | None:
     if sys.platform != "linux":
         return None
@@ -40,6 +46,11 @@ def _glibc_version() -> str | None:
     except (OSError, ValueError, IndexError):
         return None
     return ".".join(version.split(".")[:2])
+
+
+def can_run(target: Target) -> bool:
+    """Whether a program for this target starts here as it is."""
+    return target.platform == host().platform and target.cpu == host().cpu
 
 
 def kind() -> str:

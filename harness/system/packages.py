@@ -1,42 +1,60 @@
-"""Installing system programs. Only `repro doctor --install` calls this: nothing else touches the system."""
+"""Installing system packages: on this machine for `repro doctor --install`, and in an image."""
 
 from __future__ import annotations
 
 import os
 import shutil
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-_MANAGERS = {
-    "apt-get": ("install -y --no-install-recommends", {"wine": "wine wine64"}),
-    "dnf": ("install -y", {}),
-    "zypper": ("--non-interactive install", {}),
-    "pacman": ("-S --noconfirm --needed", {}),
+_INSTALL_WORDS = {
+    "apt-get": ("install", "-y", "--no-install-recommends"),
+    "dnf": ("install", "-y"),
+    "zypper": ("--non-interactive", "install"),
+    "pacman": ("-S", "--noconfirm", "--needed"),
 }
 
 
-def install_commands(programs: Sequence[str]) -> list[list[str]]:
-    """Empty where no package manager is known."""
-    sudo = ["sudo"] if hasattr(os, "geteuid") and os.geteuid() and shutil.which("sudo") else []
-    for manager, (words, names) in _MANAGERS.items():
-        if shutil.which(manager):
-            packages = [
-                package for program in programs for package in names.get(program, program).split()
-            ]
-            install = [
-                *sudo,
-                "env",
-                "DEBIAN_FRONTEND=noninteractive",
-                manager,
-                *words.split(),
-                *packages,
-            ]
-            return [[*sudo, manager, "update"], install] if manager == "apt-get" else [install]
+@dataclass(frozen=True)
+class SystemPackage:
+    name: str
+    on_debian: tuple[str, ...] = ()  # its packages there, if they are not just `name`
+
+
+def install_commands(packages: Sequence[SystemPackage]) -> list[list[str]]:
+    """The commands that install these here. Empty where no package manager is known."""
+    manager = next(filter(shutil.which, _INSTALL_WORDS), None)
+    if not manager:
+        return []
+    names: list[str] = []
+    for package in packages:
+        if manager == "apt-get" and package.on_debian:
+            names += package.on_debian
+        else:
+            names.append(package.name)
+    sudo = _sudo()
+    unattended = ["env", "DEBIAN_FRONTEND=noninteractive"]
+    install = [*sudo, *unattended, manager, *_INSTALL_WORDS[manager], *names]
+    if manager == "apt-get":
+        return [[*sudo, manager, "update"], install]
+    return [install]
+
+
+def _sudo() -> list[str]:
+    is_ordinary_user = hasattr(os, "geteuid") and os.geteuid() != 0
+    if is_ordinary_user and shutil.which("sudo"):
+        return ["sudo"]
     return []
 
 
 def install_line(packages: tuple[str, ...]) -> str:
-    """A shell line for an image's own package manager. The case's schema lets no shell character into a name."""
+    """A shell line for an image's own package manager.
+
+    The names need no quoting: the case's schema lets no shell character into one.
+    """
     names = " ".join(packages)
-    apt = f"apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends {names}"
-    other = f"$(command -v dnf || command -v microdnf || command -v yum || command -v zypper) install -y {names}"
-    return f"if command -v apt-get; then {apt}; else {other}; fi"
+    apt_install = "DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends"
+    find_other = "command -v dnf || command -v microdnf || command -v yum || command -v zypper"
+    with_apt = f"apt-get update; {apt_install} {names}"
+    with_other = f"$({find_other}) install -y {names}"
+    return f"if command -v apt-get; then {with_apt}; else {with_other}; fi"

@@ -165,11 +165,3 @@ def _unique_urls(addresses: list[str]) -> tuple[str, ...]:
         if url not in urls:
             urls.append(url)
     return tuple(urls)
-
-
-def read_settings() -> Settings:
-    return _merge_indexes(read_pip_options(), read_uv_settings())
-
-
-def read_access() -> Access:
-    return _merge_access(read_pip_options(), read_uv_settings())

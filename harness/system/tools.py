@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import logging
+import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -12,37 +15,55 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import psutil
-
 from harness.model.redaction import redact
-from harness.system import stopping
+from harness.system import cancellation
+
+log = logging.getLogger(__name__)
+Command = Sequence[str | Path]
+_NOT_FOUND = 127  # a shell's exit code for a program that cannot be started
 
 
 @dataclass(frozen=True)
 class Output:
-    """`errors` is free of credentials. `code` is None if the program had to be ended."""
+    """How a program ended, and what it printed."""
 
-    code: int | None
+    code: int | None  # None if it had to be ended
     text: str
-    errors: str
+    errors: str  # free of credentials
 
     @property
     def ok(self) -> bool:
         return self.code == 0
 
+    @property
+    def last_error(self) -> str:
+        return self.errors.strip().rpartition("\n")[2]
+
+
+def log_command(command: Command, where: str = "") -> None:
+    """Every command that the harness starts goes through here. Its variables are never logged."""
+    if log.isEnabledFor(logging.DEBUG):
+        words = [redact(os.fspath(word)) for word in command]
+        log.debug("%s$ %s", where, shlex.join(words))
+
 
 @cache
-def _tied_to_harness() -> list[str]:
-    setpriv = shutil.which("setpriv") if sys.platform == "linux" else None
-    prefix = [setpriv, "--pdeathsig", "KILL", "--"] if setpriv else []
-    return (
-        prefix
-        if prefix and subprocess.run([*prefix, "true"], capture_output=True).returncode == 0
-        else []
-    )
+def _dies_with_harness() -> list[str]:
+    """The words that make Linux kill a program when its parent dies, where setpriv can do so."""
+    setpriv = shutil.which("setpriv")
+    if sys.platform != "linux" or not setpriv:
+        return []
+    prefix = [setpriv, "--pdeathsig", "KILL", "--"]
+    log_command([*prefix, "true"])
+    trial = subprocess.run([*prefix, "true"], capture_output=True, check=False)
+    if trial.returncode:  # util-linux before 2.33 lacks the option
+        return []
+    return prefix
 
 
 def kill_tree(pid: int) -> None:
+    import psutil  # slow to load, and most commands kill nothing
+
     with suppress(psutil.Error, OSError):
         root = psutil.Process(pid)
         for process in (root, *root.children(recursive=True)):
@@ -51,43 +72,51 @@ def kill_tree(pid: int) -> None:
 
 
 def run_tool(
-    command: Sequence[str | Path],
+    command: Command,
     *,
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     given: bytes = b"",
     timeout: float = 3600,
 ) -> Output:
-    stopping.check()
-    pipe = subprocess.PIPE
+    """Runs a program to its end, with `given` on its stdin."""
+    cancellation.check()
+    log_command(command)
     try:
         process = subprocess.Popen(
-            [*_tied_to_harness(), *command],
+            [*_dies_with_harness(), *command],
             env=env,
             cwd=cwd,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             start_new_session=True,
         )
     except OSError as error:
-        return Output(127, "", f"{command[0]}: {error.strerror}")
-    deadline = time.monotonic() + timeout
+        return Output(_NOT_FOUND, "", f"{command[0]}: {error.strerror}")
     with process:
         try:
-            unsent: bytes | None = given
-            while time.monotonic() < deadline:
-                try:
-                    text, errors = process.communicate(unsent, timeout=0.2 if not unsent else 5)
-                except subprocess.TimeoutExpired:
-                    unsent = None
-                    stopping.check()
-                else:
-                    return Output(process.returncode, _decoded(text), redact(_decoded(errors)))
-            return Output(None, "", f"timed out after {timeout:.0f} s")
+            return _collect(process, given, timeout)
         finally:
             if process.poll() is None:
                 kill_tree(process.pid)
+
+
+def _collect(process: subprocess.Popen[bytes], given: bytes, timeout: float) -> Output:
+    """Waits in short steps, so that a cancellation gets through."""
+    deadline = time.monotonic() + timeout
+    unsent: bytes | None = given
+    while time.monotonic() < deadline:
+        # `communicate` takes input in its first call only, so that call gets time to send it all.
+        step = 5 if unsent else 0.2
+        try:
+            text, errors = process.communicate(unsent, timeout=step)
+        except subprocess.TimeoutExpired:
+            unsent = None
+            cancellation.check()
+        else:
+            return Output(process.returncode, _decoded(text), redact(_decoded(errors)))
+    return Output(None, "", f"timed out after {timeout:.0f} s")
 
 
 def _decoded(data: bytes) -> str:

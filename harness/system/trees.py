@@ -11,6 +11,8 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from harness.system.tools import log_command
+
 # Threads that each make thousands of short system calls spend most of their time passing the GIL.
 _many_calls = threading.Lock()
 
@@ -20,7 +22,9 @@ def remove_tree(folder: Path) -> None:
     try:
         shutil.rmtree(folder, ignore_errors=True)
     except RecursionError:
-        subprocess.run(["rm", "-rf", "--", folder], capture_output=True, check=False)
+        command = ["rm", "-rf", "--", os.fspath(folder)]
+        log_command(command)
+        subprocess.run(command, capture_output=True, check=False)
         return
     if not folder.exists():
         return

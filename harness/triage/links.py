@@ -1,67 +1,76 @@
-"""Links to a culprit's changelog or comparison, where its own metadata gives them."""
+"""A culprit's upload days, and links to its changelog where its own metadata gives them."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from email.message import Message
 
 from harness.engine.core import FAULTS, Engine
-from harness.envs.releases import of_version
-from harness.model.axes import PACKAGES, package_name
+from harness.engine.trials import Trial
+from harness.envs.metadata import read_metadata
+from harness.model.axis import Axis
 from harness.model.redaction import redact
 from harness.model.result import Culprit
 from harness.model.wants import as_version
-from harness.triage.trials import Trial
 
-_FORGE = re.compile(r"https://(?:github|gitlab)\.com/[\w.-]+/[\w.-]+?(?=\.git\b|/|@|$)")
+_REPOSITORY = re.compile(r"https://(?:github|gitlab)\.com/[\w.-]+/[\w.-]+?(?=\.git\b|/|@|$)")
+_CHANGELOG_LABEL = re.compile(r"change|release|news|history|what.?s new", re.IGNORECASE)
+_WEB_ADDRESS = re.compile(r"https?://[^\s<>]+")
 
 
-def upload_days(engine: Engine, after: Trial, culprit: Culprit) -> Iterator[tuple[str, str]]:
-    name = package_name(culprit.axis)
-    for version in (culprit.before, culprit.after):
-        if culprit.axis.startswith(PACKAGES) and version and as_version(version):
-            try:
-                files = of_version(
-                    engine.supplies.index.files(name, after.cell.case.indexes), version
-                )
-            except FAULTS:
-                return
-            if day := min((file.day for file in files if file.day), default=None):
-                yield f"{name} {version}", day
+def upload_days(engine: Engine, after: Trial, culprit: Culprit) -> dict[str, str]:
+    """Such as {"numpy 1.19.3": "2020-10-29"}."""
+    axis = Axis.parse(culprit.axis)
+    if not axis.is_package:
+        return {}
+    try:
+        releases = engine.backend.releases(after.cell.case, axis)
+    except FAULTS:
+        return {}
+    day_of = {release.version: release.day for release in releases}
+    days = {}
+    for text in filter(None, (culprit.before, culprit.after)):
+        version = as_version(text)
+        if version and (day := day_of.get(version)):
+            days[f"{axis.name} {text}"] = day
+    return days
 
 
 def links(engine: Engine, after: Trial, culprit: Culprit) -> list[str]:
     """Tags are not spelt alike across projects, so a comparison is offered only between commits."""
     value = redact(after.cell.axes.get(culprit.axis, ""))
     if value.startswith("git+"):
-        commits = (str(side).rpartition("@")[2] for side in (culprit.before, culprit.after))
-        return [f"{forge}/compare/{'...'.join(commits)}" for forge in _FORGE.findall(value)[:1]]
-    name = package_name(culprit.axis)
-    if (
-        not after.resolution
-        or name not in after.resolution.lock.versions
-        or not culprit.axis.startswith(PACKAGES)
-    ):
+        return _comparison(value, culprit)
+    axis = Axis.parse(culprit.axis)
+    lock = after.resolved.lock
+    if not axis.is_package or axis.name not in lock.versions:
         return []
     try:
-        with engine.environment(after.cell, after.resolution.lock) as ready:
-            facts = ready.env.metadata(name)
+        with engine.install(after.cell, lock) as installation:
+            address = _changelog(read_metadata(installation.env, axis.name))
     except FAULTS:
         return []
-    named = [
-        tuple(map(str.strip, str(line).partition(",")[::2]))
-        for line in facts.get_all("Project-URL") or ()
-    ]
-    logs = [
-        url
-        for label, url in named
-        if re.search(r"(?i)change|release|news|history|what.?s new", label)
-    ]
-    forges = _FORGE.findall(
-        "\n".join(f"{url}/" for url in (*(url for _, url in named), facts["Home-page"] or ""))
-    )
-    return [
-        url
-        for url in logs[:1] or [f"{forge}/releases" for forge in forges[:1]]
-        if re.fullmatch(r"https?://[^\s<>]+", url)
-    ]
+    return [address] if _WEB_ADDRESS.fullmatch(address) else []
+
+
+def _comparison(value: str, culprit: Culprit) -> list[str]:
+    repository = _REPOSITORY.search(value)
+    if not repository:
+        return []
+    old = str(culprit.before).rpartition("@")[2]
+    new = str(culprit.after).rpartition("@")[2]
+    return [f"{repository[0]}/compare/{old}...{new}"]
+
+
+def _changelog(metadata: Message) -> str:
+    """The project's changelog, or else its repository's releases. Empty if it names neither."""
+    addresses = []
+    for line in metadata.get_all("Project-URL") or ():
+        label, _, address = str(line).partition(",")
+        if _CHANGELOG_LABEL.search(label):
+            return address.strip()
+        addresses.append(address.strip())
+    for address in (*addresses, metadata["Home-page"] or ""):
+        if repository := _REPOSITORY.search(address):
+            return f"{repository[0]}/releases"
+    return ""

@@ -65,6 +65,10 @@ class Workspace:
     def _matrices(self) -> Path:
         return self.root / "matrices"
 
+    @property
+    def site_folder(self) -> Path:
+        return self.root / "reports" / "site"
+
     def case_names(self) -> list[str]:
         if not self._cases.is_dir():
             cure = "Start one with `repro new NAME`, or pass --root DIR."

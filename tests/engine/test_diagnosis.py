@@ -2,8 +2,8 @@
 
 import pytest
 
+from harness.engine.diagnosis import diagnose, signatures
 from harness.model.result import Attempt, Raised
-from harness.runners.diagnosis import diagnose, signatures
 
 
 @pytest.mark.parametrize(

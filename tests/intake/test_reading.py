@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import harness
+from harness.api.assembly import Assembly
 from harness.intake.importing import import_case
 from harness.intake.reading import read
 from harness.intake.report import Report
@@ -22,7 +23,8 @@ NOT_PACKAGES = {"blas", "jpeg", "yaml", "openssl", "zlib", "version", "cython", 
 def imported(data):
     if isinstance(data, str):
         data = data.encode()
-    return import_case("-", io.BytesIO(data), offline=True)
+    with Assembly() as services:
+        return import_case("-", io.BytesIO(data), services, offline=True)
 
 
 def facts(data):

@@ -3,6 +3,7 @@ import io
 
 import pytest
 
+from harness.api.assembly import Assembly
 from harness.errors import BadInput
 from harness.intake.sources import read_report
 
@@ -10,7 +11,8 @@ REPORT = "导入之后崩溃，请帮忙看一下这个问题\nKeyError: 'größ
 
 
 def text_of(data):
-    return read_report("-", io.BytesIO(data)).original
+    with Assembly() as services:
+        return read_report("-", io.BytesIO(data), services).original
 
 
 @pytest.mark.parametrize("stray", [b"\xff", b"\x81", b"caf\xe9 ", "错误".encode("gbk")])

@@ -8,7 +8,8 @@ import docker
 import psutil
 import pytest
 
-from harness.runners import images
+from harness.runners.docker.client import connect
+from harness.runners.docker.daemon import LABEL
 from support.index import Index
 from support.needs import axes_of
 from support.project import Project, eventually, processes_with
@@ -128,7 +129,7 @@ def suite(request, tmp_path_factory, store):
 
 def top(container):
     try:
-        return images.client().top(container, ps_args="-efww")["Processes"] or []
+        return connect().top(container, ps_args="-efww")["Processes"] or []
     except docker.errors.APIError:  # another test's, and gone already
         return []
 
@@ -154,7 +155,7 @@ def is_alive(process):
 def containers_with(mark):
     """The ids of the harness's containers in which some command line holds `mark`."""
     found = []
-    for container in images.client().containers(filters={"label": images.LABEL}):
+    for container in connect().containers(filters={"label": LABEL}):
         if any(mark in row[-1] for row in top(container["Id"])):
             found.append(container["Id"])
     return found
@@ -248,4 +249,4 @@ def test_nothing_outlives_the_harness(repro, runner, flags, number):
     eventually(lambda: not processes_with(mark), 20)
     eventually(lambda: not any(map(is_alive, descendants)), 20)
     if runner == "docker":
-        eventually(lambda: not images.client().containers(all=True, filters={"id": container}), 20)
+        eventually(lambda: not connect().containers(all=True, filters={"id": container}), 20)

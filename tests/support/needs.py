@@ -12,7 +12,9 @@ import tempfile
 import pytest
 from filelock import FileLock
 
-from harness.runners import images, wine
+from harness.errors import Skipped
+from harness.runners.docker.client import connect
+from harness.runners.wine.installation import find_wine
 from harness.system import bubblewrap
 from support.project import REPOSITORY
 
@@ -34,6 +36,13 @@ def need(problem):
     pytest.skip(problem)
 
 
+def need_result_of(find):
+    try:
+        return find()
+    except Skipped as error:
+        return need(str(error))
+
+
 def need_program(name):
     path = shutil.which(name)
     if path is None:
@@ -49,18 +58,18 @@ def need_wine():
     """Also insists on the `wine` marker, so that `-m wine` selects every test that needs Wine."""
     if not running_test.get_closest_marker("wine"):
         pytest.fail("this test needs Wine: mark it, or its parameter, with pytest.mark.wine")
-    need(wine.problem())
+    need_result_of(find_wine)
 
 
 def need_docker():
     if sys.platform != "linux":
         need("the Docker tests need Linux")
-    need(images.problem())
+    client = need_result_of(connect)
 
     # Only one xdist worker makes the image.
     lock = os.path.join(tempfile.gettempdir(), f"repro-tests-image-{os.getuid()}.lock")
     with FileLock(lock):
-        if images.client().images(IMAGE):
+        if client.images(IMAGE):
             return
         script = REPOSITORY / "scripts/debian11-image.sh"
         made = subprocess.run(["bash", script], capture_output=True, text=True, timeout=900)

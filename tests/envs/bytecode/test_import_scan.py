@@ -1,6 +1,6 @@
 """Reading a module's imports from its source, to compile them ahead of the first attempt."""
 
-from harness.envs.foresight import imports_in
+from harness.envs.bytecode.import_scan import imports_in
 
 
 def test_foresight_reads_what_runs_as_a_module_loads():

@@ -1,0 +1,116 @@
+"""`bisect`, `explain` and `shrink`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness.api.assembly import open_engine
+from harness.api.choosing import as_text
+from harness.api.types import Root, Word
+from harness.engine.events import Listener, ignore
+from harness.engine.options import EngineOptions
+from harness.engine.planning import case_and_axes
+from harness.engine.trials import Trials, trying
+from harness.errors import BadInput
+from harness.model.findings import Bisection, Explanation, Shrunk
+from harness.system.files import write_output
+from harness.triage import bisect as bisecting
+from harness.triage import explain as explaining
+from harness.workspace.arguments import split_words
+from harness.workspace.root import Workspace
+from harness.workspace.searches import save_search
+
+
+@contextmanager
+def _trials(
+    workspace: Workspace, options: EngineOptions, listener: Listener, max_runs: int | None = None
+) -> Iterator[Trials]:
+    with (
+        open_engine(options, workspace.root, listener) as engine,
+        trying(engine, workspace.runs, max_runs) as trials,
+    ):
+        yield trials
+
+
+def bisect(
+    case: Word,
+    *axes: str,
+    everything: bool = False,
+    jobs: int | None = None,
+    sandbox: bool = True,
+    root: Root = None,
+    repeat: int | None = None,
+    pre: bool = False,
+    save: bool = False,
+    listener: Listener = ignore,
+) -> Bisection:
+    """Where the verdict changes over one range, such as `"pandas=1.0..2.0"`, and what is to blame.
+
+    With `save`, the result is stored in the workspace, for its site.
+    """
+    workspace = Workspace.find(root)
+    chosen, pairs = case_and_axes(workspace, as_text([case, *axes]))
+    options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat, pre=pre)
+    with _trials(workspace, options, listener) as trials:
+        found = bisecting.bisect(trials, chosen, pairs, everything=everything)
+    if save:
+        save_search(workspace.root, found)
+    return found
+
+
+def explain(
+    case: Word,
+    *axes: str,
+    good: Sequence[str] = (),
+    max_runs: int | None = None,
+    jobs: int | None = None,
+    sandbox: bool = True,
+    root: Root = None,
+    repeat: int | None = None,
+    save: bool = False,
+    listener: Listener = ignore,
+) -> Explanation:
+    """What a failing cell's failure depends on, and what it does not. `save` is as in `bisect`."""
+    workspace = Workspace.find(root)
+    chosen, pairs = case_and_axes(workspace, as_text([case, *axes]))
+    options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat)
+    with _trials(workspace, options, listener, max_runs) as trials:
+        found = explaining.explain(trials, chosen, pairs, split_words(good).axes)
+    if save:
+        save_search(workspace.root, found)
+    return found
+
+
+def shrink(
+    case: Word,
+    *axes: str,
+    output: Word | None = None,
+    budget: float = 600,
+    jobs: int | None = None,
+    sandbox: bool = True,
+    root: Root = None,
+    repeat: int | None = None,
+    listener: Listener = ignore,
+) -> Shrunk:
+    """Cuts a failing script, and its packages, down to what the symptom needs.
+
+    Each better script is written to `output` as soon as it is known. `budget` is in seconds.
+    """
+    from harness.triage import shrink as shrinking  # its parser is slow to load
+
+    workspace = Workspace.find(root)
+    chosen, pairs = case_and_axes(workspace, as_text([case, *axes]))
+    own_files = {(chosen.folder / name).resolve() for name in chosen.contents}
+    if output and Path(output).resolve() in own_files:
+        problem = f"{output} is one of the case's own files, which shrink leaves alone"
+        raise BadInput(f"{problem}. Choose another name.")
+
+    def keep(text: str) -> None:
+        if output:
+            write_output(text, Path(output))
+
+    options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat)
+    with _trials(workspace, options, listener) as trials:
+        return shrinking.shrink(trials, chosen, pairs, budget, keep)

@@ -1,0 +1,78 @@
+"""What the commands print. Imports are late, so that `--help` loads none of them."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+from harness import api
+from harness.cli.options import root
+from harness.system.files import near
+
+if TYPE_CHECKING:
+    from harness.cli.progress import Progress
+    from harness.engine.events import Event
+    from harness.model.result import Run
+
+_PIPE_WIDTH = 160
+
+
+def print_json(value: object) -> None:
+    from harness.workspace.runs import to_json
+
+    click.echo(to_json(value), nl=False)
+
+
+def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
+    from harness.model.text import plain
+
+    click.echo(plain("\n".join(lines)), err=err)
+
+
+def print_either(as_json: bool, document: object, lines: Iterable[str]) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        print_lines(lines)
+
+
+def print_note(event: Event) -> None:
+    """The listener of a command that runs no cells."""
+    from harness.engine.events import Note
+
+    if isinstance(event, Note):
+        print_lines([event.text], err=True)
+
+
+def progress() -> Progress:
+    from harness.cli.progress import Progress
+
+    return Progress()
+
+
+def show_run(run: Run, as_json: bool) -> None:
+    if as_json:
+        print_json(run)
+    else:
+        _print_tables(run)
+    line = f"stored in {near(api.run_folder(run, root=root()))}"
+    if not run.finished:
+        line += "; finish it with --resume"
+    print_lines([line], err=True)
+
+
+def _print_tables(run: Run) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    from harness.render.terminal import run_tables
+
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+    console.line()
+    with console.capture() as captured:
+        for part in run_tables(run, console.width):
+            console.print(part, soft_wrap=isinstance(part, Text))
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))

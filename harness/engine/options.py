@@ -1,0 +1,23 @@
+"""The user's choices for an engine, and for one run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class EngineOptions:
+    jobs: int | None = None  # attempts at once; by default one per core
+    sandbox: bool = True
+    repeat: int | None = None  # attempts per cell, in place of the case's own number
+    pre: bool = False  # whether `latest` and a bisect take in pre-releases
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    strict: bool = False  # a skipped cell is a surprise
+    resume: bool = False  # finish the latest unfinished run of the same cells
+    changed: bool = False  # reuse earlier results whose key is the same
+    nightly: bool = False
+    shard: tuple[int, int] | None = None  # (2, 4) is the second of four
+    budget: float | None = None  # seconds, after which no cell starts

@@ -1,0 +1,263 @@
+"""Trying cells for a search: each attempt once, remembered, and repeated for a flaky bug."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar
+
+from msgspec.structs import replace as with_fields
+
+from harness.engine.core import FAULTS, Engine
+from harness.engine.events import Doing, Done, Note
+from harness.engine.flakiness import Rate
+from harness.engine.history import RECENT_RUNS
+from harness.envs.backend import AS_TYPED, Variation
+from harness.errors import HarnessError
+from harness.model.case import Case, Cell
+from harness.model.lock import Resolution, digest
+from harness.model.result import CellResult, Verdict
+from harness.model.symptom import Symptom, learn
+from harness.system.once import Once
+from harness.workspace.runs import Runs
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+QUICK_SECONDS = 5
+QUICK_ATTEMPTS = 6
+_SLOW_ATTEMPTS = 2
+_RATE_ATTEMPTS = 20
+_MOST_ERRORS_IN_A_ROW = 3
+_FAILING = ("fail", "flaky")
+
+
+class OutOfRuns(HarnessError):
+    """The search has used all the runs that it was allowed."""
+
+
+@dataclass(frozen=True)
+class Inconclusive:
+    """Why a search cannot take a cell's verdict as evidence. The cell's own result stands."""
+
+    reason: str
+    stored_as: Literal["error", "unbuildable"] = "error"  # its name in a stored search
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A cell as it was tried. With no `resolution` it could not be resolved."""
+
+    cell: Cell
+    resolution: Resolution | None
+    result: CellResult
+    inconclusive: Inconclusive | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        """What a search reports of it. One failure shows the bug, so a flaky cell fails."""
+        if self.inconclusive:
+            return self.inconclusive.stored_as
+        if self.result.verdict in _FAILING:
+            return "fail"
+        return self.result.verdict
+
+    @property
+    def reason(self) -> str:
+        if self.inconclusive:
+            return self.inconclusive.reason
+        return self.result.reason
+
+    @property
+    def evidence(self) -> bool | None:
+        """Whether the bug is there. None if this trial does not tell."""
+        return {"fail": True, "pass": False}.get(self.verdict)
+
+    @property
+    def passes(self) -> bool:
+        return self.evidence is False
+
+    @property
+    def resolved(self) -> Resolution:
+        """The resolution of a trial that is known to have run."""
+        assert self.resolution
+        return self.resolution
+
+    @property
+    def is_quick(self) -> bool:
+        return all(attempt.seconds < QUICK_SECONDS for attempt in self.result.attempts)
+
+    @property
+    def worth_repeating(self) -> int:
+        """How many attempts to spend on seeing whether its verdict is steady."""
+        return QUICK_ATTEMPTS if self.is_quick else _SLOW_ATTEMPTS
+
+
+def _recent_results(runs: Runs | None) -> dict[str, CellResult]:
+    """By result key."""
+    results: dict[str, CellResult] = {}
+    if runs:
+        for _, run in itertools.islice(runs.newest_first(), RECENT_RUNS):
+            results.update((result.key, result) for result in run.cells if result.key)
+    return results
+
+
+class Trials:
+    def __init__(
+        self, engine: Engine, pool: ThreadPoolExecutor, runs: Runs | None, most_runs: int | None
+    ) -> None:
+        self.engine = engine
+        self.pool = pool
+        self.rate = Rate(1, 1)
+        self.learnt: Symptom | None = None
+        self.runs = 0  # the distinct cells that had to be run, rather than remembered
+        self._most_runs = most_runs
+        self._samples: Once[CellResult] = Once()
+        self._counting = threading.Lock()
+        self._recent = _recent_results(runs)
+
+    def note(self, text: str) -> None:
+        self.engine.tell(Note(text))
+
+    def show(self, trial: Trial) -> Trial:
+        result = with_fields(trial.result, axes=trial.cell.shown)
+        no_evidence = trial.reason if trial.inconclusive else ""
+        self.engine.tell(Done(result, no_evidence))
+        return trial
+
+    def attempt(
+        self,
+        cell: Cell,
+        packages: Variation | Resolution = AS_TYPED,
+        *,
+        least: int = 1,
+        remember: bool = True,
+    ) -> Trial:
+        """One failure is enough. A pass takes `least` clean attempts, or more for a flaky bug."""
+        cell = replace(cell, case=self._with_symptom(cell.case))
+        resolution = None
+        try:
+            self.engine.admission.admit(cell)
+            if isinstance(packages, Resolution):
+                resolution = packages
+            else:
+                resolution = self.engine.resolve(cell, packages)
+            return self._repeat(cell, resolution, max(least, self.rate.repeats), remember)
+        except FAULTS as fault:
+            return Trial(cell, resolution, self.engine.failed(cell, fault, resolution).result)
+        finally:
+            self.engine.tell(Doing(cell, ""))
+
+    def _with_symptom(self, case: Case) -> Case:
+        if self.learnt and not case.symptoms:
+            return replace(case, symptoms=(self.learnt,))
+        return case
+
+    def _repeat(self, cell: Cell, resolution: Resolution, needed: int, remember: bool) -> Trial:
+        clean = 0
+        for number in range(2 * needed):
+            result = self._sample(cell, resolution, number, remember=remember)
+            clean += sum(attempt.outcome == "pass" for attempt in result.attempts)
+            is_hopeless = not clean and number + 1 >= min(needed, _MOST_ERRORS_IN_A_ROW)
+            if result.verdict in _FAILING or clean >= needed or is_hopeless:
+                break
+        if result.verdict == "pass" and clean < self.rate.repeats:
+            too_few = Inconclusive(f"only {clean} clean attempts among errors")
+            return Trial(cell, resolution, result, too_few)
+        return Trial(cell, resolution, result)
+
+    def _sample(
+        self, cell: Cell, resolution: Resolution, number: int, *, remember: bool = True
+    ) -> CellResult:
+        """One of a cell's numbered results. The first may come from a recent run."""
+        store = self.engine.store
+        key = self.engine.key(cell, resolution.lock)
+        name = digest(key, number)
+        is_first = number == 0
+
+        def recall_or_run() -> CellResult:
+            known = store.recall("results", name, CellResult)
+            if not known and is_first:
+                known = self._recent.get(key)
+            if known and remember:
+                return known
+            if is_first:
+                self._count_a_run()
+            result = self.engine.run(cell, resolution).result
+            if result.key and remember:
+                store.remember("results", name, result)
+            return result
+
+        return self._samples.get(name, recall_or_run)
+
+    def _count_a_run(self) -> None:
+        with self._counting:
+            if self._most_runs is not None and self.runs >= self._most_runs:
+                raise OutOfRuns("out of runs")
+            self.runs += 1
+
+    def calibrate(self, failing: Trial) -> Trial:
+        """Learns the symptom if the case has none, and measures how often this cell fails."""
+        if not failing.cell.case.symptoms:
+            self._learn_from(failing.result)
+        cell = replace(failing.cell, case=self._with_symptom(failing.cell.case))
+        failing = replace(failing, cell=cell)
+
+        if not self.rate.is_flaky:
+            self.rate = self._measure(failing, failing.worth_repeating)
+        if self.rate.is_flaky:
+            self.rate = rate = self._measure(failing, _RATE_ATTEMPTS)
+        if self.rate.is_flaky:
+            seen = f"{rate.failures} of {rate.attempts} attempts fail"
+            self.note(f"the bug is flaky: {seen}, so a pass takes {rate.repeats} clean ones")
+        self.engine.tell(Doing(cell, ""))
+        return failing
+
+    def _learn_from(self, result: CellResult) -> None:
+        failure = next(attempt for attempt in result.attempts if attempt.outcome == "fail")
+        self.learnt = learn(failure)
+        why = "the case has no symptom, so this one is learnt from the failing cell"
+        self.note(f"{why}: {self.learnt}")
+
+    def _measure(self, failing: Trial, attempts: int) -> Rate:
+        def sample(number: int) -> CellResult:
+            return self._sample(failing.cell, failing.resolved, number)
+
+        samples = math.ceil(attempts / self.engine.repeats(failing.cell))
+        outcomes: Counter[str] = Counter()
+        for result in self.each(range(samples), sample):
+            outcomes.update(attempt.outcome for attempt in result.attempts)
+        failures = max(1, outcomes["fail"])  # the one that was seen before counts
+        return Rate(failures, failures + outcomes["pass"])
+
+    def each(self, items: Iterable[T], work: Callable[[T], R]) -> list[R]:
+        return list(self.pool.map(work, items))
+
+    def first(self, holds: Callable[[T], bool]) -> Callable[[Sequence[T]], T | None]:
+        """For the minimiser: tries as many candidates at once as there are cores."""
+
+        def find(candidates: Sequence[T]) -> T | None:
+            for start in range(0, len(candidates), self.engine.jobs):
+                batch = candidates[start : start + self.engine.jobs]
+                for candidate, held in zip(batch, self.each(batch, holds), strict=True):
+                    if held:
+                        return candidate
+            return None
+
+        return find
+
+
+@contextmanager
+def trying(
+    engine: Engine, runs: Runs | None = None, most_runs: int | None = None
+) -> Iterator[Trials]:
+    probes = engine.cancellation.child()
+    with probes.threads(engine.jobs + 1) as pool:
+        yield Trials(engine, pool, runs, most_runs)
+        probes.cancel()  # a probe that was started ahead is no longer needed

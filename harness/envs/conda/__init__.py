@@ -1,0 +1,1 @@
+"""conda-forge, through py-rattler. It supplies the interpreters."""

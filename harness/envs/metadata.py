@@ -1,0 +1,94 @@
+"""What the installed packages declare of themselves and of each other. Nothing is run."""
+
+from __future__ import annotations
+
+import email.message
+import email.parser
+import re
+from collections.abc import Iterator
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+
+from harness.envs.environment import Environment
+from harness.envs.record import MODULE_ENDINGS
+from harness.model.wants import as_version
+
+_MARKERS = {
+    "linux": {"sys_platform": "linux", "os_name": "posix", "platform_system": "Linux"},
+    "macos": {"sys_platform": "darwin", "os_name": "posix", "platform_system": "Darwin"},
+    "windows": {
+        "sys_platform": "win32",
+        "os_name": "nt",
+        "platform_system": "Windows",
+        "platform_machine": "AMD64",
+    },
+}
+# The field with its indented lines. It can hold a thousand of them, which are slow to parse.
+_LICENCE = re.compile(r"^License:.*\n(?:[ \t].*\n)*", re.MULTILINE)
+# pytest; extra == "tests"
+_FOR_AN_EXTRA = re.compile(r"\bextra *==")
+
+
+def read_metadata(env: Environment, name: str) -> email.message.Message:
+    text = (env.dist_infos[name] / "METADATA").read_text("utf-8", "replace")
+    head = text.partition("\n\n")[0]
+    return email.parser.HeaderParser().parsestr(_LICENCE.sub("", head))
+
+
+def requirements(env: Environment, name: str) -> Iterator[Requirement]:
+    """What a package declares for this interpreter and platform, without extras."""
+    markers = {
+        "python_version": env.lock.interpreter.minor,
+        "python_full_version": env.lock.interpreter.version,
+        "platform_machine": env.lock.target.cpu,
+        "extra": "",
+        **_MARKERS[env.lock.target.platform],
+    }
+    for text in read_metadata(env, name).get_all("Requires-Dist") or ():
+        if _FOR_AN_EXTRA.search(text) and " or " not in text:  # most are, and parsing is slow
+            continue
+        try:
+            requirement = Requirement(text)
+            applies = not requirement.marker or requirement.marker.evaluate(markers)
+        except (InvalidRequirement, ValueError):
+            continue
+        if applies:
+            yield requirement
+
+
+def limits_by_package(env: Environment) -> dict[str, dict[str, SpecifierSet]]:
+    """For each package, what each of the others asks of it."""
+    limits: dict[str, dict[str, SpecifierSet]] = {}
+    for file in env.lock.files:
+        for needed in requirements(env, file.name):
+            limits.setdefault(canonicalize_name(needed.name), {})[file.name] = needed.specifier
+    return limits
+
+
+def contradictions(env: Environment) -> Iterator[str]:
+    """A note for each pin that was installed against another package's word."""
+    versions = env.lock.versions
+    for name in sorted(env.dist_infos):
+        for needed in requirements(env, name):
+            other = canonicalize_name(needed.name)
+            version = as_version(versions.get(other, ""))
+            if version and not needed.specifier.contains(version, prereleases=True):
+                declared = f"{name} {versions.get(name)} declares {other}{needed.specifier}"
+                yield f"{other} {version} is installed as asked, although {declared}"
+
+
+def clashes(env: Environment) -> Iterator[str]:
+    """A note for each set of packages that bring different code for one module."""
+    examples = {}
+    for path, files in env.contested.items():
+        contents = {env.record(file).hashes[path] for file in files}
+        if path.endswith(MODULE_ENDINGS) and len(contents) > 1:
+            names = " and ".join(file.name for file in files)
+            examples[names] = path
+    for names, path in examples.items():
+        yield (
+            f"{names} overwrite each other's files, such as {path}; "
+            "which one wins can differ between builds"
+        )

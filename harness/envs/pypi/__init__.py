@@ -1,0 +1,1 @@
+"""Packages from Python package indexes, resolved and installed by uv."""

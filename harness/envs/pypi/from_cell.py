@@ -1,0 +1,134 @@
+"""From a cell to the request that decides its lock."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+
+from msgspec.structs import replace
+
+from harness.envs.conda.interpreters import Interpreters
+from harness.envs.pypi.cuda_builds import CudaSelection
+from harness.envs.pypi.files import File, of_version, stable, uploaded_by
+from harness.envs.pypi.fit import Fit, newest_patch
+from harness.envs.pypi.index import Index
+from harness.envs.pypi.request import Request, named_day
+from harness.envs.pypi.wheels import Wheels
+from harness.errors import Unbuildable
+from harness.model.axis import Axis, packages_of
+from harness.model.case import Cell
+from harness.model.cuda import CudaTable
+from harness.model.lock import Target
+from harness.model.pythons import is_path, minor_number
+from harness.model.wants import parse_want
+
+
+def _extras(cell: Cell) -> dict[str, str]:
+    return {axis.name: axis.extras for axis in map(Axis.parse, cell.axes) if axis.extras}
+
+
+def _as_of(cell: Cell) -> str:
+    """`release` needs a pin to take its day from, and gives way to `latest`."""
+    typed = cell.axes.get("as_of", "release")
+    kinds = {parse_want(value).kind for value in packages_of(cell.axes).values()}
+    if typed == "release" and ("latest" in kinds or "pin" not in kinds):
+        return "today"
+    return typed
+
+
+def _has_base_packages(cell: Cell) -> bool:
+    return packages_of(cell.axes) == packages_of(cell.case.base)
+
+
+def _is_on_base_day(cell: Cell) -> bool:
+    if cell.axes.get("as_of", "release") != cell.case.base.get("as_of", "release"):
+        return False
+    return named_day(_as_of(cell)) is not None or _has_base_packages(cell)
+
+
+class Requests:
+    def __init__(
+        self,
+        index: Index,
+        interpreters: Interpreters,
+        wheels: Wheels,
+        cuda_table: Callable[[], CudaTable],
+        *,
+        pre: bool,
+    ) -> None:
+        self._index = index
+        self._interpreters = interpreters
+        self._wheels = wheels
+        self._cuda_table = cuda_table
+        self._pre = pre
+
+    def for_cell(self, cell: Cell, target: Target) -> tuple[Request, list[str]]:
+        """The request, and notes on how it departs from the axes."""
+        case = cell.case
+        notes: list[str] = []
+        wants = {}
+        latest = {}
+        local = []
+        for name, value in packages_of(cell.axes).items():
+            if value == "latest":
+                latest[name] = self._latest(cell, name, notes)
+                wants[name] = latest[name][0].version
+            elif parse_want(value).kind in ("path", "git"):
+                local.append(self._wheels.identify(name, value, case.folder))
+            else:
+                wants[name] = value
+        python = self._python(cell, latest, target, notes)
+        request = Request(
+            interpreter=self._interpreters.choose(python, target),
+            target=target,
+            installer=cell.axes.get("installer", "uv"),
+            as_of=_as_of(cell),
+            wants=wants,
+            extras=_extras(cell),
+            local=tuple(local),
+            indexes=case.indexes,
+            build=case.build,
+            trusted=case.trusted,
+            pre=self._pre and bool(latest),
+        )
+        if _is_on_base_day(cell):
+            firm = _has_base_packages(cell)
+            request = replace(request, constraints=dict(case.constraints), firm_constraints=firm)
+        if "cuda" in cell.axes:
+            selection = CudaSelection(self._index, self._cuda_table(), request, cell.axes["cuda"])
+            request = selection.apply()
+            notes += selection.notes
+        return request, notes
+
+    def _latest(self, cell: Cell, name: str, notes: list[str]) -> list[File]:
+        """The files of the newest release of the cell's day."""
+        listed_as = name
+        if "cuda" in cell.axes and (family := self._cuda_table().family(name)):
+            listed_as = family[0].cpu_package or name  # PyPI need not have the newest GPU build
+        files = self._index.newest(listed_as, cell.case.indexes, notes.append)
+        if not files:
+            raise Unbuildable(f"no index has a package named {name}")
+        versions = stable(uploaded_by(files, named_day(_as_of(cell))), pre=self._pre)
+        if not versions:
+            raise Unbuildable(f"{name} has no stable release")
+        return of_version(files, str(versions[-1]))
+
+    def _python(
+        self, cell: Cell, latest: Mapping[str, list[File]], target: Target, notes: list[str]
+    ) -> str:
+        """The cell's Python, raised as far as its `latest` packages need, if it may be."""
+        own = cell.axes["python"]
+        if is_path(own):
+            return os.path.abspath(cell.case.folder / os.path.expanduser(own))
+
+        def fits(python: str) -> bool:
+            fit = Fit(newest_patch(python), target, cell.case.build)
+            return all(fit.usable(name, files) for name, files in latest.items())
+
+        if not cell.python_may_rise or fits(own):
+            return own
+        for minor in self._interpreters.minors(target):
+            if minor_number(minor) > minor_number(own) and fits(minor):
+                notes.append(f"Python {minor} is used: the newest release no longer supports {own}")
+                return minor
+        return own

@@ -1,0 +1,115 @@
+"""One request for one day, as it is put to uv. The solver loosens it until uv can solve it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.envs.pypi import tags
+from harness.envs.pypi.files import File
+from harness.envs.pypi.request import Request
+from harness.envs.pypi.uv_config import Table
+from harness.envs.pypi.wheels import Wheel
+from harness.model.days import add_days
+from harness.model.wants import parse_want
+from harness.system import machine
+
+
+def _requirement(name: str, value: str, extras: str = "") -> str:
+    want = parse_want(value)
+    if want.kind == "pin":
+        return f"{name}{extras}=={want.text}"
+    if want.kind == "specifier":
+        return f"{name}{extras}{want.text}"
+    return f"{name}{extras}"
+
+
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+
+
+@dataclass
+class Problem:
+    request: Request
+    day: str | None  # None for today
+    local: dict[str, Wheel]
+    constraints: dict[str, str]
+    tools: list[str]
+    undated: set[str]  # packages that the day does not limit
+    offered: dict[str, tuple[File, ...]]
+    lacks_upload_times: bool = False  # some package is undated only because its index gives none
+    forced: set[str] = field(default_factory=set)
+    demanded_extras: dict[str, set[str]] = field(default_factory=dict)
+    wheels_only: set[str] = field(default_factory=set)
+    built: dict[tuple[str, str], Wheel] = field(default_factory=dict)  # by name and version
+
+    @property
+    def wanted(self) -> list[str]:
+        return [*self.request.wants, *self.local, *self.tools]
+
+    @property
+    def is_past(self) -> bool:
+        """Whether no new upload can change the answer."""
+        yesterday = add_days(machine.today(), -1)
+        if self.day is None or self.day >= yesterday:
+            return False
+        return not self.request.undated and not self.lacks_upload_times
+
+    @property
+    def offered_files(self) -> list[File]:
+        return [file for files in self.offered.values() for file in files]
+
+    @property
+    def metadata(self) -> list[Table]:
+        """What the source archives require, in the form of uv's `dependency-metadata`."""
+        return [
+            {
+                "name": wheel.name,
+                "version": version,
+                "requires-dist": list(wheel.requires),
+                "provides-extra": list(wheel.extras),
+            }
+            for (_, version), wheel in self.built.items()
+        ]
+
+    def write(self, folder: Path) -> list[str]:
+        """Writes uv's input files, and gives the words for `uv pip compile` in that folder."""
+        _write_lines(folder / "wanted.in", [*self._wants().values(), *self.tools])
+        _write_lines(folder / "constraints.in", self._constraints().values())
+        _write_lines(folder / "overrides.in", self._overrides())
+        words = ["wanted.in", "-c", "constraints.in", "--overrides", "overrides.in"]
+        words += ["--generate-hashes", "--no-sources"]
+        words += ["--python-version", self.request.interpreter.version]
+        words += ["--python-platform", tags.uv_platform(self.request.target)]
+        if self.request.pre:
+            words.append("--prerelease=allow")
+        for name in sorted(self.wheels_only):
+            words.append(f"--only-binary={name}")
+        if self.day:
+            words.append(f"--exclude-newer={self.day}T23:59:59Z")
+            for name in sorted(self.undated):
+                words.append(f"--exclude-newer-package={name}=false")
+        return words
+
+    def _wants(self) -> dict[str, str]:
+        extras = self.request.extras
+        lines = {}
+        for name, value in self.request.wants.items():
+            lines[name] = _requirement(name, value, extras.get(name, ""))
+        for name, wheel in self.local.items():
+            lines[name] = f"{name}{extras.get(name, '')} @ {wheel.path.as_uri()}"
+        return lines
+
+    def _constraints(self) -> dict[str, str]:
+        return {name: _requirement(name, value) for name, value in self.constraints.items()}
+
+    def _overrides(self) -> list[str]:
+        lines = self._wants() | self._constraints()
+        overrides = [lines[name] for name in sorted(self.forced)]
+        # An override replaces the whole requirement, so the extras that it had are said again.
+        values = self.request.wants | self.constraints
+        for name in sorted(self.forced - self.local.keys()):
+            for extras in sorted(self.demanded_extras.get(name, ())):
+                overrides.append(_requirement(name, values[name], f"[{extras}]"))
+        return overrides

@@ -1,0 +1,40 @@
+"""Everything that decides a lock. Equal requests are resolved once."""
+
+from __future__ import annotations
+
+import msgspec
+
+from harness.envs.pypi.files import File
+from harness.envs.pypi.fit import Fit
+from harness.model.lock import Interpreter, LockedFile, Target
+
+
+def named_day(as_of: str) -> str | None:
+    """The day, unless `as_of` is one of the words."""
+    if as_of in ("release", "today"):
+        return None
+    return as_of
+
+
+class Request(msgspec.Struct, frozen=True, kw_only=True):
+    interpreter: Interpreter
+    target: Target
+    installer: str = "uv"
+    as_of: str = "today"
+    wants: dict[str, str] = {}  # a version, a specifier or "*" by name
+    extras: dict[str, str] = {}
+    local: tuple[LockedFile, ...] = ()  # path and git values
+    constraints: dict[str, str] = {}
+    firm_constraints: bool = False  # a contradicted one is forced like a pin, and not dropped
+    may_force: tuple[str, ...] | None = None  # pins that may contradict a requirement; None: all
+    undated: tuple[str, ...] = ()  # packages that ignore the day
+    offered: dict[str, tuple[File, ...]] = {}  # files from a framework maker's own index
+    indexes: tuple[str, ...] = ()
+    build: tuple[str, ...] = ()
+    trusted: bool = True
+    pre: bool = False
+    add_tools: bool = True  # pip and setuptools
+
+    @property
+    def fit(self) -> Fit:
+        return Fit(self.interpreter.version, self.target, self.build)

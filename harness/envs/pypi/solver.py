@@ -1,0 +1,329 @@
+"""Solving one request for one day. uv solves; each of its refusals loosens the next try."""
+
+from __future__ import annotations
+
+import urllib.parse
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from harness.envs.conda.interpreters import Interpreters
+from harness.envs.conflict import Conflict
+from harness.envs.pypi import tags
+from harness.envs.pypi.files import File, of_version, version_in
+from harness.envs.pypi.index import Index
+from harness.envs.pypi.problem import Problem
+from harness.envs.pypi.request import Request
+from harness.envs.pypi.uv import Solution, Uv
+from harness.envs.pypi.uv_errors import NeedsBuild
+from harness.envs.pypi.wheels import BuildOptions, Wheels
+from harness.errors import Unbuildable
+from harness.model.lock import DEFAULT_INDEX, Lock, LockedFile, Resolution, digest
+from harness.model.wants import parse_want
+from harness.store.core import Store
+from harness.system import machine
+
+_TOOLS = ("pip", "setuptools")
+# uv starts the Python of `_refusing_builds` twice: in the folder with this file, to ask it its
+# version; and in a source tree, to build it. The second must die before the tree's code runs.
+_MARK = ".repro-resolve"
+_REFUSE = f"import os; os.path.exists('{_MARK}') or os._exit(9)\n"
+
+
+@dataclass(frozen=True)
+class Solved:
+    resolution: Resolution
+    lacks_upload_times: bool = False  # so a later upload could change it, whatever its day
+
+
+def _pins(values: Mapping[str, str]) -> list[str]:
+    return [name for name, value in values.items() if parse_want(value).kind == "pin"]
+
+
+def _filename(wheel: dict[str, Any]) -> str:
+    """The name of a wheel in a pylock.toml."""
+    if name := wheel.get("name"):
+        return str(name)
+    place = urllib.parse.unquote(wheel.get("url") or wheel["path"])
+    return place.rpartition("/")[2]
+
+
+class Solver:
+    def __init__(
+        self, store: Store, index: Index, uv: Uv, interpreters: Interpreters, wheels: Wheels
+    ) -> None:
+        self._store = store
+        self._index = index
+        self._uv = uv
+        self._interpreters = interpreters
+        self._wheels = wheels
+
+    def solve(self, request: Request, day: str | None) -> Solved:
+        solving = _Solving(self._index, self._wheels, request, day)
+        while True:
+            try:
+                solved = solving.accept(self._compile(solving.problem))
+            except (Conflict, NeedsBuild) as refusal:
+                if not solving.loosen(refusal):
+                    raise
+            else:
+                if solved:
+                    return solved
+
+    def _compile(self, problem: Problem) -> Solution:
+        python = self._refusing_builds(problem.request)
+        with self._store.scratch() as folder:
+            (folder / _MARK).touch()
+            words = [*problem.write(folder), "--no-build-isolation", "-p", str(python)]
+            config = self._uv.configure(
+                folder, problem.request.indexes, problem.offered_files, problem.metadata
+            )
+            return self._uv.compile(words, config, problem.wanted, is_past=problem.is_past)
+
+    def _refusing_builds(self, request: Request) -> Path:
+        """An environment in which a build that uv starts dies at once: ours are in the sandbox."""
+        python = self._interpreters.for_host(request.interpreter, request.target)
+
+        def build(folder: Path) -> None:
+            self._uv.make_venv(python.program, folder)
+            site = next(folder.glob("**/site-packages"))
+            (site / "refuse.pth").write_text(_REFUSE)
+
+        def is_intact(folder: Path) -> bool:
+            return any(folder.glob("**/site-packages/refuse.pth"))
+
+        key = f"solve-{digest(str(python.program))}"
+        return self._store.get("probes", key, build, is_intact)
+
+
+class _Solving:
+    """The tries of one request. A method that gives a bool says whether it changed the problem."""
+
+    def __init__(self, index: Index, wheels: Wheels, request: Request, day: str | None) -> None:
+        self._index = index
+        self._wheels = wheels
+        self._request = request
+        self._options = BuildOptions(
+            request.interpreter, request.target, request.indexes, request.trusted, day
+        )
+        self._pins = _pins(request.wants)
+        self._local = {file.name: file for file in request.local}
+        self._notes: list[str] = []
+        constraints = dict(request.constraints)
+        for name in (*self._pins, *self._local):
+            constraints.pop(name, None)
+        self.problem = Problem(
+            request,
+            day,
+            local={file.name: wheels.built(file, self._options) for file in request.local},
+            constraints=constraints,
+            tools=list(filter(self._is_added, _TOOLS)),
+            undated={*self._pins, *_pins(constraints), *request.undated},
+            offered=dict(request.offered),
+        )
+
+    def _is_added(self, tool: str) -> bool:
+        request = self._request
+        if not request.add_tools or tool in request.wants or tool in self._local:
+            return False
+        return not self._index.lacks(tool, request.indexes)
+
+    def _files(self, name: str, *, fresh: bool = False) -> list[File]:
+        if offered := self.problem.offered.get(name):
+            return list(offered)
+        return self._index.files(name, self._request.indexes, fresh=fresh)
+
+    def accept(self, solution: Solution) -> Solved | None:
+        """uv's answer as a lock. None if it cannot stand, and the problem was changed."""
+        if self._look_further(solution.passed_over):
+            return None
+        if self._undate(filter(self._has_no_upload_times, solution.passed_over)):
+            return None
+        files = [self._locked(package) for package in solution.packages]
+        if None in files:
+            return None
+        request = self._request
+        in_order = sorted(filter(None, files), key=lambda file: file.name)
+        resolution = Resolution(
+            Lock(request.interpreter, request.target, request.installer, tuple(in_order)),
+            as_of=self.problem.day or machine.today(),
+            notes=tuple(self._notes),
+            forced=tuple(sorted(self.problem.forced)),
+        )
+        return Solved(resolution, self.problem.lacks_upload_times)
+
+    def _has_no_upload_times(self, name: str) -> bool:
+        return not any(file.day for file in self._files(name))
+
+    def _locked(self, package: dict[str, Any]) -> LockedFile | None:
+        """None if the package cannot stay at this version."""
+        name = package["name"]
+        if name in self._local:
+            built = self.problem.local[name]
+            return replace(self._local[name], version=built.version, filename=built.path.name)
+        if wheel := self._best_wheel(package.get("wheels", ())):
+            return self._locked_wheel(name, package["version"], wheel)
+        if "sdist" not in package:
+            cure = "Give it as a package value instead"
+            raise Unbuildable(f"{name} is required from an address. {cure}")
+        return self._from_source(name, package["version"])
+
+    def _best_wheel(self, wheels: Iterable[dict[str, Any]]) -> dict[str, Any] | None:
+        """Of equally good ones the last, which has the highest build number."""
+        by_rank = {}
+        for wheel in wheels:
+            rank = tags.rank(
+                _filename(wheel), self._request.interpreter.version, self._request.target
+            )
+            if rank is not None:
+                by_rank[rank] = wheel
+        return by_rank[min(by_rank)] if by_rank else None
+
+    def _locked_wheel(self, name: str, version: str, wheel: dict[str, Any]) -> LockedFile:
+        filename = _filename(wheel)
+        sha256 = wheel.get("hashes", {}).get("sha256")
+        may_be_from_elsewhere = (
+            self._request.indexes or self._index.settings.extra or name in self.problem.offered
+        )
+        if sha256 and not may_be_from_elsewhere:  # which spares reading its page again
+            return LockedFile(name, version, filename, sha256)
+        listed = self._listed(name, filename, sha256)
+        return LockedFile(
+            name,
+            version=version_in(filename, name) or version,
+            filename=filename,
+            sha256=sha256 or self._wheels.sha256(listed, self._request.indexes),
+            index=listed.index,
+        )
+
+    def _listed(self, name: str, filename: str, sha256: str | None) -> File:
+        for file in self._files(name):
+            hashes_differ = sha256 and file.sha256 and sha256 != file.sha256
+            if file.filename == filename and not hashes_differ:
+                return file
+        return self._index.locate(name, filename, DEFAULT_INDEX)
+
+    def _from_source(self, name: str, version: str) -> LockedFile | None:
+        """Builds a release that has no fitting wheel, or else rules out the package's archives."""
+        release = of_version(self._files(name, fresh=True), version)
+        archives = [file for file in self._request.fit.usable(name, release) if not file.is_wheel]
+        if archives and (locked := self._try_to_build(name, version, archives[0])):
+            return locked
+        if name in self.problem.wheels_only:
+            raise Unbuildable(self._request.fit.why_not(name, version, self._files(name)))
+        self.problem.wheels_only.add(name)
+        return None
+
+    def _try_to_build(self, name: str, version: str, archive: File) -> LockedFile | None:
+        """None if the build fails, and another release's wheel may do instead."""
+        sha256 = self._wheels.sha256(archive, self._request.indexes)
+        locked = LockedFile(name, version, archive.filename, sha256, archive.index)
+        try:
+            self.problem.built[name, version] = self._wheels.built(locked, self._options)
+        except Unbuildable as error:
+            if error.transient or name in self._pins:
+                raise
+            if not any(file.is_wheel for file in self._files(name)):
+                raise
+            self._notes.append(f"{name} is taken as a wheel, since {error}")
+            return None
+        return locked
+
+    def loosen(self, refusal: Conflict | NeedsBuild) -> bool:
+        if isinstance(refusal, NeedsBuild):
+            if (refusal.name, refusal.version) in self.problem.built:
+                return False
+            self._from_source(refusal.name, refusal.version)
+            return True
+        return (
+            self._look_further(refusal.missing)
+            or self._leave_out_a_tool(refusal)
+            or self._undate(refusal.involved_among(refusal.undated))
+            or self._give_way(refusal)
+        )
+
+    def _look_further(self, names: Iterable[str]) -> bool:
+        """Offers uv a package that it could not see, from a place that it was not told of."""
+        for name in names:
+            # uv takes a refusal or a wrong page for an absence. Asking again raises that fault.
+            files = self._index.files(name, self._request.indexes, fresh=True)
+            is_in_an_index = files and files != self._index.linked(name)
+            if is_in_an_index or name in self.problem.offered:
+                continue
+            if found := self._at_the_makers(name) or files:
+                self.problem.offered[name] = tuple(found)
+                return True
+        return False
+
+    def _at_the_makers(self, name: str) -> list[File]:
+        """A package's files in the indexes that the request's frameworks come from."""
+        makers = {file.index for files in self._request.offered.values() for file in files}
+        return [file for maker in makers for file in self._index.page(maker, name)]
+
+    def _leave_out_a_tool(self, conflict: Conflict) -> bool:
+        for name in conflict.involved_among(self.problem.tools):
+            exists = bool(self._files(name))
+            if exists and name not in conflict.missing:
+                continue
+            self.problem.tools.remove(name)
+            if exists:
+                self._notes.append(f"{name} is left out: none fits the cell's day")
+            return True
+        return False
+
+    def _undate(self, names: Iterable[str]) -> bool:
+        """Frees from the day a package that it hid only because its files have no upload times."""
+        if not self.problem.day:
+            return False
+        for name in sorted(set(names) - self.problem.undated):
+            indexes = {file.index for file in self._files(name) if not file.day}
+            if DEFAULT_INDEX in indexes and self._request.as_of != "release":
+                problem = f"the index gives no upload times for {name}, which as_of needs"
+                cure = "Use an index that has them, or as_of: today"
+                raise Unbuildable(f"{problem}. {cure}", transient=True)
+            if indexes:
+                self.problem.undated.add(name)
+                self.problem.lacks_upload_times = True
+                self._notes.append(f"{name} is not dated: its index gives no upload times")
+                return True
+        return False
+
+    def _give_way(self, conflict: Conflict) -> bool:
+        """Constraints give way to pins, and declared requirements to both."""
+        for demand in conflict.demands:
+            if demand.extras:
+                self.problem.demanded_extras.setdefault(demand.on, set()).add(demand.extras)
+        for name in conflict.involved_among(self.problem.constraints):
+            if self._force_or_drop_constraint(name):
+                return True
+        forcible = {*self._pins, *self._local}
+        if self._request.may_force is not None:
+            forcible &= set(self._request.may_force)
+        further = set(conflict.involved_among(forcible)) - self.problem.forced
+        self.problem.forced |= further
+        return bool(further)
+
+    def _force_or_drop_constraint(self, name: str) -> bool:
+        problem = self.problem
+        value = problem.constraints[name]
+        exists = self._is_usable_pin(name, value)
+        if exists and self._request.firm_constraints:
+            if name in problem.forced:
+                return False
+            problem.forced.add(name)
+            return True
+        why = "the other packages rule it out" if exists else "no file of it fits the cell"
+        self._notes.append(f"the constraint {name} {value} is dropped: {why}")
+        del problem.constraints[name]
+        if name not in self._request.undated:
+            problem.undated.discard(name)
+        return True
+
+    def _is_usable_pin(self, name: str, value: str) -> bool:
+        want = parse_want(value)
+        if want.kind != "pin":
+            return False
+        return bool(self._request.fit.usable(name, of_version(self._files(name), want.text)))

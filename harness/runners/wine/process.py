@@ -1,0 +1,55 @@
+"""An attempt under Wine: its true status, and the signs that Wine itself let it down."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from harness.runners import warden
+from harness.runners.base import Ending, Job, Sink
+from harness.runners.process import WARDEN_VARIABLES, Child, Tail
+from harness.runners.wine.seh import FaultLog
+
+_FIRST_NT_FAULT = 0x80000000  # statuses from here on are faults, not codes that a script chose
+_WINE_STUB = 0x80000100
+# wine: Call from 7B0132AE to unimplemented function ucrtbase.dll.crealf, aborting
+_STUB_CALLED = re.compile(r"unimplemented function (?P<function>[^\s,]+)")
+# OSError: [WinError 120] Call not implemented
+_CALL_REFUSED = re.compile(rb"(?:WinError |error #?)120\b.{0,3} Call not implemented")
+
+
+class UnderWine(Child):
+    scaffolding = re.compile(rf"{warden.SCAFFOLDING.pattern}|^\S*wineserver\d*\b")
+
+    def __init__(self, job: Job, command: Sequence[str], output: Sink) -> None:
+        self._job = job
+        self._faults = FaultLog()
+        self._last_output = Tail(500)
+
+        def tee(data: bytes) -> None:
+            self._last_output.add(data)
+            output(data)
+
+        super().__init__(job, command, WARDEN_VARIABLES, tee)
+
+    def _on_stderr(self, data: bytes) -> None:
+        self._faults.add(data)
+
+    def finish(self) -> Ending:
+        super().finish()
+        messages = "\n".join(self._faults.messages)
+        status = warden.read_status(self._job)
+        if status is None or status.code == 0:
+            return Ending(diagnostics=messages)
+        exit_code = status.code
+        if status.code >= _FIRST_NT_FAULT and status.pid is not None:
+            exit_code = self._faults.first_fault(status.pid) or status.code
+        problem = self._lacking_function(exit_code, messages)
+        return Ending(exit_code=exit_code, problem=problem, diagnostics=messages)
+
+    def _lacking_function(self, exit_code: int, messages: str) -> str | None:
+        if called := _STUB_CALLED.search(messages):
+            return f"Wine lacks {called['function']}"
+        if exit_code == _WINE_STUB or _CALL_REFUSED.search(self._last_output.data):
+            return "Wine lacks a function that the script needs"
+        return None

@@ -1,0 +1,78 @@
+"""Reading Wine's `seh` debug channel for the fault that began a fatal chain.
+
+Wine can overflow its stack while it handles a fault, so the process's final status may not be the
+one that Windows gives. The channel also shows faults that the process survives, which do not count.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from typing import NamedTuple
+
+_ID = rb"[0-9a-f]{4,8}"
+# 0020:0024:trace:seh:dispatch_exception code=c0000005 flags=0
+_TRACE = re.compile(rb"(?P<process>%s):(?P<thread>%s):\w+:seh:(?P<text>.*)" % (_ID, _ID))
+_RAISED = re.compile(rb"(?:dispatch_exception|raise_exception) code=(?P<code>[0-9a-f]+)")
+_SURVIVED = re.compile(
+    rb"""
+      RtlRestoreContext                                       # an __except block took over
+    | call_vectored_handlers [ ] .* [ ]returned[ ]ffffffff    # EXCEPTION_CONTINUE_EXECUTION
+    | call_(?: handler | teb_handler | seh_handlers )         # the last is Wine 10's name for both
+      [ ] .* [ ]returned[ ]0\b                                # ExceptionContinueExecution
+    """,
+    re.VERBOSE,
+)
+# wine: Unhandled page fault on read access to 0000000000000000 at address 7BC5 (thread 0024)
+_UNHANDLED = re.compile(rb"wine: Unhandled .*thread (?P<thread>%s)" % _ID)
+# The first hexadecimal digit of a status that is a fault. A C++ exception's, for one, is E.
+_FAULT_DIGITS = (0x8, 0xC)
+_LONGEST_LINE = 4096
+_MOST_MESSAGES = 20
+
+
+class _Thread(NamedTuple):
+    process: int
+    id: int
+
+
+class FaultLog:
+    def __init__(self) -> None:
+        # Wine's own last words, such as those on a function that it lacks.
+        self.messages: deque[str] = deque(maxlen=_MOST_MESSAGES)
+        self._partial_line = b""
+        self._pending: dict[_Thread, int] = {}  # the first fault that a thread has not survived
+        self._fatal: dict[int, int] = {}  # by process
+
+    def add(self, data: bytes) -> None:
+        *lines, partial = (self._partial_line + data).split(b"\n")
+        self._partial_line = partial[-_LONGEST_LINE:]
+        for line in lines:
+            if trace := _TRACE.search(line):
+                thread = _Thread(int(trace["process"], 16), int(trace["thread"], 16))
+                self._add_trace(thread, trace["text"])
+            elif line.strip():
+                self._add_message(line)
+
+    def first_fault(self, process: int) -> int | None:
+        if process in self._fatal:
+            return self._fatal[process]
+        for thread, code in self._pending.items():
+            if thread.process == process:
+                return code
+        return None
+
+    def _add_trace(self, thread: _Thread, text: bytes) -> None:
+        if raised := _RAISED.match(text):
+            code = int(raised["code"], 16)
+            if code >> 28 in _FAULT_DIGITS:
+                self._pending.setdefault(thread, code)
+        elif _SURVIVED.match(text):
+            self._pending.pop(thread, None)
+
+    def _add_message(self, line: bytes) -> None:
+        self.messages.append(line[:400].decode("utf-8", "replace"))
+        if unhandled := _UNHANDLED.search(line):
+            for thread, code in self._pending.items():
+                if thread.id == int(unhandled["thread"], 16):
+                    self._fatal.setdefault(thread.process, code)

@@ -1,0 +1,123 @@
+"""Git repositories, cloned once into the store. Packages and checkouts both come from them."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from harness.errors import Unbuildable
+from harness.model.lock import digest
+from harness.model.redaction import redact
+from harness.model.text import one_line
+from harness.store.core import Store
+from harness.system.git import git
+from harness.system.once import Once
+from harness.system.tools import Output
+from harness.system.trees import remove_tree
+
+STORE_KINDS = ("git", "checkouts")
+_DEFAULT_BRANCH = "refs/default"  # where a mirror keeps the remote's HEAD
+_SHORTEST_HASH = 7
+
+
+def _must(done: Output, doing: str) -> str:
+    if not done.ok:
+        reason = redact(f"cannot {doing}: {one_line(done.errors)}")
+        raise Unbuildable(reason, transient=True, detail=done.errors)
+    return done.text.strip()
+
+
+def _start_mirror(folder: Path) -> None:
+    _must(git("init", "-q", "--bare", cwd=folder), "start a repository (is git installed?)")
+
+
+class Repositories:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._mirrors: Once[Path] = Once()
+        self._updated: Once[None] = Once()
+        self._commits: Once[str] = Once()
+        self._trees: Once[Path] = Once()
+
+    def commit(self, url: str, revision: str) -> str:
+        """The commit that a revision names now. A hash needs no network once it is here."""
+        return self._commits.get((url, revision), lambda: self._find_commit(url, revision))
+
+    def history(self, url: str, first: str, last: str) -> dict[str, str]:
+        """Commits and their days along the main line, oldest first. An open end is empty."""
+        if not first:
+            return self._log(url, self.commit(url, last or "HEAD"))
+        start = self.commit(url, first)
+        end = self.commit(url, last or "HEAD")
+        return self._log(url, "-1", start) | self._log(url, end, f"^{start}")
+
+    def clone(self, url: str, commit: str, folder: Path) -> None:
+        """A copy that shares no file with the store."""
+        mirror = self._mirror(url)
+        copied = git("clone", "-q", "--no-hardlinks", "--no-checkout", mirror, folder, cwd=mirror)
+        _must(copied, "copy the repository")
+        # A submodule's address may be relative to the origin's.
+        renamed = git("remote", "set-url", "origin", "--", redact(url), cwd=folder)
+        _must(renamed, "copy the repository")
+        _must(git("checkout", "-q", "--detach", commit, cwd=folder), f"check out {commit}")
+        if (folder / ".gitmodules").exists():
+            updated = git("submodule", "update", "-q", "--init", "--recursive", cwd=folder)
+            _must(updated, "fetch submodules")
+
+    def tree(self, url: str, commit: str) -> Path:
+        """The files of one commit."""
+
+        def build(folder: Path) -> None:
+            self.clone(url, commit, folder)
+            remove_tree(folder / ".git")
+
+        return self._trees.get(commit, lambda: self._store.get("checkouts", commit, build))
+
+    def _mirror(self, url: str) -> Path:
+        key = digest(redact(url))
+        return self._mirrors.get(url, lambda: self._store.get("git", key, _start_mirror))
+
+    def _fetch(self, url: str, *refs: str) -> Output:
+        mirror = self._mirror(url)
+        with self._store.locked(mirror):
+            for stale in mirror.glob("refs/**/*.lock"):  # left by a kill
+                stale.unlink()
+            done = git("fetch", "-q", "--prune", "--force", "--", url, *refs, cwd=mirror)
+            self._store.record_size(mirror)
+        return done
+
+    def _update(self, url: str) -> None:
+        fetched = self._fetch(url, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")
+        _must(fetched, f"fetch {url}")
+        self._fetch(url, f"HEAD:{_DEFAULT_BRANCH}")
+
+    def _look_up(self, url: str, revision: str) -> str:
+        """The commit in the mirror as it is. Empty if there is none."""
+        name = re.sub(r"^HEAD\b", _DEFAULT_BRANCH, revision)
+        words = ("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
+        return git(*words, cwd=self._mirror(url)).text.strip()
+
+    def _find_commit(self, url: str, revision: str) -> str:
+        known = self._look_up(url, revision)
+        is_hash = len(revision) >= _SHORTEST_HASH and known.startswith(revision)
+        if is_hash:
+            return known
+        try:
+            self._updated.get(url, lambda: self._update(url))
+        except Unbuildable:
+            is_known_tag = known and self._look_up(url, f"refs/tags/{revision}")
+            if is_known_tag:  # unlike a branch, it is not expected to have moved
+                return known
+            raise
+        if found := self._look_up(url, revision):
+            return found
+        # It may be a pull request's head, or a commit on no branch.
+        other = f"refs/other/{digest(revision)}"
+        if ":" not in revision and self._fetch(url, f"{revision}:{other}").ok:
+            return self._look_up(url, other)
+        raise Unbuildable(f"{redact(url)} has no revision '{revision}'")
+
+    def _log(self, url: str, *span: str) -> dict[str, str]:
+        words = ("log", "--first-parent", "--reverse", "--format=%H %cs", *span)
+        listed = _must(git(*words, cwd=self._mirror(url)), "list commits")
+        return dict(line.split() for line in listed.splitlines())

@@ -1,0 +1,24 @@
+"""Running git."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from harness.system.tools import Output, run_tool
+
+# A git hook that starts the harness sets these, and they would point git at the user's repository.
+_OF_THE_CALLER = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_NEVER_WAIT = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_HTTP_LOW_SPEED_LIMIT": "100",  # bytes a second
+    "GIT_HTTP_LOW_SPEED_TIME": "60",
+}
+_NO_BACKGROUND_WORK = ("-c", "core.fsmonitor=false", "-c", "gc.auto=0")
+
+
+def git(*words: str | Path, cwd: Path) -> Output:
+    env = dict(os.environ) | _NEVER_WAIT
+    for name in _OF_THE_CALLER:
+        env.pop(name, None)
+    return run_tool(["git", *_NO_BACKGROUND_WORK, *words], env=env, cwd=cwd)
