@@ -19,7 +19,7 @@ from harness.model.result import Culprit
 from harness.triage import search
 from harness.triage.blame import blame
 from harness.triage.links import links, upload_days
-from harness.triage.scales import Scale, is_range, scale_of
+from harness.triage.ranges import Range, is_range, read_range
 from harness.triage.starting import command_line, first_look
 from harness.workspace.arguments import axis_named
 
@@ -28,10 +28,10 @@ def bisect(trials: Trials, case: Case, pairs: Pairs, *, everything: bool = False
     axis, text, fixed = _split(case, pairs)
     base = one_cell(case, trials.engine.world, fixed)
     trials.engine.admission.admit(base)
-    scale = scale_of(trials.engine, base, axis, text)
+    values = read_range(trials.engine, base, axis, text)
     flags = ["--all"] if everything else []
     command = command_line("bisect", case, pairs, *flags)
-    return _Bisect(trials, base, scale, everything=everything).run(command)
+    return _Bisect(trials, base, values, everything=everything).run(command)
 
 
 def _split(case: Case, pairs: Pairs) -> tuple[Axis, str, Pairs]:
@@ -57,15 +57,15 @@ def _outcome(trial: Trial) -> tuple[str | None, str, str]:
 
 
 class _Bisect:
-    """A point is the index of a value on the scale."""
+    """A point is the index of a value in the range."""
 
-    def __init__(self, trials: Trials, base: Cell, scale: Scale, *, everything: bool) -> None:
+    def __init__(self, trials: Trials, base: Cell, values: Range, *, everything: bool) -> None:
         self._trials = trials
         self._base = base
-        self._scale = scale
-        self._size = len(scale.labels)
+        self._range = values
+        self._size = len(values.labels)
         self._everything = everything
-        self._variation = Variation(changed=scale.axis.key, may_force=())
+        self._variation = Variation(changed=values.axis.key, may_force=())
         self._start: int | None = None
         self._is_calibrated = False
         self._probes: dict[int, Future[Trial]] = {}
@@ -90,7 +90,7 @@ class _Bisect:
         base = first_look(self._trials, self._base, resolution)
         if base.evidence:
             self._calibrate(base)
-            self._start = self._scale.place_of(base.result)
+            self._start = self._range.place_of(base.result)
 
     def _calibrate(self, failing: Trial) -> None:
         """What was tried before the symptom and its rate were known counts for nothing."""
@@ -120,13 +120,13 @@ class _Bisect:
         """A day between two days of one lock has that lock too."""
         earlier = [other for other in self._tried if other <= point]
         later = [other for other in self._tried if other > point]
-        if not (self._scale.is_of_days and earlier and later):
+        if not (self._range.is_of_days and earlier and later):
             return None
         low = self._tried[max(earlier)]
         high = self._tried[min(later)]
         if _outcome(low) != _outcome(high):
             return None
-        return replace(low, cell=self._scale.cell(self._base, point))
+        return replace(low, cell=self._range.cell(self._base, point))
 
     def _try(self, point: int, known: search.Known) -> Trial:
         """Idle cores go to the points that may come next."""
@@ -144,9 +144,9 @@ class _Bisect:
             self._probes[point] = self._trials.pool.submit(self._probe, point)
 
     def _probe(self, point: int, least: int = 1) -> Trial:
-        cell = self._scale.cell(self._base, point)
+        cell = self._range.cell(self._base, point)
         trial = self._trials.attempt(cell, self._variation, least=least)
-        if self._scale.is_of_days and trial.resolution:
+        if self._range.is_of_days and trial.resolution:
             day = trial.resolution.as_of
             if day != cell.axes["as_of"]:
                 too_early = Inconclusive(f"nothing fits before {day}", stored_as="unbuildable")
@@ -164,18 +164,18 @@ class _Bisect:
         return next((trial for trial in trials if trial.evidence), None)
 
     def _edge(self, gap: search.Gap) -> Edge:
-        scale = self._scale
+        values = self._range
         engine = self._trials.engine
         after = self._tried[gap.after]
-        found = blame(self._trials, self._tried[gap.before], after, scale.axis.bare_key)
-        labels = scale.labels[gap.before], scale.labels[gap.after]
+        found = blame(self._trials, self._tried[gap.before], after, values.axis.bare_key)
+        labels = values.labels[gap.before], values.labels[gap.after]
 
-        days = {label: scale.days[label] for label in labels if label in scale.days}
+        days = {label: values.days[label] for label in labels if label in values.days}
         culprits = []
         addresses = []
         for culprit in found.culprits:
             addresses += links(engine, after, culprit)
-            if culprit.axis == scale.axis.bare_key:
+            if culprit.axis == values.axis.bare_key:
                 culprits.append(Culprit(culprit.axis, *labels))
             else:
                 culprits.append(culprit)
@@ -183,7 +183,7 @@ class _Bisect:
         return Edge(
             "broke" if gap.broke else "fixed",
             *labels,
-            untested=tuple(scale.labels[gap.before + 1 : gap.after]),
+            untested=tuple(values.labels[gap.before + 1 : gap.after]),
             culprits=tuple(culprits),
             companions=found.companions,
             days=days,
@@ -195,7 +195,7 @@ class _Bisect:
         reasons = {}
         distinct = set()
         for point in sorted(known):
-            label = self._scale.labels[point]
+            label = self._range.labels[point]
             trial = self._tried[point]
             verdicts[label] = trial.verdict
             if trial.evidence is None:
@@ -215,7 +215,7 @@ class _Bisect:
             confidence = round(rate.confidence(max(1, len(gaps))), 4)
         learnt = self._trials.learnt
         return Bisection(
-            axis=self._scale.axis.bare_key,
+            axis=self._range.axis.bare_key,
             probes=len(distinct),
             untested=tuple(reasons),
             edges=tuple(map(self._edge, gaps)),

@@ -23,7 +23,7 @@ _DAYS_BACK = 5 * 365  # where an open range of days starts, if no pin dates the 
 
 
 @dataclass(frozen=True)
-class Scale:
+class Range:
     axis: Axis
     labels: list[str]  # the values, as they are reported
     prefix: str = ""  # turns a label into a value of the axis
@@ -65,15 +65,15 @@ def is_range(name: str, text: str) -> bool:
     return not Axis.parse(name).is_variable and bool(split_range(text))
 
 
-def scale_of(engine: Engine, base: Cell, axis: Axis, text: str) -> Scale:
+def read_range(engine: Engine, base: Cell, axis: Axis, text: str) -> Range:
     try:
-        scale = _read_range(engine, base, axis, text)
+        found = _parse(engine, base, axis, text)
     except ValueError as error:
         raise BadInput(f"argument {axis.key}={text}: {error}") from None
-    if len(scale.labels) < 2:
-        problem = f"{axis.key}={text} holds {len(scale.labels)} value(s), and a bisect needs two"
+    if len(found.labels) < 2:
+        problem = f"{axis.key}={text} holds {len(found.labels)} value(s), and a bisect needs two"
         raise BadInput(f"{problem}. Widen the range.")
-    return scale
+    return found
 
 
 def _ends(text: str) -> tuple[str, str]:
@@ -81,29 +81,29 @@ def _ends(text: str) -> tuple[str, str]:
     return first.strip(), last.strip()
 
 
-def _read_range(engine: Engine, base: Cell, axis: Axis, text: str) -> Scale:
+def _parse(engine: Engine, base: Cell, axis: Axis, text: str) -> Range:
     if text.startswith("git+"):
         return _commits(engine, axis, text)
     if axis.key == "as_of":
-        return Scale(axis, _days(engine, base, *_ends(text.lower())))
+        return Range(axis, _days(engine, base, *_ends(text.lower())))
     if axis.key == "python":
         first, last = _ends(clean_value(axis.key, text))
-        return Scale(axis, python_range(first, last, engine.world))
+        return Range(axis, python_range(first, last, engine.world))
     if axis.is_package:
         return _releases(engine, base, axis, *_ends(text))
     raise ValueError(f"{axis.key} has no order. Bisect a package, as_of, python or git+URL@A..B.")
 
 
-def _commits(engine: Engine, axis: Axis, text: str) -> Scale:
+def _commits(engine: Engine, axis: Axis, text: str) -> Range:
     want = parse_git(text)
     first, last = _ends(want.revision)
     if last.startswith(("-", ".")):
         raise ValueError("write the commits as git+URL@A..B.")
     days = engine.stage.repositories.history(want.text, first, last)
-    return Scale(axis, list(days), prefix=f"git+{want.text}@", days=days)
+    return Range(axis, list(days), prefix=f"git+{want.text}@", days=days)
 
 
-def _releases(engine: Engine, base: Cell, axis: Axis, first: str, last: str) -> Scale:
+def _releases(engine: Engine, base: Cell, axis: Axis, first: str, last: str) -> Range:
     if last == "latest":
         last = ""
     if first or last:
@@ -119,7 +119,7 @@ def _releases(engine: Engine, base: Cell, axis: Axis, first: str, last: str) -> 
     releases = list(filter(counts, engine.backend.releases(base.case, axis)))
     versions = within([release.version for release in releases], first, last)
     days = {str(release.version): release.day for release in releases if release.day}
-    return Scale(axis, list(map(str, versions)), days=days)
+    return Range(axis, list(map(str, versions)), days=days)
 
 
 def _days(engine: Engine, base: Cell, first: str, last: str) -> list[str]:
