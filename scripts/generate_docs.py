@@ -49,7 +49,8 @@ def _case_reference() -> Iterator[str]:
     yield from _key_table("The case", schema.CaseShape)
     yield from _key_table("Axes: in `base`, a block, `where` and `exclude`", schema.AxesShape)
     yield from _key_table("A block also has", schema.BlockShape, leave_out=axis_keys)
-    yield from _key_table("A symptom", schema.SymptomShape)
+    yield from _key_table("A symptom, or an entry of `healthy`", schema.SymptomShape)
+    yield from _key_table("`slower`", schema.SlowerShape)
     yield from _key_table("An expectation", schema.ExpectShape)
 
 

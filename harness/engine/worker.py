@@ -14,7 +14,7 @@ from harness.engine.core import FAULTS, Engine, Finished
 from harness.errors import Skipped
 from harness.model.case import Cell
 from harness.model.lock import Resolution
-from harness.system.files import write_tree
+from harness.workspace.folder import write_folder
 
 _guard = threading.Lock()
 _engines: dict[str, Engine] = {}  # by `Ticket.run`
@@ -99,7 +99,7 @@ def _with_local_files(engine: Engine, cell: Cell) -> Cell:
     folder = engine.store.session / "cases" / case.digest
     with _guard:
         if not folder.exists():
-            write_tree(folder, case.contents, case.executables)
+            write_folder(folder, case.contents, case.executables, case.layout)
     return replace(cell, case=replace(case, folder=folder))
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from harness.model.axis import Axes, Axis, package_key, package_names
 from harness.model.lock import DIGEST_LENGTH, digest
 from harness.model.redaction import redact
-from harness.model.result import CaseSummary, CellResult, Role, Verdict
+from harness.model.result import CaseSummary, CellResult, Layout, Role, Verdict
 from harness.model.selector import Selector
 from harness.model.symptom import Symptom
 
@@ -91,11 +91,29 @@ class Case:
     nightly: bool = True
     draft: bool = False
     differs_from_report: tuple[str, ...] = ()
+    healthy: tuple[Symptom, ...] = ()
+    layout: Layout = field(default_factory=Layout)
+    keeps_stdout: bool = False  # whether attempts record what they print, whatever the symptom
 
     @cached_property
     def digest(self) -> str:
         """A hash of the case's files, and of the symptom, which a search may have learnt."""
-        return digest(self.summary.files, sorted(self.executables), self.symptoms, self.timeout)
+        symptoms = [symptom.hashed for symptom in self.symptoms]
+        parts = [self.summary.files, sorted(self.executables), symptoms, self.timeout]
+        later_fields = (self.healthy, self.layout, self.keeps_stdout)
+        if later_fields != ((), Layout(), False):  # so that a case of format 1 keeps its digest
+            parts += later_fields
+        return digest(*parts)
+
+    @property
+    def signs(self) -> tuple[Symptom, ...]:
+        """All that an attempt is watched for."""
+        return self.symptoms + self.healthy
+
+    @property
+    def reads_stdout(self) -> bool:
+        """Whether an attempt's stdout must be told apart from its stderr."""
+        return self.keeps_stdout or any(sign.prints or sign.slower for sign in self.signs)
 
     @cached_property
     def summary(self) -> CaseSummary:
@@ -107,6 +125,7 @@ class Case:
             source=self.source,
             differs_from_report=self.differs_from_report,
             files=hashes,
+            layout=self.layout,
         )
 
     @property
@@ -148,6 +167,7 @@ class Cell:
     block: str = ""  # the name of the block that it came from
     role: Role | None = None
     python_may_rise: bool = False  # whether a `latest` package may move it to a newer Python
+    python_is_default: bool = False  # whether nobody named its Python, so that its day may choose
 
     @cached_property
     def id(self) -> str:

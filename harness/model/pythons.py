@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
+import re
+
 OLDEST_MINOR = 6  # the harness runs cases on Python 3.6 and later
+# python, python3.8, python.exe
+_PYTHON_PROGRAM = re.compile(r"python[\d.]*(\.exe)?")
+
+
+def is_python_program(word: str) -> bool:
+    """Whether a command's first word stands for the cell's interpreter."""
+    return _PYTHON_PROGRAM.fullmatch(word) is not None
 
 
 def is_path(python: str) -> bool:

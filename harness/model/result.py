@@ -14,6 +14,10 @@ from harness.model.lock import digest
 Verdict = Literal["pass", "fail", "flaky", "error", "unbuildable", "skipped"]
 Outcome = Literal["pass", "fail", "error"]
 Role = Literal["control", "workaround"]
+# Where else an exception can go unhandled.
+Origin = Literal[
+    "thread", "task", "child process", "test", "expected failure", "exit handler", "finaliser"
+]
 RUN_FORMAT = 1
 
 # The exit codes of a run.
@@ -24,11 +28,28 @@ _INTERRUPTED = 130
 
 
 class Raised(msgspec.Struct, frozen=True):
-    """An exception."""
+    """An exception, or a warning."""
 
     type: str
     message: str
     classes: tuple[str, ...] = ()  # its class and each base class, with their modules
+    origin: Origin | None = None  # None for the main thread of the script's own process
+
+
+class Frame(msgspec.Struct, frozen=True):
+    """One call on a crashed thread's native stack."""
+
+    module: str  # the name of the shared library or program
+    function: str | None = None
+    package: str | None = None  # that installed the module
+
+
+class Layout(msgspec.Struct, frozen=True):
+    """What a case's folder holds beside the contents of its files. Each is named by its path."""
+
+    empty_folders: tuple[str, ...] = ()
+    links: dict[str, str] = {}  # each target is relative to its link
+    modes: dict[str, int] = {}  # those that differ from a new file's or folder's
 
 
 class Attempt(msgspec.Struct, frozen=True):
@@ -44,12 +65,23 @@ class Attempt(msgspec.Struct, frozen=True):
     log: str | None = None  # a path in the run's folder
     outcome: Outcome = "error"
     status: str | None = None
-    chain: tuple[Raised, ...] = ()  # the causes, contexts and group members of `exception`
+    # The causes, contexts and group members of `exception`, and then other unhandled exceptions.
+    chain: tuple[Raised, ...] = ()
     stack: str | None = None
     memory: tuple[tuple[float, int], ...] = ()  # samples of (seconds, MB)
     out_of_memory: bool = False
     # Why it is no evidence whatever the script did, such as a runner that could not start it.
     problem: str | None = None
+    warnings: tuple[Raised, ...] = ()  # watched only for a case that names one
+    child_crashes: tuple[str, ...] = ()  # the signal or status of each descendant that crashed
+    native_stack: tuple[Frame, ...] = ()  # innermost first
+    printed: str | None = None  # the start of stdout, for a case that looks at it
+
+    @property
+    def exceptions(self) -> tuple[Raised, ...]:
+        if self.exception is None:
+            return ()
+        return (self.exception, *self.chain)
 
     @property
     def started(self) -> bool:
@@ -124,6 +156,7 @@ class CaseSummary(msgspec.Struct, frozen=True):
     source: str | None = None
     differs_from_report: tuple[str, ...] = ()
     files: dict[str, str] = {}  # a short hash of each of its files
+    layout: Layout = Layout()
 
 
 class Culprit(msgspec.Struct, frozen=True):

@@ -11,7 +11,7 @@ _PREDEFINED_NAMES = {*dir(builtins), "__file__"}
 _COMPILE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
-def parse(source: str) -> ast.Module | None:
+def parse(source: str | bytes) -> ast.Module | None:
     """The syntax tree, or None if the source does not parse."""
     try:
         with warnings.catch_warnings():

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass
 
+import msgspec
 import regex
 
+from harness.model.axis import Axis
+from harness.model.literal import literal_pattern
 from harness.model.result import Attempt, Raised
 from harness.model.sizes import MB, describe_size
-from harness.model.status import describe_exit_code
+from harness.model.status import WINDOWS_STATUSES, describe_exit_code
+from harness.model.text import without_terminal_codes
 
 SEARCH_SECONDS = 2.0
 _MAX_LEARNT_LENGTH = 200  # characters of a message
+
+# Older names of OSError. The probe finds every other alias, in the process that raised.
+_OS_ERROR_ALIASES = ("ioerror", "environmenterror", "windowserror", "socket.error", "os.error")
+# The fields of format 1, which a case's digest holds even where they are unset.
+_ALWAYS_HASHED = ("exception", "message", "output", "signal", "exit_code", "hang", "memory_over")
 
 # {10000} or {1,10000}: compiling so many repeats takes too much time and memory.
 _HUGE_REPEAT = r"\{[0-9]*,?[0-9]{5,}"
@@ -59,6 +68,8 @@ def is_a(raised: Raised, name: str) -> bool:
     Of a dotted name's module only the top package counts, since a class is often defined in a
     private module: `pickle.PicklingError` is `_pickle.PicklingError`.
     """
+    if name.lower() in _OS_ERROR_ALIASES:
+        name = "OSError"
     wanted_module, _, wanted_class = name.rpartition(".")
     for qualified_name in raised.classes or (raised.type,):
         module, _, class_name = qualified_name.rpartition(".")
@@ -74,41 +85,86 @@ def _top_package(module: str) -> str:
 
 
 @dataclass(frozen=True)
+class Slower:
+    """A slowdown, as a ratio to a reference cell."""
+
+    than: tuple[tuple[str, str | None], ...]  # the axes that turn a cell into its reference
+    by: float
+
+    def __str__(self) -> str:
+        axes = ", ".join(f"{Axis.parse(key).label} {value or 'unset'}" for key, value in self.than)
+        return f"{self.by:g} times slower than with {axes}"
+
+
+@dataclass(frozen=True)
 class Symptom:
-    """One way in which a bug shows. Every field that is set must hold."""
+    """One way in which a bug shows, or a fixed run looks. Every field that is set must hold."""
 
     exception: str | None = None  # the name of a class
-    message: str | None = None  # a pattern, searched in the exception's text
+    message: str | None = None  # a pattern, searched in the exception's or the warning's text
     output: str | None = None  # a pattern, searched in stdout and stderr
     signal: str | None = None
     exit_code: int | None = None
     hang: bool | None = None
     memory_over: int | None = None  # bytes
+    prints: str | None = None  # literal text, searched in stdout
+    warning: str | None = None  # the name of a class
+    install: str | None = None  # a pattern, searched in the output of a failed install
+    slower: Slower | None = None
+
+    @property
+    def stdout_pattern(self) -> str | None:
+        if self.prints is None:
+            return None
+        return literal_pattern(self.prints)
+
+    @property
+    def is_raised(self) -> bool:
+        """Whether it is an exception or a warning, which are seen from inside the process."""
+        return bool(self.exception or self.message or self.warning)
+
+    @property
+    def hashed(self) -> msgspec.Raw:
+        """Its part of a case's digest. It is encoded here, since `digest` would sort the keys."""
+        fields = asdict(self).items()
+        kept = {key: value for key, value in fields if key in _ALWAYS_HASHED or value is not None}
+        return msgspec.Raw(msgspec.json.encode(kept))
 
     def matches(self, attempt: Attempt, seen: Collection[str]) -> bool:
-        """Whether an attempt showed it. `seen` holds the `output` patterns found in its log."""
-        if self.output is not None and self.output not in seen:
-            return False
-        if self.signal is not None and self.signal != attempt.signal:
-            return False
-        if self.exit_code is not None and self.exit_code != attempt.exit_code:
-            return False
+        """Whether an attempt showed it. `seen` holds the patterns that were found in its output."""
+        if self.install is not None or self.slower is not None:
+            return False  # no single run of a script shows these
+        for pattern in (self.output, self.stdout_pattern):
+            if pattern is not None and pattern not in seen:
+                return False
         if self.hang is not None and self.hang != attempt.timed_out:
             return False
         if self.memory_over is not None and attempt.peak_memory_mb * MB <= self.memory_over:
             return False
-        if self.exception is None and self.message is None:
-            return True
-        return self.raised_in(attempt) is not None
+        if not self._matches_ending(attempt):
+            return False
+        return not self.is_raised or self.raised_in(attempt) is not None
+
+    def _matches_ending(self, attempt: Attempt) -> bool:
+        if self.signal is not None:
+            return self.signal == attempt.signal or self.signal in attempt.child_crashes
+        if self.exit_code is not None:
+            status = WINDOWS_STATUSES.get(self.exit_code)
+            return self.exit_code == attempt.exit_code or status in attempt.child_crashes
+        return True
 
     def raised_in(self, attempt: Attempt) -> Raised | None:
-        """The first exception in the attempt's chain that has this class and message."""
-        if attempt.exception is None:
-            return None
-        for raised in (attempt.exception, *attempt.chain):
-            if self.exception is not None and not is_a(raised, self.exception):
+        """The attempt's first exception or warning that has this class and message."""
+        if self.warning is not None:
+            # A filter can turn a warning into an exception.
+            return self._first_of((*attempt.warnings, *attempt.exceptions), self.warning)
+        return self._first_of(attempt.exceptions, self.exception)
+
+    def _first_of(self, candidates: Iterable[Raised], class_name: str | None) -> Raised | None:
+        for raised in candidates:
+            if class_name is not None and not is_a(raised, class_name):
                 continue
-            if self.message is None or search(self.message, raised.message):
+            if self.message is None or _holds(self.message, raised.message):
                 return raised
         return None
 
@@ -116,10 +172,14 @@ class Symptom:
         parts = []
         if self.exception:
             parts.append(self.exception)
+        if self.warning:
+            parts.append(f"the warning {self.warning}")
         if self.message:
             parts.append(f"message /{self.message}/")
         if self.output:
             parts.append(f"output /{self.output}/")
+        if self.prints:
+            parts.append(f'prints "{" ".join(self.prints.split())}"')
         if self.signal:
             parts.append(self.signal)
         if self.exit_code is not None:
@@ -128,7 +188,15 @@ class Symptom:
             parts.append("a hang")
         if self.memory_over:
             parts.append(f"memory over {describe_size(self.memory_over)}")
+        if self.install:
+            parts.append(f"an install that fails with /{self.install}/")
+        if self.slower:
+            parts.append(str(self.slower))
         return ", ".join(parts)
+
+
+def _holds(pattern: str, message: str) -> bool:
+    return search(pattern, message) or search(pattern, without_terminal_codes(message))
 
 
 def generalise(message: str) -> str:

@@ -9,6 +9,7 @@ _TERMINAL_SEQUENCE = re.compile(
     r"""
       \x1b \[ [0-?]* [ -/]* [@-~]                       # colours and cursor moves (CSI)
     | \x1b \] [^\x07\x1b\n]{0,2000} (?: \x07 | \x1b\\ )  # window titles and links (OSC)
+    | \x1b [()] [0-9A-Z]                               # a character set, as `tput sgr0` chooses
     """,
     re.VERBOSE,
 )
@@ -27,8 +28,12 @@ _CHARACTERS_READ_PER_COLUMN = 20
 
 def plain(text: str) -> str:
     """The text without colour codes, and with any other control character spelt out."""
-    text = _TERMINAL_SEQUENCE.sub("", text)
-    return _UNPRINTABLE.sub(_spell_out, unify_line_ends(text))
+    return _UNPRINTABLE.sub(_spell_out, without_terminal_codes(text))
+
+
+def without_terminal_codes(text: str) -> str:
+    """The text that a terminal would show. Each state of a progress bar becomes a line."""
+    return unify_line_ends(_TERMINAL_SEQUENCE.sub("", text))
 
 
 def _spell_out(found: re.Match[str]) -> str:

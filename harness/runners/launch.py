@@ -11,6 +11,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from harness.envs.environment import SpellPath
 from harness.model.axis import variables_of
 from harness.model.case import Case
+from harness.model.pythons import is_python_program
 from harness.runners.base import Job
 from harness.system.bubblewrap import Mount
 from harness.system.files import read_inside
@@ -18,8 +19,6 @@ from harness.system.files import read_inside
 PRIVATE = PurePosixPath("/repro")  # where an isolated attempt finds its own folder
 PRIVATE_TMP = PurePosixPath("/tmp")
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
-# python, python3.8, python.exe
-_PYTHON_PROGRAM = re.compile(r"python[\d.]*(\.exe)?")
 _NETWORK_VARIABLE = re.compile(
     r"(https?|no|all)_proxy|SSL_CERT_FILE|REQUESTS_CA_BUNDLE|CURL_CA_BUNDLE", re.IGNORECASE
 )
@@ -62,7 +61,7 @@ def command(job: Job, view: View, python: str | None = None) -> list[str]:
     env = job.env
     python = python or view.spell(env.program)
     program, *arguments = job.command
-    if _PYTHON_PROGRAM.fullmatch(program):
+    if is_python_program(program):
         return [python, *arguments]
     if program.endswith(".py") and (job.folder / "work" / program).is_file():
         return [python, program, *arguments]

@@ -23,6 +23,8 @@ from harness.store.repositories import Repositories
 from harness.system.files import make_room, read_inside, write_tree
 from harness.system.once import Once
 from harness.system.tools import run_tool
+from harness.workspace.folder import write_folder
+from harness.workspace.scripts import command_of, files_to_run
 
 _INSIDE = Path(__file__).parents[1] / "inside"
 # The probe has a folder of its own, since that folder is put on the script's PYTHONPATH.
@@ -48,15 +50,10 @@ def _say_progress(say: Say, download: Download, done: int, size: int) -> None:
 
 
 def _own_command(cell: Cell, work: Path) -> tuple[str, ...]:
-    if cell.case.command and "script" not in cell.axes:
-        return cell.case.command
-    script = cell.script
-    if script.startswith("-"):  # or Python would take it for an option
-        script = f"./{script}"
-    if not cell.case.command and not (work / script).is_file():
+    if not cell.case.command and not (work / cell.script).is_file():
         problem = "is neither in the case's folder nor in the checkout"
-        raise Unbuildable(f"the script {script} {problem}")
-    return ("python", script)
+        raise Unbuildable(f"the script {cell.script} {problem}")
+    return command_of(cell)
 
 
 class Stage:
@@ -113,7 +110,7 @@ class Stage:
         if commit:
             tree = self.repositories.tree(parse_git(cell.axes["checkout"]).text, commit)
             shutil.copytree(tree, folder / "work", symlinks=True, dirs_exist_ok=True)
-        write_tree(folder / "work", cell.case.contents, cell.case.executables)
+        write_folder(folder / "work", files_to_run(cell), cell.case.executables, cell.case.layout)
         for place in files:  # an empty file for each to be mounted on
             make_room(folder, folder / place)
             (folder / place).touch()

@@ -6,18 +6,20 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import BadInput, suggest
 from harness.model.axis import SETTINGS, SUBJECT, Axis, package_key, package_names
 from harness.model.case import Block, Case, Download, Expectation, Matrix
 from harness.model.selector import Selector, clean_test
-from harness.model.symptom import Symptom
+from harness.model.symptom import Slower, Symptom
 from harness.model.values import clean_value, inner_path, names_local_path
 from harness.model.wants import parse_want, split_range
 from harness.workspace.document import Document, Place
 from harness.workspace.folder import read_folder
-from harness.workspace.schema import AxesShape, CaseShape, MatrixShape
+from harness.workspace.schema import AxesShape, CaseShape, MatrixShape, SlowerShape, SymptomShape
+from harness.workspace.scripts import with_runnable_scripts
 from harness.workspace.validate import validate
 
 CASE_FILE = "case.yaml"
@@ -177,6 +179,42 @@ def _expectations(document: Document, shape: CaseShape) -> Iterator[Expectation]
         yield Expectation(Selector(tests), rule.verdict)
 
 
+def _symptom(document: Document, place: Place, shape: SymptomShape, clean: Cleaner) -> Symptom:
+    fields = dict(shape)
+    if shape.slower:
+        fields["slower"] = _slower(document, (*place, "slower", "than"), shape.slower, clean)
+    return Symptom(**fields)
+
+
+def _slower(document: Document, place: Place, shape: SlowerShape, clean: Cleaner) -> Slower:
+    than = []
+    for key, values in _choices(document, place, shape.than, clean).items():
+        with _at(document, *place):
+            if len(values) > 1 or _is_range(key, values[0]):
+                raise ValueError(f"'than' names one reference cell. Give {key} one value.")
+        than.append((key, values[0]))
+    with _at(document, *place):
+        if not than:
+            raise ValueError(
+                "'than' is empty. Name the fast cell, as in {packages: {numpy: 1.26}}."
+            )
+    return Slower(tuple(than), shape.by)
+
+
+def _signs(document: Document, shape: CaseShape, key: str, clean: Cleaner) -> tuple[Symptom, ...]:
+    """The entries of `symptom` or `healthy`."""
+    entries = getattr(shape, key)
+    is_list = isinstance(document.data, dict) and isinstance(document.data.get(key), list)
+    signs = []
+    for number, entry in enumerate(entries):
+        place: Place = (key, number) if is_list else (key,)
+        with _at(document, *place):
+            if key == "healthy" and (entry.slower or entry.install):
+                raise ValueError("'slower' and 'install' are symptoms only. Remove it here.")
+        signs.append(_symptom(document, place, entry, clean))
+    return tuple(signs)
+
+
 def _first_package(base: dict[str, str], matrix: Matrix) -> str | None:
     for axes in (base, *(block.axes for block in matrix.blocks)):
         if names := package_names(axes):
@@ -206,9 +244,10 @@ def read_case(path: Path, name: str, *, check_paths: bool = True) -> Case:
     """
     document = Document(path)
     shape = validate(document, CaseShape)
-    contents, executables = read_folder(path.parent)
+    contents, executables, layout = read_folder(path.parent)
     contents[CASE_FILE] = contents.pop(path.name, b"") or path.read_bytes()
     in_checkout = any(block and any(block.checkout) for block in (shape.base, *shape.matrix))
+    only_installs = bool(shape.symptom) and all(symptom.install for symptom in shape.symptom)
     needs_script = not (shape.command or shape.draft or in_checkout)
 
     def clean(axis: str, text: str) -> str:
@@ -224,15 +263,17 @@ def read_case(path: Path, name: str, *, check_paths: bool = True) -> Case:
     every_cell_names_a_script = "script" in base or all(
         "script" in block.axes for block in matrix.blocks
     )
-    if needs_script and not every_cell_names_a_script:
+    if needs_script and not every_cell_names_a_script and not only_installs:
         with _at(document, "script"):
             check_script(shape.script, contents)
-    return Case(
+    case = Case(
         name=name,
         folder=path.parent.resolve(),
         contents=contents,
         executables=executables,
-        symptoms=tuple(Symptom(**dict(symptom)) for symptom in shape.symptom),
+        layout=layout,
+        symptoms=_signs(document, shape, "symptom", clean),
+        healthy=_signs(document, shape, "healthy", clean),
         base=base,
         matrix=matrix,
         expect=tuple(_expectations(document, shape)),
@@ -257,3 +298,6 @@ def read_case(path: Path, name: str, *, check_paths: bool = True) -> Case:
         tags=tuple(shape.tags),
         differs_from_report=tuple(shape.differs_from_report),
     )
+    if case.script in case.command:  # it may be a tool's input, which `files_to_run` can tell
+        return case
+    return replace(case, contents=with_runnable_scripts(case, [case.script]))

@@ -57,6 +57,18 @@ def _tidy_class_name(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip(" .:")
 
 
+def _not_a_collection(value: object) -> object:
+    if isinstance(value, list | dict):
+        raise ValueError("YAML reads this as a list or a mapping. Put the text in quotes.")
+    return value
+
+
+def _printed_text(text: str) -> str:
+    if not text.strip():
+        raise ValueError("this text is blank, so every script prints it. Write the wrong result.")
+    return text.strip()
+
+
 def _is_given(value: object) -> bool:
     """Whether a symptom's key asks for anything. An exit code of 0 does, though it is falsy."""
     return value is not None and value is not False and value != ""
@@ -108,6 +120,7 @@ Values = Annotated[
 ]
 
 Pattern = Annotated[Text, AfterValidator(check_pattern)]
+Printed = Annotated[Text, BeforeValidator(_not_a_collection), AfterValidator(_printed_text)]
 Signal = Annotated[Text, AfterValidator(parse_signal)]
 PackageName = Annotated[str, AfterValidator(_package_name)]
 Size = Annotated[
@@ -206,32 +219,60 @@ class BlockShape(AxesShape):
     """`control` or `workaround`: shown apart, and never counted as a reproduction."""
 
 
-# One entry of `symptom`.
+# The value of `slower`.
+class SlowerShape(Shape):
+    than: AxesShape
+    """One value per axis. Laid over a cell, they give its reference cell."""
+    by: Annotated[float, Field(gt=1)] = 2
+    """The least ratio of the two times that is the bug. Default: 2."""
+
+
+# One entry of `symptom` or `healthy`.
 class SymptomShape(Shape):
     exception: ClassName | None = None
-    """The class, or a base class, of the uncaught exception or of one in its chain."""
+    """The class, or a base class, of an exception that nothing handled, or of one in its chain."""
+    warning: ClassName | None = None
+    """The class, or a base class, of a warning, even one that Python's default filters hide."""
     message: Pattern | None = None
-    """A regular expression, searched in that exception's text."""
+    """A regular expression, searched in that exception's or warning's text."""
     output: Pattern | None = None
     """A regular expression, searched in stdout and stderr."""
+    prints: Printed | None = None
+    """Literal text in stdout, not inside a longer word or number. Runs of white space are equal."""
     signal: Signal | None = None
-    """The signal that killed the process, such as `SIGSEGV`."""
+    """The signal that killed the process or one of its children, such as `SIGSEGV`."""
     exit_code: ExitCode | None = None
     """The exit code: signed, unsigned or hexadecimal."""
     hang: bool | None = None
     """The script is still running at its timeout."""
     memory_over: Size | None = None
     """The process tree's memory passes this size, such as `2GB`."""
+    slower: SlowerShape | None = None
+    """The script takes `by` times as long as in a reference cell."""
+    install: Pattern | None = None
+    """A regular expression, searched in the output of a failed install. No script is needed."""
 
     @model_validator(mode="after")
     def _says_something(self) -> SymptomShape:
-        if not any(_is_given(value) for _, value in self):
+        given = [key for key, value in self if _is_given(value)]
+        if not given:
             cure = "Give it a key such as `exception`, or remove it."
             raise ValueError(f"this symptom would match anything. {cure}")
+        cure = "Make them two entries."
         if self.signal and self.exit_code is not None:
-            cure = "Make them two entries."
             raise ValueError(f"a process ends by a signal or with an exit code, never both. {cure}")
+        if self.exception and self.warning:
+            raise ValueError(f"one entry names an exception or a warning, not both. {cure}")
+        for key in ("slower", "install"):
+            if key in given and len(given) > 1:
+                raise ValueError(f"'{key}' takes no other key beside it. {cure}")
         return self
+
+
+Symptoms = Annotated[
+    list[SymptomShape],
+    BeforeValidator(_listed, json_schema_input_type=SymptomShape | list[SymptomShape]),
+]
 
 
 # One entry of `expect`.
@@ -276,11 +317,10 @@ class CaseShape(MatrixShape):
     """Seconds for one attempt. Default: 300."""
     repeat: Annotated[int, Field(ge=1, le=10_000)] = 1
     """Attempts per cell. Default: 1."""
-    symptom: Annotated[
-        list[SymptomShape],
-        BeforeValidator(_listed, json_schema_input_type=SymptomShape | list[SymptomShape]),
-    ] = []
+    symptom: Symptoms = []
     """How the bug shows: one entry, or a list of which any may match."""
+    healthy: Symptoms = []
+    """What a fixed run looks like, shaped like `symptom`. A run that shows neither is an error."""
     base: AxesShape | None = None
     """The reporter's environment: one value per axis."""
     expect: list[ExpectShape] = []
