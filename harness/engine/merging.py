@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from harness.engine.events import Listener, Note
 from harness.engine.history import StoredResult
 from harness.errors import BadInput
 from harness.model.case import Case
+from harness.model.lock import digest
 from harness.model.result import CaseSummary, CellResult, Change, Run
 from harness.workspace.runs import Runs, StoredRun
 
@@ -19,11 +21,11 @@ def merge(into: Runs, parts: Sequence[StoredRun], tell: Listener) -> Run:
     runs = [part.read() for part in parts]
     missing_shards = _missing_shards(runs, tell)
     best = _best_results(zip(parts, runs, strict=True), tell)
-    cases = _cases_of(best)
+    cases = _cases_of(best, tell)
 
     stored, merged = into.create()
-    merged = replace(_with_facts_of(runs, merged), missing_shards=missing_shards)
-    stored.begin(merged, cases)
+    merged = replace(_with_facts_of(runs, cases, merged), missing_shards=missing_shards)
+    stored.begin(merged, cases.values())
     best.sort(key=lambda one: (one.result.case, one.result.number))
     cells = tuple(_copy(one, stored) for one in best)
 
@@ -87,22 +89,35 @@ def _best_results(parts: Iterable[tuple[StoredRun, Run]], tell: Listener) -> lis
     return list(best.values())
 
 
-def _cases_of(results: Iterable[StoredResult]) -> list[Case]:
-    """The stored copy of each case, from the first run that has one."""
-    cases = {}
+def _cases_of(results: Iterable[StoredResult], tell: Listener) -> dict[str, Case]:
+    """The stored copy of each case, from the first run that has it unchanged."""
+    sources: dict[str, dict[str, StoredResult]] = defaultdict(dict)
     for one in results:
-        name = one.result.case
-        if name not in cases and (one.stored.folder / "cases" / name).is_dir():
-            cases[name] = one.stored.case(name)
-    return list(cases.values())
+        if one.result.case in one.run.cases:
+            sources[one.result.case][one.run.id] = one
+
+    cases = {}
+    for name, by_run in sources.items():
+        for one in by_run.values():
+            with suppress(BadInput):
+                cases[name] = one.stored.verified_case(name, one.run.cases[name])
+                break
+        versions = {digest(one.run.cases[name].files) for one in by_run.values()}
+        if name not in cases:
+            tell(Note(f"{name}: no run has its files unchanged, so it cannot be replayed"))
+        elif len(versions) > 1:
+            tell(Note(f"{name}: its files differ between the runs; a replay takes the first's"))
+    return cases
 
 
-def _with_facts_of(runs: Sequence[Run], merged: Run) -> Run:
+def _with_facts_of(runs: Sequence[Run], cases: Mapping[str, Case], merged: Run) -> Run:
     summaries: dict[str, CaseSummary] = {}
     changes: dict[str, Change] = {}
     for run in runs:
         summaries.update(run.cases)
         changes.update({change.id: change for change in run.changes})
+    for name, case in cases.items():  # a summary must describe the copy that is stored with it
+        summaries[name] = case.summary
     return replace(
         merged,
         plan=runs[0].plan,

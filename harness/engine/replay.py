@@ -5,10 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from harness.engine.history import StoredResult
+from harness.errors import BadInput
 from harness.model.case import Case, Cell
 from harness.model.lock import Resolution
 from harness.model.result import Run
 from harness.workspace.runs import StoredRun
+from harness.workspace.stored_copy import RESTORE
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,15 @@ def replay(stored: StoredRun) -> Plan:
 
 
 def _cases_of(stored: StoredRun, run: Run) -> dict[str, Case]:
-    """Each case, with as many repeats as the run had: `--repeat` may have raised them."""
-    cases: dict[str, Case] = {}
+    """Each case, with as many repeats as the run had: `--repeat` may have changed them."""
+    repeats: dict[str, int] = {}
     for result in run.cells:
-        case = cases.get(result.case) or stored.case(result.case)
-        if len(result.attempts) > case.repeat:
-            case = replace(case, repeat=len(result.attempts))
-        cases[result.case] = case
+        repeats[result.case] = max(repeats.get(result.case, 0), len(result.attempts))
+
+    cases = {}
+    for name, count in repeats.items():
+        if name not in run.cases:
+            raise BadInput(f"the run {run.id} does not list the files of {name}. {RESTORE}")
+        case = stored.verified_case(name, run.cases[name])
+        cases[name] = replace(case, repeat=count or case.repeat)
     return cases

@@ -20,10 +20,11 @@ from msgspec.structs import replace
 from harness.errors import BadInput, suggest
 from harness.model.case import Case
 from harness.model.lock import Lock
-from harness.model.result import RUN_FORMAT, CellResult, Run
+from harness.model.result import RUN_FORMAT, CaseSummary, CellResult, Run
 from harness.system.files import read_inside, write_atomically, write_tree
 from harness.system.trees import remove_tree
 from harness.workspace.cases import CASE_FILE, read_case
+from harness.workspace.stored_copy import RESTORE, check_copy, with_layout
 from harness.workspace.text import decode
 
 log = logging.getLogger(__name__)
@@ -93,19 +94,26 @@ class StoredRun:
                 continue  # an empty line, or one that a kill cut short
 
     def case(self, name: str) -> Case:
-        """A case as it was when the run began."""
+        """The stored copy of a case, unchecked, for a view to show."""
         file = self.folder / "cases" / name / CASE_FILE
         return read_case(file, name, check_paths=False)
 
+    def verified_case(self, name: str, summary: CaseSummary) -> Case:
+        """A case that is fit to run again. Raises BadInput if its copy is not what the run had."""
+        check_copy(self.folder / "cases" / name, summary)
+        return with_layout(self.case(name), summary.layout)
+
     def lock(self, lock_id: str) -> Lock:
         name = _lock_file(lock_id)
+        path = self.folder / name
         try:
-            data = read_inside(self.folder, name)
-            return msgspec.json.decode(data, type=Lock)
+            lock = msgspec.json.decode(read_inside(self.folder, name), type=Lock)
         except (ValueError, msgspec.MsgspecError):
-            path = self.folder / name
             cure = "Copy the run's whole folder."
             raise BadInput(f"{path}: the lock is missing or damaged. {cure}") from None
+        if lock.id != lock_id:
+            raise BadInput(f"{path}: the lock was edited, for its hash differs. {RESTORE}")
+        return lock
 
     def log(self, name: str | None) -> bytes:
         """A log by its path in the run's folder. Empty if there is none."""
@@ -127,7 +135,9 @@ class StoredRun:
     def begin(self, run: Run, cases: Iterable[Case]) -> None:
         """Stores a copy of each case, and the run as unfinished."""
         for case in cases:
-            write_tree(self.folder / "cases" / case.name, case.contents, case.executables)
+            copy = self.folder / "cases" / case.name
+            remove_tree(copy)  # a resumed run's copy may hold files that the case has lost since
+            write_tree(copy, case.contents, case.executables)
         unfinished = replace(run, finished=False)
         write_atomically(self._file, to_json(unfinished))
 
