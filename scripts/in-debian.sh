@@ -28,7 +28,7 @@ if [ ! -e "$tree.ready" ]; then
   mkdir -p "$tree"
   debootstrap --variant=minbase "$release" "$tree" >/dev/null
   enter env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends \
-    bubblewrap ca-certificates git openssl python3-venv wine wine64 >/dev/null
+    bubblewrap ca-certificates git locales openssl python3-venv tzdata wine wine64 >/dev/null
   touch "$tree.ready"
 fi
 

@@ -18,6 +18,7 @@ from harness.envs.pypi import backend as pypi
 from harness.envs.pypi.index import Index
 from harness.model.cuda import CudaTable
 from harness.model.lock import Target
+from harness.runners import regional
 from harness.runners.base import Runner
 from harness.runners.docker.runner import Docker
 from harness.runners.local import Local
@@ -35,6 +36,7 @@ _STORE_KINDS = (
     *repositories.STORE_KINDS,
     *downloads.STORE_KINDS,
     *wine_prefix.STORE_KINDS,
+    *regional.STORE_KINDS,
 )
 _DEFAULT_OPTIONS = EngineOptions()
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from harness.api.assembly import Assembly
 from harness.engine.events import Listener, Note, ignore
 from harness.errors import HarnessError
+from harness.runners import regional
 from harness.runners.base import Check, Runner
 from harness.runners.gpus import find_gpus
 from harness.store import pruning
@@ -49,7 +50,7 @@ def doctor(*, install: bool = False, listener: Listener = ignore) -> Diagnosis:
 
 
 def _missing(runners: Sequence[Runner]) -> list[SystemPackage]:
-    packages = []
+    packages = regional.missing_packages()
     for runner in runners:
         packages += runner.missing_packages()
     if machine.PLATFORM == "linux" and not shutil.which("git"):

@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from harness.engine import judging
 from harness.engine.admission import Admission, cuda_of
+from harness.engine.attempts import Attempts
 from harness.engine.events import Doing, Listener, slow_steps
 from harness.engine.options import EngineOptions
 from harness.engine.slots import Slots
@@ -24,7 +25,6 @@ from harness.model.lock import Lock, Resolution, digest
 from harness.model.redaction import redact
 from harness.model.result import CellResult, Gpu
 from harness.runners import gpus
-from harness.runners.observe import Observation, observe
 from harness.runners.staging import Stage
 from harness.store.core import Store
 from harness.system import cancellation, machine
@@ -34,6 +34,8 @@ log = logging.getLogger(__name__)
 # What can keep a cell from running. Each becomes the cell's verdict, and stops no other cell.
 FAULTS = (Skipped, Unbuildable, OSError)
 _LONGEST_BUILD_LOG = 2**20
+# Part of every result key. It is raised when the same cell could now get another verdict.
+_RULES = 2
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,8 @@ class Engine:
         runner = self.admission.runner(cell)
         where = (machine.kind(), runner.fingerprint(cell), runner.sandboxed, cards)
         commit = self.stage.commit(cell)
-        return digest(lock.id, cell.case.digest, run_time_axes, commit, where, self.repeats(cell))
+        repeats = self.repeats(cell)
+        return digest(lock.id, cell.case.digest, run_time_axes, commit, where, repeats, _RULES)
 
     @contextmanager
     def install(self, cell: Cell, lock: Lock) -> Iterator[Installation]:
@@ -127,39 +130,33 @@ class Engine:
         self, installation: Installation, cell: Cell, resolution: Resolution, commit: str | None
     ) -> Finished:
         commit = commit or self.stage.commit(cell)
-        observations = []
+        runner = self.admission.runner(cell)
+        judged = []
         with self.borrow_gpu(cell) as gpu, self.slots.take(cell.case.name):
+            attempts = Attempts(self.stage, runner, installation, cell, commit, gpu)
+            attempts.check_settings()
             for step in _attempt_names(self.repeats(cell)):
                 self.tell(Doing(cell, step))
-                observations.append(self._attempt(installation, cell, commit, gpu))
+                judged.append(attempts.make())
+                self.slots.expect(cell.case.name, judged[-1].attempt.peak_memory_mb)
 
-        runner = self.admission.runner(cell)
-        result = judging.judge_cell(cell, observations, installation.env, runner.traits.name)
+        observations = [one.seen for one in judged]
+        result = judging.judge_cell(cell, judged, installation.env, runner.traits.name)
         if judging.may_be_reused(result):
             result = replace(result, key=self.key(cell, resolution.lock))
         if gpu:
             gpu = replace(gpu, cuda_runtime=observations[-1].cuda_runtime)
         modules = set[str]().union(*(seen.modules for seen in observations))
+        notes = [*resolution.notes, *installation.notes, *attempts.notes, *result.notes]
         result = replace(
             self._with_setting(result, cell, resolution),
             imported=installation.env.owners(modules),
-            notes=tuple(dict.fromkeys(resolution.notes + installation.notes)),
+            notes=tuple(dict.fromkeys(notes)),
             sandboxed=runner.sandboxed,
             commit=commit,
             gpu=gpu,
         )
         return Finished(result, resolution.lock, tuple(seen.log for seen in observations))
-
-    def _attempt(
-        self, installation: Installation, cell: Cell, commit: str | None, gpu: Gpu | None
-    ) -> Observation:
-        patterns = [symptom.output for symptom in cell.case.symptoms if symptom.output]
-        installation.bytecode.compile_expected()
-        with self.stage.job(cell, installation.env, commit, gpu) as job:
-            seen = observe(self.admission.runner(cell), job, patterns)
-        self.slots.expect(cell.case.name, seen.attempt.peak_memory_mb)
-        installation.bytecode.compile_imported(seen.modules | seen.preloaded)
-        return seen
 
     def _with_setting(
         self, result: CellResult, cell: Cell, resolution: Resolution | None

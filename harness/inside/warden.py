@@ -20,6 +20,8 @@ import time
 PLACE = sys.argv[1] + "/" + sys.argv[2]
 PR_SET_CHILD_SUBREAPER = 36
 SECONDS_TO_WRITE_STACK = 0.3
+SECONDS_TO_DRAIN = 5
+MOST_STDOUT_BYTES = 2**26
 CANNOT_START = 127
 
 
@@ -68,7 +70,18 @@ def adopt_orphans():
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def become_command(job):
+def copy_stdout(pipe, done):
+    """Passes the script's stdout on to the log, and keeps a copy that has no stderr in it."""
+    with open(PLACE + ".stdout", "wb", buffering=0) as copy:
+        for data in iter(lambda: os.read(pipe, 65536), b""):
+            if copy.tell() < MOST_STDOUT_BYTES:
+                copy.write(data)
+            while data:
+                data = data[os.write(1, data) :]
+    done.release()
+
+
+def become_command(job, stdout):
     """Runs in the forked child, and never returns."""
     command = job["command"]
     program = command[0]
@@ -78,6 +91,7 @@ def become_command(job):
             os.dup2(os.open("/dev/null", os.O_RDONLY), 0)
         if job["merge"]:
             os.dup2(1, 2)
+        os.dup2(stdout, 1)
         for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT):
             signal.signal(number, signal.SIG_DFL)
         if "/" in program:
@@ -131,12 +145,21 @@ def end_orphans():
 
 
 def run(job):
-    if job["reap"] and sys.platform == "linux":
+    reaps = job["reap"] or job["copy_stdout"]  # an orphan would hold the pipe open
+    if reaps and sys.platform == "linux":
         adopt_orphans()
+    stdout = 1
+    if job["copy_stdout"]:
+        pipe, stdout = os.pipe()
     pid = os.fork()
     if pid == 0:
-        become_command(job)
+        become_command(job, stdout)
 
+    copying = _thread.allocate_lock()
+    if job["copy_stdout"]:
+        os.close(stdout)
+        copying.acquire()
+        _thread.start_new_thread(copy_stdout, (pipe, copying))
     if job["terminal"]:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
     else:
@@ -147,8 +170,9 @@ def run(job):
         report("%d %d" % (exit_code(status), peak_memory_bytes(usage)))
 
     send(-pid, signal.SIGKILL)
-    if job["reap"]:
+    if reaps:
         end_orphans()
+    copying.acquire(timeout=SECONDS_TO_DRAIN)
 
 
 if __name__ == "__main__":

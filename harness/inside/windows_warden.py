@@ -21,6 +21,8 @@ KILL_ON_JOB_CLOSE = 0x2000
 EXTENDED_LIMITS = 9
 EXTENDED_LIMITS_WORDS = 36
 LIMIT_FLAGS_WORD = 4
+SECONDS_TO_DRAIN = 2  # an orphan may hold the pipe open
+MOST_STDOUT_BYTES = 2**26
 
 
 def report(text, ending=".end"):
@@ -38,7 +40,17 @@ def tie_descendants_to_this_process(kernel):
     kernel.AssignProcessToJobObject(tree, ctypes.c_void_p(THIS_PROCESS))
 
 
-def startup_info(job):
+def copy_stdout(pipe, done):
+    with open(PLACE + ".stdout", "wb", buffering=0) as copy:
+        for data in iter(lambda: os.read(pipe, 65536), b""):
+            if copy.tell() < MOST_STDOUT_BYTES:
+                copy.write(data)
+            while data:
+                data = data[os.write(1, data) :]
+    done.release()
+
+
+def startup_info(job, stdout):
     """What subprocess.STARTUPINFO would hold, without the cost of importing it."""
 
     class Startup:
@@ -48,9 +60,10 @@ def startup_info(job):
     if not job["terminal"]:
         Startup.dwFlags = _winapi.STARTF_USESTDHANDLES
         Startup.hStdInput = msvcrt.get_osfhandle(os.open(os.devnull, os.O_RDONLY))
-        Startup.hStdOutput = Startup.hStdError = msvcrt.get_osfhandle(1)
-        os.set_handle_inheritable(Startup.hStdInput, True)
-        os.set_handle_inheritable(Startup.hStdOutput, True)
+        Startup.hStdOutput = msvcrt.get_osfhandle(stdout)
+        Startup.hStdError = msvcrt.get_osfhandle(1)
+        for handle in (Startup.hStdInput, Startup.hStdOutput, Startup.hStdError):
+            os.set_handle_inheritable(handle, True)
     return Startup
 
 
@@ -58,6 +71,8 @@ def variables(job):
     env = {}
     if job["inherit"]:
         env.update(os.environ)
+        # It has set Wine's time zone. The C runtime would misread a name such as Asia/Tokyo.
+        env.pop("TZ", None)
     env.update(job["env"])
     return env
 
@@ -72,7 +87,10 @@ def run(job):
     kernel.SetErrorMode(NO_ERROR_DIALOGS)
     tie_descendants_to_this_process(kernel)
 
-    startup = startup_info(job)
+    stdout = 1
+    if job["copy_stdout"]:
+        pipe, stdout = os.pipe()
+    startup = startup_info(job, stdout)
     env = variables(job)
     try:
         process, _, pid, _ = _winapi.CreateProcess(
@@ -90,11 +108,17 @@ def run(job):
         report("problem %s cannot be started: %s" % (job["command"], error.strerror))
         return
 
+    copying = _thread.allocate_lock()
+    if job["copy_stdout"]:
+        os.close(stdout)
+        copying.acquire()
+        _thread.start_new_thread(copy_stdout, (pipe, copying))
     if job["listen"]:
         _thread.start_new_thread(end_on_request, ())
     _winapi.WaitForSingleObject(process, _winapi.INFINITE)
     code = _winapi.GetExitCodeProcess(process)
     report("%d 0 %d" % (code, pid))  # the peak memory is not measured
+    copying.acquire(timeout=SECONDS_TO_DRAIN)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,8 @@ Role = Literal["control", "workaround"]
 Origin = Literal[
     "thread", "task", "child process", "test", "expected failure", "exit handler", "finaliser"
 ]
+# The script's work is done, or goes on, in spite of an exception there.
+HARMLESS_ORIGINS = ("expected failure", "exit handler", "finaliser")
 RUN_FORMAT = 1
 
 # The exit codes of a run.
@@ -72,6 +74,8 @@ class Attempt(msgspec.Struct, frozen=True):
     out_of_memory: bool = False
     # Why it is no evidence whatever the script did, such as a runner that could not start it.
     problem: str | None = None
+    # Why it is no evidence although nothing went wrong, such as tests that were never called.
+    missing: str | None = None
     warnings: tuple[Raised, ...] = ()  # watched only for a case that names one
     child_crashes: tuple[str, ...] = ()  # the signal or status of each descendant that crashed
     native_stack: tuple[Frame, ...] = ()  # innermost first
@@ -82,6 +86,12 @@ class Attempt(msgspec.Struct, frozen=True):
         if self.exception is None:
             return ()
         return (self.exception, *self.chain)
+
+    @property
+    def disrupting_exception(self) -> Raised | None:
+        """The first one that kept some of the script's work from being done."""
+        disrupting = (one for one in self.exceptions if one.origin not in HARMLESS_ORIGINS)
+        return next(disrupting, None)
 
     @property
     def started(self) -> bool:

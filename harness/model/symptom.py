@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
 
@@ -16,6 +17,7 @@ from harness.model.status import WINDOWS_STATUSES, describe_exit_code
 from harness.model.text import without_terminal_codes
 
 SEARCH_SECONDS = 2.0
+_MOST_SPANS = 2000
 _MAX_LEARNT_LENGTH = 200  # characters of a message
 
 # Older names of OSError. The probe finds every other alias, in the process that raised.
@@ -60,6 +62,14 @@ def search(pattern: str, text: str) -> bool:
     """
     found = regex.search(pattern, text, regex.MULTILINE, timeout=SEARCH_SECONDS, concurrent=True)
     return found is not None
+
+
+def spans_of(pattern: str, text: str) -> list[tuple[int, int]]:
+    """Where the first matches lie. It raises as `search` does."""
+    matches = regex.finditer(
+        pattern, text, regex.MULTILINE, timeout=SEARCH_SECONDS, concurrent=True
+    )
+    return [found.span() for found in itertools.islice(matches, _MOST_SPANS)]
 
 
 def is_a(raised: Raised, name: str) -> bool:
@@ -229,7 +239,6 @@ def learn(attempt: Attempt) -> Symptom:
         return Symptom(hang=True)
     if attempt.signal:
         return Symptom(signal=attempt.signal)
-    if attempt.exception:
-        pattern = generalise(attempt.exception.message)
-        return Symptom(exception=attempt.exception.type, message=pattern or None)
+    if raised := attempt.disrupting_exception:
+        return Symptom(exception=raised.type, message=generalise(raised.message) or None)
     return Symptom(exit_code=attempt.exit_code)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Protocol
 
 from harness.envs.environment import Environment
 from harness.model.case import Cell
 from harness.model.lock import Target
-from harness.model.result import Gpu
+from harness.model.result import Gpu, Raised
 from harness.model.runner import RunnerTraits
 from harness.system.packages import SystemPackage
 from harness.system.process_tree import Sample
@@ -18,6 +18,30 @@ from harness.system.process_tree import Sample
 MOST_PROCESSES = 1000
 Sink = Callable[[bytes], None]
 Say = Callable[[str], None]  # tells the user of slow work, such as pulling an image
+
+
+@dataclass(frozen=True)
+class Mode:
+    """How an attempt departs from the plain one."""
+
+    console: bool = False  # on Windows, stdout has a console's encoding and not a pipe's
+    debugger: bool = False  # a crash stops in a debugger, which records the native stack
+
+
+@dataclass(frozen=True)
+class Supplement:
+    """Folders of this machine that a cell needs, such as its locale's."""
+
+    # Each variable lists its folders, which the script can read.
+    search_paths: Mapping[str, tuple[Path, ...]] = field(default_factory=dict)
+
+    @property
+    def folders(self) -> list[Path]:
+        return [folder for folders in self.search_paths.values() for folder in folders]
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {name: ":".join(map(str, paths)) for name, paths in self.search_paths.items()}
 
 
 @dataclass(frozen=True)
@@ -30,8 +54,11 @@ class Job:
     inside: Path  # holds the warden and the probe
     command: tuple[str, ...]
     files: Mapping[str, Path]  # files of the store, by their place below `folder`
+    etc: Path  # what a sandbox shows as /etc
+    supplement: Supplement
     gpu: Gpu | None = None
     terminal: bool = False  # whether it takes over the user's stdin and stdout
+    mode: Mode = Mode()
 
 
 @dataclass(frozen=True)
@@ -42,6 +69,9 @@ class Ending:
     out_of_memory: bool = False
     problem: str | None = None  # how the runner itself let the script down
     diagnostics: str = ""  # the runner's own last messages
+    child_crashes: tuple[str, ...] = ()  # as in an attempt, where only the runner sees them
+    # What the system that the runner imitates would have raised, where the runner went on.
+    passed_over: tuple[Raised, ...] = ()
 
 
 @dataclass(frozen=True)

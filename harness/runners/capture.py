@@ -2,22 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-import regex
-
-from harness.model.symptom import search
+from harness.model.symptom import spans_of
+from harness.model.text import without_terminal_codes
+from harness.runners.echoes import echoes_in
 
 KEPT_BYTES = 2**19  # of the head, and again of the tail
 _WINDOW_BYTES = 2**20  # searched at a time
 _OVERLAP_BYTES = 2**14  # between two windows, and so the longest match that is sure to be found
-_COLOUR_CODE = regex.compile(r"\x1b\[[0-9;]*m")
+
+
+def as_text(output: bytes | bytearray, encoding: str) -> str:
+    """Python writes in its stdout's encoding, but a C library or a child may still write UTF-8."""
+    if encoding == "utf-8":
+        return output.decode("utf-8", "replace")
+    lines = []
+    for line in output.splitlines(keepends=True):
+        try:
+            lines.append(line.decode("utf-8"))
+        except UnicodeDecodeError:
+            lines.append(line.decode(encoding, "replace"))
+    return "".join(lines)
+
+
+def _readings(text: str) -> list[str]:
+    """The text as it was written and, if that differs, as a terminal shows it."""
+    written = text.replace("\r\n", "\n")
+    return list(dict.fromkeys([written, without_terminal_codes(written)]))
 
 
 class Capture:
-    def __init__(self, patterns: Iterable[str] = ()) -> None:
+    """`encoding` is asked late, since only the running script can tell."""
+
+    def __init__(
+        self, patterns: Iterable[str] = (), encoding: Callable[[], str] = lambda: "utf-8"
+    ) -> None:
         self.seen: set[str] = set()  # the patterns that were found
+        self.echoed: set[str] = set()  # those found in the source lines of a traceback
         self.too_slow: str | None = None  # one that could not be searched in time
+        self._encoding = encoding
         self._wanted = set(patterns)
         self._head = bytearray()
         self._tail = bytearray()
@@ -38,7 +62,10 @@ class Capture:
         log = self._head
         if cut := self._size - len(self._head) - len(tail):
             log = log + f"\n[... {cut:,} bytes cut ...]\n".encode()
-        return bytes(log + tail)
+        encoding = self._encoding()
+        if encoding == "utf-8":
+            return bytes(log + tail)
+        return as_text(log + tail, encoding).encode()
 
     def _keep(self, data: bytes) -> None:
         self._size += len(data)
@@ -62,17 +89,32 @@ class Capture:
         return newline + 1
 
     def _search(self, data: bytearray) -> None:
-        text = data.decode("utf-8", "replace").replace("\r\n", "\n")
-        texts = [text]
-        if "\x1b" in text:
-            texts.append(_COLOUR_CODE.sub("", text))
+        if not self._wanted:
+            return
+        text = as_text(data, self._encoding())
         for pattern in list(self._wanted):
-            try:
-                is_found = any(search(pattern, one) for one in texts)
-            except TimeoutError:
-                self.too_slow = pattern
-                self._wanted.remove(pattern)
-                continue
-            if is_found:
+            if self.is_in(pattern, text):
                 self.seen.add(pattern)
-                self._wanted.remove(pattern)
+        self._wanted -= {*self.seen, self.too_slow}
+
+    def is_in(self, pattern: str, text: str) -> bool:
+        """Whether some output holds a pattern, other than in a line of source that it quotes."""
+        try:
+            return self._is_printed(pattern, _readings(text))
+        except TimeoutError:
+            self.too_slow = pattern
+            return False
+
+    def _is_printed(self, pattern: str, texts: list[str]) -> bool:
+        *with_codes, shown = texts
+        spans = spans_of(pattern, shown)
+        if not spans:  # the pattern may ask for the codes themselves
+            return any(spans_of(pattern, text) for text in with_codes)
+        echoes = list(echoes_in(shown))
+        for span in spans:
+            echo = next((echo for echo in echoes if echo.holds(*span)), None)
+            if echo is None:
+                return True
+            if echo.is_of_failure:
+                self.echoed.add(pattern)
+        return False

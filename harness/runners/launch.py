@@ -22,8 +22,6 @@ SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _NETWORK_VARIABLE = re.compile(
     r"(https?|no|all)_proxy|SSL_CERT_FILE|REQUESTS_CA_BUNDLE|CURL_CA_BUNDLE", re.IGNORECASE
 )
-# Windows has no signal with which to ask for a stack, so the probe dumps one just before the end.
-_DUMP_AT = 0.9
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,8 @@ def writable_mounts(folder: Path) -> list[Mount]:
 
 
 def readable_mounts(job: Job) -> list[Mount]:
-    mounts = [(path, path) for path in (job.env.path, job.env.python.home, job.inside)]
+    folders = [job.env.path, job.env.python.home, job.inside, *job.supplement.folders]
+    mounts = [(path, path) for path in folders]
     for place, source in job.files.items():
         mounts.append((source, Path(PRIVATE, place)))
     return mounts
@@ -81,7 +80,7 @@ def variables(job: Job, view: View, system_path: str, *, isolated: bool) -> dict
     if job.env.is_windows:
         found |= _windows_variables(job, view, system_path)
     else:
-        found |= _unix_variables(job, view, system_path)
+        found |= _unix_variables(job, view, system_path) | job.supplement.variables
     if job.gpu:
         found["CUDA_VISIBLE_DEVICES"] = job.gpu.uuid
     if not isolated:  # nothing else keeps the script's bytecode out of the store
@@ -101,14 +100,17 @@ def _network_variables(case: Case) -> dict[str, str]:
 def _windows_variables(job: Job, view: View, system_path: str) -> dict[str, str]:
     home = job.env.python.home
     folders = (job.env.scripts, home, home / "Library" / "bin")
-    return {
+    variables = {
         "PATH": ";".join([*map(view.spell, folders), system_path]),
         "USERPROFILE": view.place("home"),
         "TEMP": view.spell(view.tmp),
         "TMP": view.spell(view.tmp),
-        "PYTHONIOENCODING": "utf-8:backslashreplace",
         "CUDA_VISIBLE_DEVICES": "-1",  # Windows takes an empty variable for an unset one
     }
+    # Tcl looks for its scripts beside the program, which is the environment's copy of Python.
+    if start_script := next(home.glob("Library/lib/tcl*/init.tcl"), None):
+        variables["TCL_LIBRARY"] = view.spell(start_script.parent)
+    return variables
 
 
 def _unix_variables(job: Job, view: View, system_path: str) -> dict[str, str]:
@@ -134,11 +136,4 @@ def _probe_variables(job: Job, view: View, python_path: str | None) -> dict[str,
     if python_path:
         folders.append(python_path)
     separator = ";" if job.env.is_windows else ":"
-    found = {
-        "PYTHONPATH": separator.join(folders),
-        "REPRO_PROBE": view.place("probe"),
-        "REPRO_DEADLINE": str(job.cell.case.timeout * _DUMP_AT),
-    }
-    if job.gpu:
-        found["REPRO_GPU"] = "1"
-    return found
+    return {"PYTHONPATH": separator.join(folders), "REPRO_PROBE": view.place("probe")}

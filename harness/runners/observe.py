@@ -3,23 +3,39 @@
 from __future__ import annotations
 
 import signal
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
-from harness.model.result import Attempt
+from harness.model.pythons import is_python_program, minor_number
+from harness.model.result import HARMLESS_ORIGINS, Attempt, Raised
 from harness.model.sizes import MB
 from harness.model.status import SIGNALS, WINDOWS_STATUSES
-from harness.model.text import one_line
+from harness.model.text import one_line, without_terminal_codes
 from harness.runners import warden
 from harness.runners.base import Ending, Job, Runner
-from harness.runners.capture import Capture
-from harness.runners.probe import ProbeFiles
+from harness.runners.capture import Capture, as_text
+from harness.runners.probe import ProbeFiles, Unhandled, fatal_signal, write_orders
+from harness.runners.tracebacks import printed_exceptions
 from harness.runners.watching import Watched, watch
 from harness.system import machine
+from harness.system.files import free_bytes
 
 _LONGEST_STACK = 20_000
+_LONGEST_PRINTED = 20_000
+_KILLED_BY_SIGNAL = 128  # a shell's exit code is this plus the signal's number
+# What a shell says of a command that a signal ended.
+_SHELL_WORDS = {
+    "SIGSEGV": "Segmentation fault",
+    "SIGABRT": "Abort",
+    "SIGBUS": "Bus error",
+    "SIGILL": "Illegal instruction",
+    "SIGFPE": "Floating",
+    "SIGTRAP": "Trace/",
+    "SIGKILL": "Killed",
+    "SIGTERM": "Terminated",
+}
 
 
 @dataclass(frozen=True)
@@ -29,16 +45,73 @@ class Observation:
     attempt: Attempt
     log: bytes
     patterns_seen: frozenset[str] = frozenset()
+    patterns_echoed: frozenset[str] = frozenset()  # found only in a traceback's source lines
     search_timed_out: bool = False
+    stdout: str = ""  # for a case that reads it
+    unhandled: tuple[Unhandled, ...] = ()
+    passed_over: tuple[Raised, ...] = ()  # see `Ending`
+    test_runner: str | None = None
+    ran_a_test: bool = False
+    free_disk_bytes: int | None = None  # where the attempt's folder lies, as it ended
     modules: frozenset[str] = frozenset()  # that the script imported
     preloaded: frozenset[str] = frozenset()  # that came with the interpreter's start
     used_gpu: bool = False
     cuda_runtime: str | None = None
 
 
-def observe(runner: Runner, job: Job, patterns: Iterable[str]) -> Observation:
-    """`patterns` are searched in the output as it streams by, since the log keeps only its ends."""
-    capture = Capture(patterns)
+def observe(runner: Runner, job: Job) -> Observation:
+    """The output is searched as it streams by, since the log keeps only its ends."""
+    signs = job.cell.case.signs
+    capture = Capture((sign.output for sign in signs if sign.output), partial(_encoding_of, job))
+    write_orders(job)
+    attempt, ending = _run_to_its_end(runner, job, capture)
+    log = capture.close()
+    if ending.diagnostics and attempt.exit_code != 0:
+        log += f"\n[{runner.traits.name}] {ending.diagnostics}\n".encode()
+
+    probe = ProbeFiles(job.folder)
+    modules, preloaded = probe.modules()
+    log_text = without_terminal_codes(log.decode("utf-8", "replace"))
+    minor = minor_number(job.env.lock.interpreter.minor)
+    unhandled = probe.unhandled()
+    unhandled += printed_exceptions(log_text, minor, has_probe=bool(preloaded))
+    dumps = probe.dumps()
+    attempt = _with_crashes(attempt, job, ending, dumps, log_text)
+    attempt = _with_exceptions(attempt, unhandled, dumps)
+    attempt = replace(attempt, warnings=tuple(probe.warnings()))
+
+    seen = set(capture.seen)
+    stdout = ""
+    if job.cell.case.reads_stdout:
+        stdout = without_terminal_codes(as_text(warden.read_stdout(job), probe.output_encoding()))
+        attempt = replace(attempt, printed=stdout[:_LONGEST_PRINTED])
+        patterns = filter(None, (sign.stdout_pattern for sign in signs))
+        seen.update(pattern for pattern in patterns if capture.is_in(pattern, stdout))
+    cuda_runtime = probe.cuda_runtime()
+    return Observation(
+        attempt=attempt,
+        log=log,
+        patterns_seen=frozenset(seen),
+        patterns_echoed=frozenset(capture.echoed - seen),
+        search_timed_out=capture.too_slow is not None,
+        stdout=stdout,
+        unhandled=tuple(unhandled),
+        passed_over=ending.passed_over,
+        test_runner=probe.test_runner(),
+        ran_a_test=probe.has_run_a_test(),
+        free_disk_bytes=free_bytes(job.folder),
+        modules=modules,
+        preloaded=preloaded,
+        used_gpu=cuda_runtime is not None,
+        cuda_runtime=cuda_runtime or None,
+    )
+
+
+def _encoding_of(job: Job) -> str:
+    return ProbeFiles(job.folder).output_encoding()
+
+
+def _run_to_its_end(runner: Runner, job: Job, capture: Capture) -> tuple[Attempt, Ending]:
     watched = Watched()
     running = runner.start(job, capture.add)
     try:
@@ -60,23 +133,7 @@ def observe(runner: Runner, job: Job, patterns: Iterable[str]) -> Observation:
         attempt = _with_status(attempt, job, ending)
     if _ran_out_of_memory(attempt, job, watched, ending):
         attempt = _as_killed_for_memory(attempt)
-
-    log = capture.close()
-    if ending.diagnostics and attempt.exit_code != 0:
-        log += f"\n[{runner.traits.name}] {ending.diagnostics}\n".encode()
-    probe = ProbeFiles(job.folder)
-    modules, preloaded = probe.modules()
-    cuda_runtime = probe.cuda_runtime()
-    return Observation(
-        attempt=_with_probe(attempt, probe),
-        log=log,
-        patterns_seen=frozenset(capture.seen),
-        search_timed_out=capture.too_slow is not None,
-        modules=modules,
-        preloaded=preloaded,
-        used_gpu=cuda_runtime is not None,
-        cuda_runtime=cuda_runtime or None,
-    )
+    return attempt, ending
 
 
 def _signal_name(number: int) -> str:
@@ -120,15 +177,36 @@ def _as_killed_for_memory(attempt: Attempt) -> Attempt:
     )
 
 
-def _with_probe(attempt: Attempt, probe: ProbeFiles) -> Attempt:
-    if not attempt.problem and (problem := probe.problem()):
-        attempt = replace(attempt, problem=one_line(problem))
-    if attempt.exit_code == 0:
-        return attempt
+def _with_crashes(
+    attempt: Attempt, job: Job, ending: Ending, dumps: list[str], log: str
+) -> Attempt:
+    """Adds the crashes of processes below the first one, which its own status does not show."""
+    crashes = list(filter(None, map(fatal_signal, dumps)))
+    if attempt.signal in crashes:
+        crashes.remove(attempt.signal)
+    relayed = SIGNALS.get((attempt.exit_code or 0) - _KILLED_BY_SIGNAL)
+    if relayed and not is_python_program(job.command[0]):
+        # The code alone proves nothing: a program may exit with 139 of its own will.
+        shell_says_so = relayed in _SHELL_WORDS and _SHELL_WORDS[relayed] in log
+        if shell_says_so or relayed in crashes:
+            attempt = replace(attempt, signal=relayed)
+            crashes = [name for name in crashes if name != relayed]
+    return replace(attempt, child_crashes=tuple(dict.fromkeys([*crashes, *ending.child_crashes])))
+
+
+def _with_exceptions(attempt: Attempt, unhandled: list[Unhandled], dumps: list[str]) -> Attempt:
+    """The script's own exception comes first, and those that did no harm last."""
     stack = ""
-    if attempt.signal or attempt.status or attempt.timed_out:
-        stack = probe.last_dump()
-    if raised := probe.exceptions():
-        attempt = replace(attempt, exception=raised[0], chain=tuple(raised[1:]))
-        stack = stack or probe.traceback()
+    if attempt.timed_out:
+        stack = "\n".join(dumps)
+    elif attempt.signal or attempt.status or attempt.child_crashes:
+        stack = next(filter(fatal_signal, dumps), dumps[0] if dumps else "")
+
+    def rank(one: Unhandled) -> tuple[bool, bool]:
+        return one.origin is not None, one.origin in HARMLESS_ORIGINS
+
+    if in_order := sorted(unhandled, key=rank):
+        exception, *chain = dict.fromkeys(raised for one in in_order for raised in one.chain)
+        attempt = replace(attempt, exception=exception, chain=tuple(chain))
+        stack = stack or in_order[0].traceback
     return replace(attempt, stack=stack[:_LONGEST_STACK].strip() or None)

@@ -1,19 +1,78 @@
-"""Reading what the probe, `inside/sitecustomize.py`, recorded of one attempt."""
+"""The harness's side of the probe in `inside/probe/`: its orders, and what it recorded."""
 
 from __future__ import annotations
 
+import codecs
+import marshal
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import cast, get_args
 
-from harness.model.result import Raised
+from harness.model.axis import variables_of
+from harness.model.result import Origin, Raised
+from harness.runners.base import Job
+from harness.runners.warden import MARSHAL_VERSION
 from harness.system.files import read_inside
 
 _FIELDS_PER_EXCEPTION = 3
 _PRELOADED_MARK = "-"
+_MOST_PROCESSES_READ = 200
+# Windows has no signal with which to ask for a stack, so the probe dumps one just before the end.
+_DUMP_AT = 0.9
 # The first line of each of faulthandler's reports.
 _DUMP_START = re.compile(
     r"^(?=Windows fatal exception|Fatal Python error|Timeout \()", re.MULTILINE
 )
+_FATAL_SIGNALS = {
+    "Segmentation fault": "SIGSEGV",
+    "Aborted": "SIGABRT",
+    "Bus error": "SIGBUS",
+    "Illegal instruction": "SIGILL",
+    "Floating point exception": "SIGFPE",
+    "Floating-point exception": "SIGFPE",
+}
+
+
+def write_orders(job: Job) -> None:
+    case = job.cell.case
+    class_names = [sign.exception or sign.warning for sign in case.signs]
+    orders = {
+        "classes": list(filter(None, class_names)),  # each may be an alias
+        "warnings": any(sign.warning for sign in case.signs),
+        "gpu": job.gpu is not None,
+        "deadline": case.timeout * _DUMP_AT,
+        "console": job.mode.console,
+        "unbuffered": "PYTHONUNBUFFERED" not in variables_of(job.cell.axes),
+    }
+    (job.folder / "probe" / "orders").write_bytes(marshal.dumps(orders, MARSHAL_VERSION))
+
+
+@dataclass(frozen=True)
+class Unhandled:
+    """One exception that nothing handled."""
+
+    chain: tuple[Raised, ...]  # itself, and then what a traceback shows with it
+    traceback: str = ""
+
+    @property
+    def origin(self) -> Origin | None:
+        return self.chain[0].origin
+
+
+def _as_raised(fields: list[str], origin: str = "") -> Iterator[Raised]:
+    known_origin = cast(Origin, origin) if origin in get_args(Origin) else None
+    while len(fields) >= _FIELDS_PER_EXCEPTION:
+        name, message, classes, *fields = fields
+        yield Raised(name, message, tuple(classes.split()), known_origin)
+
+
+def fatal_signal(dump: str) -> str | None:
+    """The signal that faulthandler's report is about. On Windows it names none."""
+    headline = dump.partition("\n")[0]
+    return _FATAL_SIGNALS.get(headline.removeprefix("Fatal Python error: "))
 
 
 class ProbeFiles:
@@ -26,24 +85,49 @@ class ProbeFiles:
         data = read_inside(self._folder, f"probe/{name}", limit)
         return data.decode("utf-8", "replace").replace("\r\n", "\n")
 
-    def problem(self) -> str:
-        return self._read("problem")
+    @cached_property
+    def _journal(self) -> list[list[str]]:
+        return [record.split("\0") for record in self._read("journal", 2**24).split("\x1e")]
 
-    def exceptions(self) -> list[Raised]:
-        """The exception that ended the script, and then its chain."""
-        fields = self._read("exception").split("\0")
-        raised = []
-        while len(fields) >= _FIELDS_PER_EXCEPTION:
-            name, message, classes, *fields = fields
-            raised.append(Raised(name, message, tuple(classes.split())))
-        return raised
+    def _records(self, kind: str, least_fields: int = 0) -> list[list[str]]:
+        of_kind = [fields for name, *fields in self._journal if name == kind]
+        return [fields for fields in of_kind if len(fields) >= least_fields]
 
-    def traceback(self) -> str:
-        return self._read("traceback")
+    def output_encoding(self) -> str:
+        """That of the first process's stdout."""
+        for _, encoding, *_ in self._records("started", 2):
+            try:
+                b"".decode(encoding)  # raises for a codec that is not one of text, too
+                return codecs.lookup(encoding).name
+            except (LookupError, ValueError):
+                break
+        return "utf-8"
 
-    def last_dump(self) -> str:
-        """On Windows, faulthandler also reports the faults that the process survives."""
-        return _DUMP_START.split(self._read("stack"))[-1]
+    def unhandled(self) -> list[Unhandled]:
+        """In the order in which they were raised."""
+        return [
+            Unhandled(tuple(_as_raised(fields, origin)), traceback)
+            for origin, traceback, *fields in self._records("raised", 2 + _FIELDS_PER_EXCEPTION)
+        ]
+
+    def warnings(self) -> list[Raised]:
+        return [raised for fields in self._records("warned") for raised in _as_raised(fields)]
+
+    def test_runner(self) -> str | None:
+        """The first that was started."""
+        return next((fields[0] for fields in self._records("test runner", 1)), None)
+
+    def has_run_a_test(self) -> bool:
+        return bool(self._records("test ran"))
+
+    def dumps(self) -> list[str]:
+        """faulthandler's last report of each process that has one, the oldest process first.
+
+        On Windows it also reports the faults that a process survives.
+        """
+        pids = dict.fromkeys(fields[0] for fields in self._records("started", 1))
+        texts = [self._read(f"stack-{pid}") for pid in list(pids)[:_MOST_PROCESSES_READ]]
+        return [_DUMP_START.split(text)[-1] for text in texts if text]
 
     def modules(self) -> tuple[frozenset[str], frozenset[str]]:
         """The modules that the script imported, and those that the interpreter's start did."""
@@ -58,5 +142,4 @@ class ProbeFiles:
 
     def cuda_runtime(self) -> str | None:
         """None if the script did not use its GPU. Empty if it did, with an unknown runtime."""
-        said = self._read("gpu", 40)
-        return said.removeprefix("used ") if said else None
+        return next((fields[0][:40] for fields in self._records("gpu", 1)), None)

@@ -20,4 +20,5 @@ def sandbox_words(job: Job, also_readable: Iterable[Path] = ()) -> list[str]:
         network=job.cell.case.network,
         devices=gpus.devices_of(job.gpu),
         terminal=has_terminal(job),
+        etc=job.etc,
     )

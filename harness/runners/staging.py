@@ -12,27 +12,31 @@ from harness.envs.environment import Environment
 from harness.errors import Unbuildable
 from harness.model.case import Cell, Download
 from harness.model.lock import digest
+from harness.model.regional import locales_of, time_zone_of, unix_twin
 from harness.model.result import Gpu
 from harness.model.sizes import describe_size
 from harness.model.text import one_line
 from harness.model.wants import parse_git
-from harness.runners.base import Job, Say
+from harness.runners import regional
+from harness.runners.base import Job, Say, Supplement
 from harness.store.core import Store
 from harness.store.downloads import Downloads
 from harness.store.repositories import Repositories
+from harness.system import bubblewrap, machine
 from harness.system.files import make_room, read_inside, write_tree
 from harness.system.once import Once
 from harness.system.tools import run_tool
+from harness.system.trees import remove_tree
 from harness.workspace.folder import write_folder
 from harness.workspace.scripts import command_of, files_to_run
 
 _INSIDE = Path(__file__).parents[1] / "inside"
 # The probe has a folder of its own, since that folder is put on the script's PYTHONPATH.
-_INSIDE_PLACES = ("warden.py", "windows_warden.py", "probe/sitecustomize.py")
+_INSIDE_FILES = ("*warden.py", "regional_check.py", "gdb_*.py", "probe/**/*.py")
 _COMPILE_INSIDE = (
-    "from py_compile import compile; "
-    "compile('warden.py', 'warden.pyc'); "
-    "compile('probe/sitecustomize.py')"
+    "import compileall, py_compile; "
+    "py_compile.compile('warden.py', 'warden.pyc'); "
+    "compileall.compile_dir('probe', quiet=1)"
 )
 
 
@@ -62,6 +66,7 @@ class Stage:
         self._downloads = downloads
         self.repositories = repositories
         self._insides: Once[Path] = Once()
+        self._etc: Once[Path] = Once()
 
     def commit(self, cell: Cell) -> str | None:
         """What the cell's `checkout` stands for now."""
@@ -96,6 +101,8 @@ class Stage:
                 env=env,
                 folder=folder,
                 inside=self._inside(env),
+                etc=self._etc.get("etc", self._copy_settings),
+                supplement=self._supplement(cell, env, gpu),
                 command=tuple(shell) or _own_command(cell, folder / "work"),
                 files=files,
                 gpu=gpu,
@@ -115,12 +122,32 @@ class Stage:
             make_room(folder, folder / place)
             (folder / place).touch()
 
+    def _copy_settings(self) -> Path:
+        folder = self._store.session / "etc"
+        if machine.PLATFORM == "linux":
+            remove_tree(folder)  # what a full disk left of an earlier try
+            bubblewrap.copy_settings(folder)
+        return folder
+
+    def _supplement(self, cell: Cell, env: Environment, gpu: Gpu | None) -> Supplement:
+        locales = list(locales_of(cell.axes).values())
+        if env.is_windows:
+            locales = list(filter(None, [unix_twin(cell.axes)]))
+        search_paths = {"LOCPATH": regional.locale_folders(self._store, locales)}
+        needs_zones = "image" in cell.axes and time_zone_of(cell.axes)
+        if needs_zones and (zones := regional.zone_folder()):
+            search_paths["TZDIR"] = (zones,)
+        return Supplement({name: paths for name, paths in search_paths.items() if paths})
+
     def _inside(self, env: Environment) -> Path:
         """The warden and the probe, with their bytecode for this Python."""
         return self._insides.get(env.lock.interpreter.minor, lambda: self._store_inside(env))
 
     def _store_inside(self, env: Environment) -> Path:
-        sources = {place: (_INSIDE / Path(place).name).read_bytes() for place in _INSIDE_PLACES}
+        sources = {}
+        for pattern in _INSIDE_FILES:
+            for path in _INSIDE.glob(pattern):
+                sources[path.relative_to(_INSIDE).as_posix()] = path.read_bytes()
 
         def build(folder: Path) -> None:
             write_tree(folder, sources)

@@ -20,7 +20,8 @@ KILL = b"k"
 # The command lines of processes that are not the script's: the sandbox's, ours, and Windows' own.
 SCAFFOLDING = re.compile(r"warden\.py|^\S*(bwrap|docker-init)\b|^[Cc]:\\windows\\")
 
-_MARSHAL_VERSION = 2  # which every Python reads
+MARSHAL_VERSION = 2  # which every Python reads
+_MOST_STDOUT_BYTES = 2**26
 # -11 9437184    or, on Windows,    3221225477 0 236
 _STATUS = re.compile(r"(?P<code>-?\d+) (?P<peak_bytes>\d+)(?: (?P<pid>\d+))?")
 
@@ -54,6 +55,7 @@ def unix_warden(
         "terminal": job.terminal,
         "reap": reap,
         "merge": merge_output and not job.terminal,
+        "copy_stdout": name == SCRIPT and _copies_stdout(job),
     }
     return _prepare(job, view, python, "warden.pyc", name, orders)
 
@@ -80,15 +82,25 @@ def windows_warden(
         "terminal": job.terminal,
         "inherit": inherit,
         "listen": listen,
+        "copy_stdout": _copies_stdout(job),
     }
     return _prepare(job, view, python, "windows_warden.py", SCRIPT, orders)
+
+
+def _copies_stdout(job: Job) -> bool:
+    """Only where the case needs it: with two pipes, the log can have their lines out of order."""
+    return job.cell.case.reads_stdout and not job.terminal
+
+
+def read_stdout(job: Job) -> bytes:
+    return read_inside(job.folder, f"probe/{SCRIPT}.stdout", _MOST_STDOUT_BYTES)
 
 
 def _prepare(
     job: Job, view: View, python: str, program: str, name: str, orders: Mapping[str, object]
 ) -> list[str]:
     """The orders go in a file, so that the script's variables never act on the warden."""
-    data = marshal.dumps(dict(orders), _MARSHAL_VERSION)
+    data = marshal.dumps(dict(orders), MARSHAL_VERSION)
     (job.folder / "probe" / f"{name}.job").write_bytes(data)
     return [python, "-I", "-S", "-B", view.spell(job.inside / program), view.place("probe"), name]
 

@@ -13,26 +13,31 @@ from harness.system.tools import run_tool
 
 Mount = tuple[Path, Path]
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/sys", "/nix/store")
-# Each mount adds half a millisecond to every attempt.
-_SETTINGS = (
-    "alternatives",
+# What of /etc a program may read, and none of which holds a secret. Each mount adds half a
+# millisecond to every attempt, so an attempt gets one folder with copies of these files.
+_SETTING_FILES = (
     "ld.so.cache",
+    "ld.so.conf",
     "passwd",
     "group",
     "hosts",
-    "localtime",
-    "os-release",
-    "fonts",
-)
-_FOR_NETWORK = (
-    "resolv.conf",
+    "host.conf",
     "nsswitch.conf",
-    "services",
+    "networks",
     "protocols",
-    "ssl/certs",
-    "pki/ca-trust",
-    "pki/tls/certs",
+    "services",
+    "localtime",
+    "timezone",
+    "locale.alias",
+    "mime.types",
+    "shells",
+    "os-release",
+    "lsb-release",
+    "debian_version",
+    "redhat-release",
 )
+_SETTING_FOLDERS = ("alternatives", "fonts", "ssl/certs", "pki/ca-trust", "pki/tls/certs")
+_RESOLVER = "resolv.conf"
 
 
 @cache
@@ -47,13 +52,6 @@ def _base() -> list[str]:
         if os.path.islink(path):
             words += ["--symlink", os.readlink(path), path]
         elif os.path.isdir(path):
-            words += ["--ro-bind", path, path]
-    for name in _SETTINGS:
-        path = f"/etc/{name}"
-        real = os.path.realpath(path)
-        if real.startswith("/usr/"):
-            words += ["--symlink", real, path]
-        elif os.path.exists(path):
             words += ["--ro-bind", path, path]
     # Root in the sandbox owns the kernel's settings under /proc, which bubblewrap covers.
     return [*words, "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm"]
@@ -70,6 +68,34 @@ def problem() -> str | None:
     return None if trial.ok else f"bubblewrap cannot start here ({trial.errors.strip()})"
 
 
+def copy_settings(into: Path) -> None:
+    """Fills a folder that `wrap` can show as /etc."""
+    for name in _SETTING_FOLDERS:
+        (into / name).mkdir(parents=True, exist_ok=True)
+    (into / _RESOLVER).touch()
+    for name in _SETTING_FILES:
+        real = os.path.realpath(f"/etc/{name}")
+        if real.startswith("/usr/"):  # programs read the time zone's name from such a link
+            (into / name).symlink_to(real)
+        elif os.path.isfile(real) and os.access(real, os.R_OK):
+            shutil.copyfile(real, into / name)
+
+
+def _settings(copy: Path | None, *, network: bool) -> list[str]:
+    words = []
+    names = list(_SETTING_FOLDERS)
+    if copy:
+        words += ["--ro-bind", str(copy), "/etc"]
+    else:
+        names += _SETTING_FILES
+    if network:
+        names.append(_RESOLVER)
+    for name in names:
+        if os.path.exists(f"/etc/{name}"):
+            words += ["--ro-bind", f"/etc/{name}", f"/etc/{name}"]
+    return words
+
+
 def wrap(
     *,
     writable: Iterable[Mount],
@@ -78,18 +104,18 @@ def wrap(
     network: bool = False,
     devices: Iterable[Path] = (),
     terminal: bool = False,
+    etc: Path | None = None,
 ) -> list[str]:
     """The words to put before a command.
 
-    A mount is (outside, inside). Read-only ones may lie in writable ones.
+    A mount is (outside, inside). Read-only ones may lie in writable ones. `etc` is a folder from
+    `copy_settings`, which makes the start faster.
     """
-    words = list(_base())
+    words = [*_base(), *_settings(etc, network=network)]
     if not terminal:
         words.append("--new-session")
     if network:
         words.append("--share-net")
-        for name in _FOR_NETWORK:
-            words += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
     for flag, mounts in (("--bind", writable), ("--ro-bind", readable)):
         for outside, inside in mounts:
             words += [flag, str(outside), str(inside)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import secrets
+import shutil
 import stat
 import sys
 from collections.abc import Collection, Mapping
@@ -101,3 +102,11 @@ def write_output(text: str, path: Path) -> None:
         path.write_bytes(text.encode())
     else:
         write_atomically(path.resolve(), text.encode())
+
+
+def free_bytes(folder: Path) -> int | None:
+    """The room that is left on a folder's disk. None if the folder is gone."""
+    try:
+        return shutil.disk_usage(folder).free
+    except OSError:
+        return None

@@ -38,10 +38,13 @@ def test_judging(attempt, symptoms, outcome):
         ("fail error", "fail"),
         ("pass error", "pass"),
         ("error error", "error"),
+        ("pass error error", "error"),
+        ("pass " * 9 + "error " * 3, "pass"),
+        ("pass " * 8 + "error " * 4, "error"),
         ("pass fail error", "flaky"),
     ],
 )
-def test_errors_are_ignored_unless_all_are(outcomes, verdict):
+def test_a_pass_outweighs_only_a_few_errors(outcomes, verdict):
     attempts = [Attempt(outcome=outcome) for outcome in outcomes.split()]
     assert verdict_of(attempts) == verdict
 

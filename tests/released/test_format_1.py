@@ -19,11 +19,21 @@ STORED = json.loads((RUN / "run.json").read_text())
 CASE_DIGEST = "075c55873482ad6d46f5"
 
 
-def format_1_key(cell, machine):
+def result_key(cell, machine, rules=()):
     """The result key of a local cell of the stored case, written out apart from the harness."""
     where = [machine, "local", cell["sandboxed"], None]
-    text = json.dumps([cell["lock"], CASE_DIGEST, {}, None, where, 1], separators=(",", ":"))
+    parts = [cell["lock"], CASE_DIGEST, {}, None, where, 1, *rules]
+    text = json.dumps(parts, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+def only_keys_of(old, new):
+    """`new` without the fields that later releases have added, at any depth."""
+    if isinstance(old, dict):
+        return {key: only_keys_of(old[key], new[key]) for key in old}
+    if isinstance(old, list):
+        return [only_keys_of(*pair) for pair in zip(old, new, strict=True)]
+    return new
 
 
 @pytest.fixture
@@ -46,7 +56,7 @@ def test_a_case_and_its_cells_keep_their_ids():
 
 def test_the_stored_keys_are_those_of_format_1():
     for cell in STORED["cells"]:
-        assert cell["key"] == format_1_key(cell, STORED["machine"])
+        assert cell["key"] == result_key(cell, STORED["machine"])
 
 
 def test_searches_open_whole():
@@ -60,18 +70,24 @@ def test_searches_open_whole():
 def test_a_run_opens_whole(stored):
     opened = stored("report", "--json").json
     for old, new in zip(STORED["cells"], opened["cells"], strict=True):
-        assert old.items() <= new.items()
+        assert only_keys_of(old, new) == old
     assert stored("check").code == 0
     assert len(stored("plan", "--json", "matrix=wide").cells) == 2
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the stored run is for Linux")
-def test_a_run_replays_with_the_same_locks_and_keys(stored):
+def test_a_run_replays_with_the_same_locks(stored):
     again = stored.run("--replay", STORED["id"]).json
     for old, new in zip(STORED["cells"], again["cells"], strict=True):
         assert new["verdict"] == old["verdict"]
         assert new["lock"] == old["lock"]
-        assert new["key"] == format_1_key(new, again["machine"])
+        assert new["key"] == result_key(new, again["machine"], rules=[2])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the stored run is for Linux")
+def test_a_result_judged_by_older_rules_is_not_carried_over(stored):
+    cells = stored.run("--replay", STORED["id"], "--changed").cells
+    assert [cell["carried_from"] for cell in cells] == [None, None]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the stored run is for Linux")

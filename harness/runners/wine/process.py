@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
+from harness.model.status import WINDOWS_STATUSES
 from harness.runners import warden
 from harness.runners.base import Ending, Job, Sink
 from harness.runners.process import WARDEN_VARIABLES, Child, Tail
+from harness.runners.wine.exports import errors_on_windows
 from harness.runners.wine.seh import FaultLog
 
 _FIRST_NT_FAULT = 0x80000000  # statuses from here on are faults, not codes that a script chose
@@ -39,13 +42,21 @@ class UnderWine(Child):
         super().finish()
         messages = "\n".join(self._faults.messages)
         status = warden.read_status(self._job)
+        crashes = self._faults.crashes_beside(status.pid if status else None)
+        ending = Ending(
+            diagnostics=messages,
+            child_crashes=tuple(WINDOWS_STATUSES.get(code, f"0x{code:08X}") for code in crashes),
+            passed_over=tuple(errors_on_windows(self._faults.missing_exports, self._job.env)),
+        )
         if status is None or status.code == 0:
-            return Ending(diagnostics=messages)
+            return ending
         exit_code = status.code
         if status.code >= _FIRST_NT_FAULT and status.pid is not None:
             exit_code = self._faults.first_fault(status.pid) or status.code
+        if ending.passed_over:  # then a stub that was called is not Wine's fault
+            return replace(ending, exit_code=exit_code)
         problem = self._lacking_function(exit_code, messages)
-        return Ending(exit_code=exit_code, problem=problem, diagnostics=messages)
+        return replace(ending, exit_code=exit_code, problem=problem)
 
     def _lacking_function(self, exit_code: int, messages: str) -> str | None:
         if called := _STUB_CALLED.search(messages):

@@ -12,6 +12,7 @@ from harness.errors import HarnessError
 from harness.model.case import Cell
 from harness.model.lock import Target
 from harness.model.pythons import minor_number
+from harness.model.regional import time_zone_of, unix_twin
 from harness.model.runner import WINE
 from harness.model.text import one_line
 from harness.runners import launch, warden
@@ -48,9 +49,26 @@ def _for_python(job: Job) -> dict[str, str]:
     return {
         "WINEDLLOVERRIDES": overrides,
         "WINEPATH": as_windows(job.env.python.home / "Library" / "bin"),
-        "WINEDEBUG": "-all" if job.terminal else "-all,+pid,+seh",
+        "WINEDEBUG": "-all" if job.terminal else "-all,+pid,+seh,warn+module",
         "KMP_AFFINITY": "disabled",  # or Intel's OpenMP aborts on a call that Wine lacks
     }
+
+
+def _regional_variables(job: Job) -> dict[str, str]:
+    """Wine takes Windows' language and time zone from those of its own process."""
+    variables = job.supplement.variables
+    if locale := unix_twin(job.cell.axes):
+        variables["LC_ALL"] = locale.name
+    if zone := time_zone_of(job.cell.axes):
+        variables["TZ"] = zone
+    return variables
+
+
+def _script_variables(job: Job, view: launch.View, *, isolated: bool) -> dict[str, str]:
+    variables = launch.variables(job, view, _SYSTEM_PATH, isolated=isolated)
+    if time_zone_of(job.cell.axes):
+        del variables["TZ"]  # the C runtime would misread a zone's name, and not ask Windows
+    return variables
 
 
 class Wine:
@@ -96,7 +114,7 @@ class Wine:
             windows,
             as_windows(job.env.python.program),
             launch.command(job, windows),
-            launch.variables(job, windows, _SYSTEM_PATH, isolated=self.sandboxed),
+            _script_variables(job, windows, isolated=self.sandboxed),
             inherit=True,
         )
         outer = warden.unix_warden(
@@ -104,7 +122,7 @@ class Wine:
             unix,
             str(job.env.host_python.program),
             [str(self._wine.loader), *inner],
-            self._prepare(job.folder) | _for_python(job),
+            self._prepare(job.folder) | _for_python(job) | _regional_variables(job),
             reap=not self.sandboxed,
             merge_output=False,
             name="wine",

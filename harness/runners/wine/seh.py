@@ -10,6 +10,8 @@ import re
 from collections import deque
 from typing import NamedTuple
 
+from harness.runners.wine.exports import MissingExport
+
 _ID = rb"[0-9a-f]{4,8}"
 # 0020:0024:trace:seh:dispatch_exception code=c0000005 flags=0
 _TRACE = re.compile(rb"(?P<process>%s):(?P<thread>%s):\w+:seh:(?P<text>.*)" % (_ID, _ID))
@@ -29,6 +31,7 @@ _UNHANDLED = re.compile(rb"wine: Unhandled .*thread (?P<thread>%s)" % _ID)
 _FAULT_DIGITS = (0x8, 0xC)
 _LONGEST_LINE = 4096
 _MOST_MESSAGES = 20
+_MOST_EXPORTS = 10_000
 
 
 class _Thread(NamedTuple):
@@ -40,6 +43,7 @@ class FaultLog:
     def __init__(self) -> None:
         # Wine's own last words, such as those on a function that it lacks.
         self.messages: deque[str] = deque(maxlen=_MOST_MESSAGES)
+        self.missing_exports: list[MissingExport] = []
         self._partial_line = b""
         self._pending: dict[_Thread, int] = {}  # the first fault that a thread has not survived
         self._fatal: dict[int, int] = {}  # by process
@@ -51,6 +55,8 @@ class FaultLog:
             if trace := _TRACE.search(line):
                 thread = _Thread(int(trace["process"], 16), int(trace["thread"], 16))
                 self._add_trace(thread, trace["text"])
+            elif b":warn:module:" in line:
+                self._add_loader_warning(line)
             elif line.strip():
                 self._add_message(line)
 
@@ -61,6 +67,16 @@ class FaultLog:
             if thread.process == process:
                 return code
         return None
+
+    def crashes_beside(self, process: int | None) -> list[int]:
+        """The statuses of the other processes that a fault has ended."""
+        return [code for other, code in self._fatal.items() if other != process]
+
+    def _add_loader_warning(self, line: bytes) -> None:
+        if b"No implementation" not in line or len(self.missing_exports) >= _MOST_EXPORTS:
+            return
+        if export := MissingExport.parse(line.decode("utf-8", "replace")):
+            self.missing_exports.append(export)
 
     def _add_trace(self, thread: _Thread, text: bytes) -> None:
         if raised := _RAISED.match(text):

@@ -1,0 +1,41 @@
+"""Setting the probe up, at the start of each Python process of an attempt."""
+
+import atexit
+import faulthandler
+import os
+import sys
+
+from _repro_probe import children, imports, journal, streams, test_runners, unhandled
+from _repro_probe.journal import IS_CHILD, ORDERS, PID
+
+if ORDERS["warnings"]:
+    from _repro_probe import warning_filter
+if ORDERS["gpu"]:
+    from _repro_probe import gpu
+
+
+def dump_stacks_on_crash_or_hang():
+    """Into a file of this process's own, so that the dumps of several do not mix."""
+    path = "%s/stack-%d" % (journal.FOLDER, PID)
+    file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
+    faulthandler.enable(file)
+    test_runners.at_session_start.append(lambda: faulthandler.enable(file))  # pytest redirects it
+    if hasattr(faulthandler, "register"):
+        import _signal
+
+        faulthandler.register(_signal.SIGURG, file)
+    elif not IS_CHILD:  # Windows has no signal with which to ask
+        faulthandler.dump_traceback_later(ORDERS["deadline"], file=file)
+
+
+def start():
+    streams.set_up()
+    journal.add("started", str(PID), getattr(sys.stdout, "encoding", ""))
+    dump_stacks_on_crash_or_hang()
+    imports.watch()
+    unhandled.watch()
+    children.watch()
+    if ORDERS["warnings"]:
+        warning_filter.watch()
+    if ORDERS["gpu"] and not IS_CHILD:
+        atexit.register(gpu.note_use)
