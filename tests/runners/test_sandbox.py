@@ -200,7 +200,8 @@ def test_an_ordinary_user_gets_the_same_sandbox(repro, index):
             shutil.rmtree(work)
     assert done.stdout, done.stderr
     (cell,) = json.loads(done.stdout)["cells"]
-    assert cell["verdict"] == "fail", cell["reason"]
+    assert cell["verdict"] == "error"
+    assert "Read-only file system" in cell["reason"]
     assert cell["sandboxed"] is True
 
 
