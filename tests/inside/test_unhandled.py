@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.needs import axes_of
+from support.needs import RUNNERS, axes_of
 from support.verdicts import Row, check_table
 
 PRELUDE = """\
@@ -135,6 +135,27 @@ def test_on_linux(repro, python):
 @pytest.mark.parametrize("runner", [pytest.param("wine", marks=pytest.mark.wine), "docker"])
 def test_on_other_runners(repro, runner):
     check_table(repro, EVERYWHERE, prelude=PRELUDE, symptom=SYMPTOM, base=axes_of(runner))
+
+
+LIBRARY = """
+import subprocess, sys
+def launch(code, **options):
+    subprocess.run([sys.executable, '-c', code], **options)
+def can_run(code):
+    launch(code, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+"""
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_a_library_handles_what_goes_wrong_in_its_own_helper(repro, index, runner):
+    """Paddle, for one, tries `import cv2` in another process."""
+    index.add("lib", "1.0", LIBRARY)
+    rows = {
+        "tried": Row("pass", "import lib; lib.can_run('int(\"boom\")')"),
+        "other_tried": Row("pass", "import lib; lib.can_run('import cv2')"),
+        "launched": Row("fail", "import lib; lib.can_run('0'); lib.launch('int(\"boom\")')"),
+    }
+    check_table(repro, rows, symptom=SYMPTOM, base=axes_of(runner) | {"packages": {"lib": "1.0"}})
 
 
 PYTEST = {"command": ["python", "-m", "pytest", "repro.py"]}

@@ -11,6 +11,8 @@ FOLDER = os.environ.pop("REPRO_PROBE")
 PID = os.getpid()
 # A process that replaced itself with `exec` is its own parent here.
 IS_CHILD = os.environ.pop("REPRO_PROBE_PARENT", str(PID)) != str(PID)
+# A library keeps a helper's errors to itself, as when it tries an import in another process.
+IS_HELPER = os.environ.pop("REPRO_PROBE_HELPER", "0") == "1"
 with open(FOLDER + "/orders", "rb") as orders_file:
     ORDERS = marshal.load(orders_file)
 
@@ -36,6 +38,8 @@ def append(name, text, open_=os.open, write=os.write, close=os.close):
 
 def add(*fields):
     """Appends a record, unless this process has written the same one."""
+    if IS_HELPER:
+        return
     safe = [field.replace("\0", "\\x00").replace("\x1e", "\\x1e") for field in fields]
     record = "\0".join(safe) + "\x1e"
     if hash(record) not in written and len(written) < MOST_RECORDS:

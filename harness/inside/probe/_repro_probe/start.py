@@ -6,7 +6,7 @@ import os
 import sys
 
 from _repro_probe import children, imports, journal, streams, test_runners, unhandled
-from _repro_probe.journal import IS_CHILD, ORDERS, PID
+from _repro_probe.journal import IS_CHILD, IS_HELPER, ORDERS, PID
 
 if ORDERS["warnings"]:
     from _repro_probe import warning_filter
@@ -31,7 +31,8 @@ def dump_stacks_on_crash_or_hang():
 def start():
     streams.set_up()
     journal.add("started", str(PID), getattr(sys.stdout, "encoding", ""))
-    dump_stacks_on_crash_or_hang()
+    if not IS_HELPER:
+        dump_stacks_on_crash_or_hang()
     imports.watch()
     unhandled.watch()
     children.watch()

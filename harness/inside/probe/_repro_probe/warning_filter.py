@@ -11,13 +11,10 @@ import _warnings
 import sys
 
 from _repro_probe import journal
+from _repro_probe.callers import is_called_by_library
 from _repro_probe.imports import after_import
 
-LIBRARY_FOLDERS = (sys.prefix, sys.base_prefix)
-# Frames of these modules only pass a call on.
-PLUMBING = ("warnings", "_py_warnings", "contextlib", __name__)
-# These act for the script.
-TEST_RUNNERS = ("_pytest", "unittest")
+PLUMBING = ("warnings", "_py_warnings", "contextlib")
 # The methods of a list.
 READERS = ("__iter__", "__reversed__", "__len__", "__contains__", "__repr__", "copy", "index")
 WRITERS = ("__setitem__", "__delitem__", "insert", "append", "extend", "remove", "pop", "clear")
@@ -67,18 +64,8 @@ def fits(pattern, text):
     return pattern is None or pattern.match(text)
 
 
-def is_called_by_library():
-    frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__") in PLUMBING:
-        frame = frame.f_back
-    package = str(frame.f_globals.get("__name__")).partition(".")[0]
-    if package in TEST_RUNNERS or package == "__main__":
-        return False
-    return str(frame.f_globals.get("__file__")).startswith(LIBRARY_FOLDERS)
-
-
 def note_owner(entry):
-    if is_called_by_library():
+    if is_called_by_library(PLUMBING):
         filters_of_libraries.add(entry)
     else:
         filters_of_libraries.discard(entry)
@@ -101,7 +88,7 @@ class Filters(list):
         # `catch_warnings` works on such a copy.
         copy = Filters(self)
         manager = sys._getframe(1).f_locals.get("self")
-        starts_recording = getattr(manager, "_record", False) and is_called_by_library()
+        starts_recording = getattr(manager, "_record", False) and is_called_by_library(PLUMBING)
         copy.is_recorded_by_library = self.is_recorded_by_library or starts_recording
         return copy
 
