@@ -6,6 +6,7 @@ waits for a worker that cannot run it, and one whose worker dies is simply sent 
 
 from __future__ import annotations
 
+import asyncio
 import secrets
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -103,7 +104,8 @@ class _Dispatcher:
     def _living_workers(self) -> Workers:
         workers: Workers = self._client.nthreads()
         if not workers:
-            with suppress(TimeoutError):
+            # Dask raises asyncio's, which is the built-in one only from Python 3.11 on.
+            with suppress(TimeoutError, asyncio.TimeoutError):
                 self._client.wait_for_workers(1, timeout=_WORKER_SECONDS)
             workers = self._client.nthreads()
         return workers

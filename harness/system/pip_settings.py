@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import codecs
 import configparser
+import locale
 import os
 import sys
 from collections.abc import Mapping
@@ -11,6 +13,7 @@ from pathlib import Path
 import platformdirs
 
 from harness.errors import BadInput
+from harness.system import machine
 
 # Values by the name of pip's long option: {"index-url": "https://example.org/simple"}.
 PipOptions = Mapping[str, str]
@@ -51,18 +54,20 @@ def _config_paths() -> list[Path]:
     if chosen == os.devnull:  # pip's way to say "read no file"
         return []
 
+    is_windows = machine.PLATFORM == "windows"
     system_folders = platformdirs.site_config_dir("pip", appauthor=False, multipath=True)
     folders = system_folders.split(os.pathsep)
     folders.append("/etc")
     replaces_user_files = chosen and os.path.exists(chosen)
     if not replaces_user_files:
-        folders.append(os.path.expanduser("~/.pip"))
+        legacy_folder = "~/pip" if is_windows else "~/.pip"
+        folders.append(os.path.expanduser(legacy_folder))
         folders.append(os.path.expanduser("~/.config/pip"))
         folders.append(platformdirs.user_config_dir("pip", appauthor=False, roaming=True))
     folders.append(sys.base_prefix)
     folders.append(sys.prefix)
 
-    filename = "pip.ini" if os.name == "nt" else "pip.conf"
+    filename = "pip.ini" if is_windows else "pip.conf"
     paths = [Path(folder, filename) for folder in folders]
     if chosen:
         paths.append(Path(chosen))
@@ -73,8 +78,21 @@ def _read_file(path: Path) -> configparser.RawConfigParser:
     """One file's sections. A missing file has none."""
     parser = configparser.RawConfigParser(strict=False)
     try:
-        parser.read(path, encoding="utf-8-sig")  # Windows editors may write a byte order mark
+        parser.read(path, encoding=_encoding_of(path))
     except (configparser.Error, UnicodeDecodeError):
         cure = "Check them with `pip config list`."
         raise BadInput(f"{path}: pip's settings cannot be read. {cure}") from None
     return parser
+
+
+def _encoding_of(path: Path) -> str:
+    """The locale's, as for pip; but UTF-8 for a file that is marked so, or that fits no other."""
+    encoding = locale.getpreferredencoding(do_setlocale=False)
+    try:
+        content = path.read_bytes()
+        content.decode(encoding)
+    except (OSError, UnicodeDecodeError):
+        return "utf-8-sig"
+    if content.startswith(codecs.BOM_UTF8):  # which Windows editors may write
+        return "utf-8-sig"
+    return encoding
