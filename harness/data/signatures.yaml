@@ -10,10 +10,20 @@
   says: the C++ library is too old (the wheel needs \1); try a newer image
 - pattern: '(?i)libcuda\.so(?:\.1)?: cannot open|nvcuda\.dll|no NVIDIA driver|CUDA driver version is insufficient|NVIDIA driver on your system is too old|No CUDA GPUs are available|no CUDA-capable device'
   says: there is no CUDA driver or GPU in sight; set the cuda axis on a machine with a GPU, or cuda=cpu
+# CUDA's errors 222 and 36: the features that a driver of an older minor version lacks.
+- pattern: 'PTX was compiled with an unsupported toolchain|cudaErrorUnsupportedPtxVersion|cudaErrorCallRequiresNewerDriver|API call is not supported in the installed CUDA driver'
+  says: the driver is too old for a feature of this CUDA version; update the driver, or try a lower value of the cuda axis
+# Paddle loads these at run time, and says so in one of two ways.
+- pattern: 'dynamic library \(((?:lib)?(?:cu|nccl|nvrtc)[\w.]*)\) that Paddle depends on'
+  says: Paddle cannot load \1, and Paddle 2's wheels bring no CUDA toolkit or cuDNN; install both for this CUDA version and add their folders to LD_LIBRARY_PATH, or set an image that has them
+- pattern: 'Cannot load cudnn shared library'
+  says: Paddle cannot load cuDNN, which Paddle 2's wheels do not bring; install it for this CUDA version and add its folder to LD_LIBRARY_PATH, or set an image that has it
+- pattern: 'CUDA unknown error|cudaErrorUnknown|CUDA_ERROR_UNKNOWN'
+  says: CUDA could not start, as happens when /dev/nvidia-uvm is missing; install nvidia-modprobe, or run any CUDA program once outside the sandbox
 - pattern: 'no kernel image is available|not compiled with CUDA enabled'
   says: this build has no code for the GPU; try another value of the cuda axis
 - pattern: '(lib(?:cudart|cudnn|cublas|nccl|cusparse|cupti)[\w.]*): cannot open shared object'
-  says: the CUDA library \1 is missing; try an image that has that CUDA version, or cuda=cpu
+  says: the CUDA library \1 is missing; add its folder to LD_LIBRARY_PATH, try an image that has that CUDA version, or cuda=cpu
 - pattern: 'libGL\.so\.1: cannot open'
   says: the shared library libGL.so.1 is missing; set an image with system_packages [libgl1]
 - pattern: '(libg(?:thread|lib)-2\.0\.so\.0): cannot open'

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 from harness.engine.events import Listener, Note, slow_steps
@@ -27,6 +27,11 @@ def cuda_of(cell: Cell) -> str | None:
     return value
 
 
+def _pins(cell: Cell) -> dict[str, str]:
+    wants = {name: parse_want(value) for name, value in packages_of(cell.axes).items()}
+    return {name: want.text for name, want in wants.items() if want.kind == "pin"}
+
+
 class Admission:
     def __init__(
         self,
@@ -46,8 +51,13 @@ class Admission:
     def gpus(self) -> list[Gpu]:
         return find_gpus()
 
-    def gpus_for(self, cuda: str) -> list[Gpu]:
-        return self._cuda_table().fitting(self.gpus, cuda)
+    def gpus_for(self, cuda: str, versions: Mapping[str, str]) -> list[Gpu]:
+        """The GPUs that run these packages' builds for a CUDA version. Raises Skipped for none."""
+        table = self._cuda_table()
+        if fitting := table.fitting(self.gpus, cuda, versions):
+            return fitting
+        reasons = (table.why_unfit(gpu, cuda, versions) for gpu in self.gpus)
+        raise Skipped(next(reasons, None) or "this machine has no GPU")
 
     def runner(self, cell: Cell) -> Runner:
         return next(runner for runner in self._runners if runner.takes(cell))
@@ -73,11 +83,8 @@ class Admission:
             return machine.typical(cell.axes["platform"])
 
     def _check_builds(self, cell: Cell, cuda: str) -> None:
-        for name, value in packages_of(cell.axes).items():
-            want = parse_want(value)
-            if want.kind != "pin":
-                continue
-            if reason := self._cuda_table().why_never(name, want.text, cuda):
+        for name, version in _pins(cell).items():
+            if reason := self._cuda_table().why_never(name, version, cuda):
                 raise Unbuildable(reason)
 
     def _check_gpu(self, cell: Cell, cuda: str) -> None:
@@ -90,8 +97,7 @@ class Admission:
             raise Skipped(f"CUDA {cuda} needs {needs}, and this machine has no GPU")
         if not runner.passes_gpu:
             raise Skipped(f"CUDA {cuda} needs {real_system}: {runner.label} passes no GPU on")
-        if not self.gpus_for(cuda):
-            raise Skipped(self._cuda_table().why_unfit(self.gpus[0], cuda) or "")
+        self.gpus_for(cuda, _pins(cell))  # raises if none fits
 
     def _allow_without_sandbox(self, cell: Cell) -> None:
         problem = bubblewrap.problem()

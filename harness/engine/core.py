@@ -100,6 +100,7 @@ class Engine:
         cards = None
         if cuda_of(cell):
             cards = [(gpu.name, gpu.driver) for gpu in self.admission.gpus]
+            cards += [("toolkit", str(folder)) for folder in gpus.toolkit_folders()]
         runner = self.admission.runner(cell)
         where = (machine.kind(), runner.fingerprint(cell), runner.sandboxed, cards)
         commit = self.stage.commit(cell)
@@ -116,9 +117,10 @@ class Engine:
         ) as installation:
             yield installation
 
-    def borrow_gpu(self, cell: Cell) -> AbstractContextManager[Gpu | None]:
+    def borrow_gpu(self, cell: Cell, lock: Lock) -> AbstractContextManager[Gpu | None]:
         if cuda := cuda_of(cell):
-            return gpus.borrow(self.admission.gpus_for(cuda), self.store.root / "locks")
+            fitting = self.admission.gpus_for(cuda, lock.versions)
+            return gpus.borrow(fitting, self.store.root / "locks")
         return nullcontext()
 
     def run(self, cell: Cell, resolution: Resolution, commit: str | None = None) -> Finished:
@@ -132,7 +134,7 @@ class Engine:
         commit = commit or self.stage.commit(cell)
         runner = self.admission.runner(cell)
         judged = []
-        with self.borrow_gpu(cell) as gpu, self.slots.take(cell.case.name):
+        with self.borrow_gpu(cell, resolution.lock) as gpu, self.slots.take(cell.case.name):
             attempts = Attempts(self.stage, runner, installation, cell, commit, gpu)
             attempts.check_settings()
             for step in _attempt_names(self.repeats(cell)):

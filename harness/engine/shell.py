@@ -20,7 +20,7 @@ def open_shell(
 ) -> int:
     """Hands the user's stdin to the command, and gives its exit code."""
     lock = engine.resolve(cell).lock
-    with engine.install(cell, lock) as installation, engine.borrow_gpu(cell) as gpu:
+    with engine.install(cell, lock) as installation, engine.borrow_gpu(cell, lock) as gpu:
         env = installation.env
         if not command:
             command = _WINDOWS_SHELL if env.is_windows else _UNIX_SHELL

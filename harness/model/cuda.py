@@ -8,7 +8,19 @@ from dataclasses import dataclass
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from harness.model.lock import Target
 from harness.model.result import Gpu
+from harness.model.wants import as_version
+
+# Pairs of specifiers: some CUDA versions, and what they need. The first pair that fits decides.
+Needs = tuple[tuple[str, str], ...]
+
+
+def _needed(needs: Needs, cuda: str) -> str | None:
+    for cuda_versions, needed in needs:
+        if SpecifierSet(cuda_versions).contains(cuda):
+            return needed
+    return None
 
 
 @dataclass(frozen=True)
@@ -23,9 +35,25 @@ class Builds:
     version: str  # a template for a build's version
     cpu_package: str | None = None  # the CPU build's name, if it has its own
     cpu_index: str | None = None
+    capabilities: Needs = ()  # where these releases support fewer cards than CUDA itself
 
     def covers(self, version: str) -> bool:
-        return SpecifierSet(self.releases).contains(Version(version).base_version)
+        """A pre-release counts as its final release, unless `releases` names pre-releases."""
+        releases = SpecifierSet(self.releases)
+        if releases.prereleases:
+            return releases.contains(self.release_of(version))
+        return releases.contains(Version(version).base_version)
+
+    def release_of(self, version: str) -> str:
+        """A version without the mark of a build, such as `+cu118` or `.post112`."""
+        public = Version(version).public
+        if ".post" in self.version:
+            return public.partition(".post")[0]
+        return public
+
+    def on_pypi(self, target: Target) -> str | None:
+        """The CUDA version, or `cpu`, of PyPI's wheel."""
+        return self.pypi.get(f"{target.platform}-{target.cpu}") or self.pypi.get(target.platform)
 
     def fill(self, template: str, cuda: str, version: str, platform: str) -> str:
         """Fills in a template. For CUDA 11.8, `{tag}` is cu118 and `{digits}` is 118."""
@@ -47,8 +75,8 @@ class CudaTable:
     """Every known build, and what each CUDA version needs of a GPU. Earlier entries win."""
 
     builds: tuple[Builds, ...] = ()
-    # Pairs of specifiers: CUDA versions, and the compute capabilities that they support.
-    capabilities: tuple[tuple[str, str], ...] = ()
+    capabilities: Needs = ()  # compute capabilities
+    drivers: Needs = ()  # the drivers that run any build of their own major CUDA version
 
     def family(self, name: str) -> list[Builds]:
         """Every entry for a framework, named by its GPU or its CPU package."""
@@ -78,26 +106,37 @@ class CudaTable:
             reason += f", and CUDA {cuda} has {name} {'; '.join(other_releases)}"
         return reason
 
-    def why_unfit(self, gpu: Gpu, cuda: str) -> str | None:
-        """Why a GPU cannot run a build for this CUDA version, if it cannot."""
-        if Version(gpu.max_cuda) < Version(cuda):
+    def why_unfit(self, gpu: Gpu, cuda: str, versions: Mapping[str, str]) -> str | None:
+        """Why a GPU cannot run these packages' builds for a CUDA version, if it cannot."""
+        if not self._driver_runs(gpu, cuda):
             return (
                 f"driver {gpu.driver} supports CUDA up to {gpu.max_cuda}, not {cuda}; "
                 "a newer driver would help"
             )
-        supported = self._supported_capabilities(cuda)
-        if gpu.capability and not SpecifierSet(supported).contains(gpu.capability):
-            return (
-                f"{gpu.name} has compute capability {gpu.capability}, "
-                f"and CUDA {cuda} needs {supported}"
-            )
+        if not gpu.capability:
+            return None
+        limits = {f"CUDA {cuda}": self.capabilities}
+        for name, version in versions.items():
+            if builds := self.find(name, version):
+                limits[f"{name} {version} for CUDA {cuda}"] = builds.capabilities
+        for what, needs in limits.items():
+            needed = _needed(needs, cuda)
+            if needed and not SpecifierSet(needed).contains(gpu.capability):
+                card = f"{gpu.name} has compute capability {gpu.capability}"
+                return f"{card}, and {what} needs {needed}"
         return None
 
-    def fitting(self, gpus: Iterable[Gpu], cuda: str) -> list[Gpu]:
-        return [gpu for gpu in gpus if not self.why_unfit(gpu, cuda)]
+    def fitting(self, gpus: Iterable[Gpu], cuda: str, versions: Mapping[str, str]) -> list[Gpu]:
+        return [gpu for gpu in gpus if not self.why_unfit(gpu, cuda, versions)]
 
-    def _supported_capabilities(self, cuda: str) -> str:
-        for cuda_versions, capabilities in self.capabilities:
-            if SpecifierSet(cuda_versions).contains(cuda):
-                return capabilities
-        return ""  # the specifier that admits everything
+    def _driver_runs(self, gpu: Gpu, cuda: str) -> bool:
+        ceiling = Version(gpu.max_cuda)
+        wanted = Version(cuda)
+        if wanted <= ceiling:
+            return True
+        # NVIDIA calls the rest "minor version compatibility".
+        needed = _needed(self.drivers, cuda)
+        driver = as_version(gpu.driver)
+        if wanted.major != ceiling.major or needed is None or driver is None:
+            return False
+        return SpecifierSet(needed).contains(driver)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
@@ -19,7 +20,10 @@ from harness.system.tools import run_tool
 _NEWEST_CUDA = re.compile(r"CUDA (?:UMD )?Version\s*:\s*(?P<version>\d+\.\d+)")
 # Device Minor:    0
 _DEVICE_MINOR = re.compile(r"Device Minor:\s*(?P<number>\d+)")
+# libcudnn.so.8
+_TOOLKIT_LIBRARY = re.compile(r"lib(?:cuda|cudart|cudnn|cublas|cupti|nccl|nvinfer)\.so")
 _FIELDS = "uuid,name,driver_version"
+_UNIFIED_MEMORY = Path("/dev/nvidia-uvm")
 _SHARED_DEVICES = ("nvidiactl", "nvidia-uvm", "nvidia-uvm-tools", "nvidia-caps", "dxg")
 
 
@@ -72,9 +76,34 @@ def devices_of(gpu: Gpu | None) -> list[Path]:
     return list(filter(Path.exists, paths))
 
 
+def toolkit_folders() -> tuple[Path, ...]:
+    """The folders of the caller's LD_LIBRARY_PATH that hold a CUDA toolkit's libraries or cuDNN."""
+    entries = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+    # An empty or relative entry stands for the current folder, which is the user's own.
+    # Links are followed, since a sandbox cannot mount on one such as /usr/local/cuda.
+    folders = [Path(entry).resolve() for entry in entries if os.path.isabs(entry)]
+    return tuple(filter(_holds_toolkit, dict.fromkeys(folders)))
+
+
+def _holds_toolkit(folder: Path) -> bool:
+    return any(_TOOLKIT_LIBRARY.match(path.name) for path in folder.glob("lib*.so*"))
+
+
+def _create_devices() -> None:
+    """Makes /dev/nvidia-uvm, which a freshly booted host lacks.
+
+    CUDA would start this setuid helper itself, but in the sandbox the helper gains no rights.
+    Its options are in option-table.h of https://github.com/NVIDIA/nvidia-modprobe.
+    """
+    helper = shutil.which("nvidia-modprobe")
+    if helper and not _UNIFIED_MEMORY.exists():
+        run_tool([helper, "--unified-memory", "--create-nvidia-device-file=0"], timeout=60)
+
+
 @contextmanager
 def borrow(gpus: Sequence[Gpu], locks: Path) -> Iterator[Gpu]:
     """Waits for a GPU that no harness of this store is using."""
+    _create_devices()
     while True:
         for gpu in gpus:
             lock = FileLock(locks / re.sub(r"\W", "-", gpu.uuid))

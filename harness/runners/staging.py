@@ -19,6 +19,7 @@ from harness.model.text import one_line
 from harness.model.wants import parse_git
 from harness.runners import regional
 from harness.runners.base import Job, Say, Supplement
+from harness.runners.gpus import toolkit_folders
 from harness.store.core import Store
 from harness.store.downloads import Downloads
 from harness.store.repositories import Repositories
@@ -137,6 +138,8 @@ class Stage:
         needs_zones = "image" in cell.axes and time_zone_of(cell.axes)
         if needs_zones and (zones := regional.zone_folder()):
             search_paths["TZDIR"] = (zones,)
+        if gpu and "image" not in cell.axes:  # an image brings its own libraries
+            search_paths["LD_LIBRARY_PATH"] = toolkit_folders()
         return Supplement({name: paths for name, paths in search_paths.items() if paths})
 
     def _inside(self, env: Environment) -> Path:

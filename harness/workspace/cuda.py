@@ -36,6 +36,7 @@ class ReleasesShape(Shape):
     versions: Specifier
     cuda: Texts[Cuda] = Field(default_factory=list)
     pypi: dict[str, Cuda] = Field(default_factory=dict)
+    capabilities: dict[Specifier, Specifier] = Field(default_factory=dict)
 
 
 class FrameworkShape(Shape):
@@ -55,6 +56,7 @@ class CudaShape(Shape):
 
     frameworks: list[FrameworkShape] = Field(default_factory=list)
     capabilities: dict[Specifier, Specifier] = Field(default_factory=dict)
+    drivers: dict[Specifier, Specifier] = Field(default_factory=dict)
 
 
 def read_cuda_table(root: Path | None) -> CudaTable:
@@ -65,15 +67,17 @@ def read_cuda_table(root: Path | None) -> CudaTable:
 
     builds: list[Builds] = []
     capabilities: list[tuple[str, str]] = []
+    drivers: list[tuple[str, str]] = []
     for path in paths:
         if not path.is_file():
             continue
         shape = validate(Document(path), CudaShape)
         capabilities += shape.capabilities.items()
+        drivers += shape.drivers.items()
         for framework in shape.frameworks:
             for releases in framework.releases:
                 builds.append(_builds(framework, releases))
-    return CudaTable(tuple(builds), tuple(capabilities))
+    return CudaTable(tuple(builds), tuple(capabilities), tuple(drivers))
 
 
 def _builds(framework: FrameworkShape, releases: ReleasesShape) -> Builds:
@@ -86,4 +90,5 @@ def _builds(framework: FrameworkShape, releases: ReleasesShape) -> Builds:
         version=framework.version,
         cpu_package=framework.cpu_package,
         cpu_index=framework.cpu_index,
+        capabilities=tuple(releases.capabilities.items()),
     )

@@ -1,6 +1,7 @@
 """Giving cells their GPUs. A script stands in for nvidia-smi."""
 
 import itertools
+import os
 import subprocess
 from collections import defaultdict
 
@@ -19,7 +20,7 @@ int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) {
 
 @pytest.mark.parametrize(
     ("card", "reason"),
-    [({"ceiling": "11.4"}, "up to 11.4"), ({"capability": "12.0"}, "capability 12.0")],
+    [({"ceiling": "10.2"}, "up to 10.2"), ({"capability": "12.0"}, "capability 12.0")],
 )
 def test_an_unfit_gpu_is_skipped_before_any_download(repro, index, gpu, card, reason):
     gpu(**card)
@@ -70,3 +71,39 @@ def test_a_script_with_a_context_on_its_gpu_passes(repro, gpu):
     assert cell["verdict"] == "pass"
     assert cell["gpu"]["driver"] == "525.1"
     assert cell["gpu"]["cuda_runtime"] == "11.8"
+
+
+def test_a_gpu_cell_sees_the_hosts_toolkit_and_no_other_folder(repro, gpu):
+    gpu()
+    toolkit = repro.write("cuda-11.8/libcudnn.so.8", "").parent
+    other = repro.write("other/libother.so", "").parent
+    link = repro.root / "cuda"
+    link.symlink_to(toolkit)
+    repro.env["LD_LIBRARY_PATH"] = f"{other}::{link}"
+    script = """
+        import os
+        for folder in os.environ.get('LD_LIBRARY_PATH', '').split(':'):
+            print(folder and os.listdir(folder))
+    """
+    repro.case(script, matrix=[{"cuda": "11.8"}, {}])
+    with_gpu, without = repro.run().cells
+    assert repro.log(with_gpu) == "['libcudnn.so.8']\n"
+    assert repro.log(without) == "\n"
+
+
+def test_a_toolkit_that_paddle_cannot_load_is_diagnosed(repro, gpu):
+    gpu()
+    message = "The third-party dynamic library (libcudnn.so) that Paddle depends on is missing"
+    script = f"raise RuntimeError({message!r})"
+    repro.case(script, base={"cuda": "11.8"}, symptom={"exception": "KeyError"})
+    assert "Paddle cannot load libcudnn.so" in repro.run().cell["diagnosis"]
+
+
+@pytest.mark.skipif(os.path.exists("/dev/nvidia-uvm"), reason="this host has the device already")
+def test_the_unified_memory_device_is_made_outside_the_sandbox(repro, gpu):
+    gpu()
+    calls = repro.root / "calls"
+    repro.put_on_path("nvidia-modprobe", f'#!/bin/sh\necho "$@" >> "{calls}"')
+    repro.case(base={"cuda": "11.8"})
+    repro.run()
+    assert "--unified-memory" in calls.read_text()

@@ -11,7 +11,7 @@ from harness.envs.pypi.index import Index
 from harness.envs.pypi.request import Request, named_day
 from harness.errors import Unbuildable
 from harness.model.cuda import Builds, CudaTable
-from harness.model.wants import parse_want
+from harness.model.wants import as_version, parse_want
 
 _MOST_VERSIONS_SHOWN = 8
 
@@ -37,20 +37,33 @@ class CudaSelection:
             builds = self._table.find(name, version)
             if not builds:
                 continue
-            del self._wants[name]  # the build may go by another name
+            asked = self._wants.pop(name)  # the build may go by another name
+            version = builds.release_of(version)
             if self._cuda == "cpu":
                 self._select_cpu(name, version, builds)
             else:
                 self._select_gpu(version, builds)
+            self._note_another_build(name, asked, builds)
         return replace(self._request, wants=self._wants, offered=self._offered)
+
+    def _note_another_build(self, name: str, asked: str, builds: Builds) -> None:
+        """A pin such as `2.1.0+cu118` names a build itself, and the `cuda` axis overrules it."""
+        want = parse_want(asked)
+        if want.kind != "pin":
+            return
+        pin = Version(want.text)
+        release = builds.release_of(want.text)
+        if pin not in (Version(release), as_version(self._build_version(builds, release))):
+            own_build = f"its own build of {name} {release}"
+            self.notes.append(f"cuda={self._cuda} takes {own_build}, not {pin}")
 
     def _version(self, name: str) -> str:
         """The pin; or else the newest release of the day that has this build."""
         want = parse_want(self._wants[name])
         if want.kind == "pin":
-            return Version(want.text).base_version
+            return want.text
         listed_as = self._table.family(name)[0].cpu_package or name
-        files = self._index.files(listed_as, self._request.indexes)
+        files = self._index.newest(listed_as, self._request.indexes, self.notes.append)
         files = uploaded_by(files, named_day(self._request.as_of))
         fitting = self._request.fit.versions(listed_as, files)
         versions = list(map(str, SpecifierSet(want.text).filter(fitting)))
@@ -64,7 +77,7 @@ class CudaSelection:
     def _select_gpu(self, version: str, builds: Builds) -> None:
         name = builds.packages[0]
         self._wants[name] = version
-        if builds.pypi.get(self._platform) != self._cuda:
+        if builds.on_pypi(self._request.target) != self._cuda:
             self._offer(builds, builds.index, name, self._build_version(builds, version))
 
     def _select_cpu(self, name: str, version: str, builds: Builds) -> None:
@@ -86,10 +99,11 @@ class CudaSelection:
 
     def _pypi_has_cpu_build(self, version: str, builds: Builds) -> bool:
         if builds.cpu_package:
-            files = self._index.files(builds.cpu_package, self._request.indexes)
-            if of_version(files, version):
-                return True
-        return builds.pypi.get(self._platform) == "cpu"
+            for fresh in (False, True):
+                files = self._index.files(builds.cpu_package, self._request.indexes, fresh=fresh)
+                if of_version(files, version):
+                    return True
+        return builds.on_pypi(self._request.target) == "cpu"
 
     def _build_version(self, builds: Builds, version: str) -> str:
         """Such as `2.1.0+cu118` or `2.6.2.post112`."""

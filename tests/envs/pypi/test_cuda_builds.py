@@ -85,3 +85,17 @@ def test_a_pair_that_never_existed(repro):
     assert cell["verdict"] == "unbuildable"
     assert "it has CUDA 11.8, 12.1" in cell["reason"]
     assert "1.12" in cell["reason"]
+
+
+def test_a_pinned_pre_release_is_not_taken_for_its_final_release(repro, index, makers):
+    index.add("paddlepaddle", "3.0.0b1")
+    index.add("paddlepaddle", "3.0.0")
+    repro.case(base={"cuda": "cpu", "packages": {"paddlepaddle": "3.0.0b1"}})
+    assert repro.run().cell["installed"] == {"paddlepaddle": "3.0.0b1"}
+
+
+def test_a_pin_of_another_build_gives_way_with_a_note(repro, makers):
+    repro.case(base={"cuda": "cpu", "packages": {"torch": "2.1.0+cu118"}})
+    cell = repro.run().cell
+    assert cell["installed"]["torch"] == "2.1.0+cpu"
+    assert "not 2.1.0+cu118" in cell["notes"][0]
