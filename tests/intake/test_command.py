@@ -61,6 +61,14 @@ def test_the_nearest_version_and_the_date(repro, index):
     assert "nearest to torch 1.7" in case["differs_from_report"][0]
 
 
+def test_a_mac_report_that_names_a_version_which_the_index_lacks(repro, index):
+    index.add("torch", "1.7.1", tag="py3-none-macosx_11_0_x86_64")
+    report = b"macOS 14, Python 3.12, torch 1.7.0\n\nimport torch\ntorch.f()\n\nKeyError: 1\n"
+    done = repro("import", "-", "--name", "new", given=report)
+    assert done.code == 0
+    assert case_of(repro)["base"]["packages"] == {"torch": "1.7.1"}
+
+
 def test_offline_and_never_over_a_case(repro, index):
     index.stop()
     words = ("import", REPORTS / "torch-collect-env.md", "--name", "new")
