@@ -36,7 +36,8 @@ def _by_environment(tasks: Iterable[Task]) -> Iterable[list[Task]]:
         held_lock = task.resolution.lock.id if task.resolution else None
         # A checkout that cannot be fetched must not take the cells of another revision with it.
         checkout = cell.axes.get("checkout")
-        key = (cell.case.name, cell.environment, cell.python_may_rise, checkout, held_lock)
+        python_may_move = (cell.python_may_rise, cell.python_is_default)
+        key = (cell.case.name, cell.environment, python_may_move, checkout, held_lock)
         groups.setdefault(key, []).append(task)
     return groups.values()
 

@@ -31,6 +31,8 @@ class Variation:
     may_force: tuple[str, ...] | None = None
     # Packages of the cell that are not asked for.
     dropped: frozenset[str] = frozenset()
+    # As `Lock.build_tools`, for a package whose held file does not say, or says otherwise.
+    build_tools: Mapping[str, dict[str, str]] = field(default_factory=dict)
     as_of: str | None = None
     interpreter: Interpreter | None = None
 

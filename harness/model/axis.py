@@ -15,6 +15,10 @@ Axes = Mapping[str, str]
 
 SETTINGS = ("platform", "python", "cuda", "image", "installer", "as_of", "script", "checkout")
 SUBJECT = "subject"
+# What `venv` may install unasked. `null` must say more than "not asked for" of these, so a cell
+# keeps it as their value.
+SEED_PACKAGES = ("pip", "setuptools")
+LEFT_OUT = "null"
 
 # Scikit_Learn[docs, tests]
 _PACKAGE_NAME = re.compile(
@@ -117,8 +121,16 @@ def package_names(keys: Iterable[str]) -> list[str]:
 
 
 def packages_of(axes: Axes) -> dict[str, str]:
-    """Package names, without extras, and their values."""
-    return _values_of(Kind.PACKAGE, axes)
+    """The packages that are asked for: their names, without extras, and their values."""
+    values = _values_of(Kind.PACKAGE, axes)
+    return {name: value for name, value in values.items() if value != LEFT_OUT}
+
+
+def stored_value(key: str, value: str | None) -> str | None:
+    """An axis's value as a cell keeps it. None if the axis is simply not set."""
+    if value is None and key in map(package_key, SEED_PACKAGES):
+        return LEFT_OUT
+    return value
 
 
 def variables_of(axes: Axes) -> dict[str, str]:

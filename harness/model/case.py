@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -111,6 +111,11 @@ class Case:
         return self.symptoms + self.healthy
 
     @property
+    def tests_install(self) -> bool:
+        """Whether the bug can be that the packages do not install."""
+        return any(symptom.install for symptom in self.symptoms)
+
+    @property
     def reads_stdout(self) -> bool:
         """Whether an attempt's stdout must be told apart from its stderr."""
         return self.keeps_stdout or any(sign.prints or sign.slower for sign in self.signs)
@@ -181,6 +186,17 @@ class Cell:
             if "://" in value:
                 shown[key] = redact(value)
         return shown
+
+    def with_axis(self, key: str, value: str | None) -> Cell:
+        """The same cell but for one axis, which None unsets. A Python that is set so is held."""
+        axes = dict(self.axes)
+        if value is None:
+            del axes[key]
+        else:
+            axes[key] = value
+        if key == "python":
+            return replace(self, axes=axes, python_may_rise=False, python_is_default=False)
+        return replace(self, axes=axes)
 
     @property
     def script(self) -> str:

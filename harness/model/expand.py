@@ -11,7 +11,7 @@ from functools import lru_cache
 from packaging.version import Version
 
 from harness.errors import BadInput
-from harness.model.axis import SETTINGS, SUBJECT, Axes, Axis, package_key
+from harness.model.axis import LEFT_OUT, SETTINGS, SUBJECT, Axes, Axis, package_key, stored_value
 from harness.model.case import Block, Case, Cell, Matrix
 from harness.model.pythons import OLDEST_MINOR, minor_number
 from harness.model.result import Role
@@ -158,7 +158,8 @@ def lay_over(
         values.pop("image", None)  # the base's image is a Linux one
     if not values.get("platform"):
         values["platform"] = "linux" if values.get("image") else world.platform
-    if not values.get("python"):
+    python_is_default = not values.get("python")
+    if python_is_default:
         values["python"] = world.python
 
     axes = _in_order(values)
@@ -169,6 +170,7 @@ def lay_over(
         block=block.name if block else "",
         role=_role_of(case, axes, block),
         python_may_rise=not own.get("python") and not base_python_binds,
+        python_is_default=python_is_default,
     )
 
 
@@ -196,7 +198,7 @@ def _unpin(values: dict[str, str | None]) -> None:
     """Drops the base's day and versions, which would hold a `latest` package back."""
     values.pop("as_of", None)
     for key, value in values.items():
-        if not value or not Axis.parse(key).is_package:
+        if not value or value == LEFT_OUT or not Axis.parse(key).is_package:
             continue
         if parse_want(value).kind in ("pin", "specifier"):
             values[key] = "*"
@@ -206,7 +208,7 @@ def _in_order(values: Mapping[str, str | None]) -> dict[str, str]:
     """The axes that are set, in the order in which a cell lists them."""
     axes = {}
     for key in _sorted_keys(tuple(values)):
-        value = values[key]
+        value = stored_value(key, values[key])
         if value is not None:
             axes[key] = value
     return axes
@@ -241,7 +243,8 @@ def _distinguishing_axes(case: Case, block: Block) -> Choices:
     """What sets a block apart from the base: its script and variables, or else all that differs."""
     differing = {}
     switches = {}
-    for key, values in name_axes(case, block.axes).items():
+    for key, typed in name_axes(case, block.axes).items():
+        values = tuple(stored_value(key, value) for value in typed)
         if case.base.get(key) in values:
             continue
         differing[key] = values

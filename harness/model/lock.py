@@ -63,6 +63,7 @@ class LockedFile(msgspec.Struct, frozen=True):
     sha256: str  # of the file, or of `source` if there is one
     index: str | None = DEFAULT_INDEX
     source: str | None = None  # a git revision or a path, for a package that no index has
+    build_tools: tuple[LockedFile, ...] = ()  # the wheels that a source is built with
 
     @property
     def label(self) -> str:
@@ -73,6 +74,10 @@ class LockedFile(msgspec.Struct, frozen=True):
             _, _, commit = self.source.rpartition("@")
             return commit
         return f"{self.version} ({self.sha256[:8]})"
+
+    @property
+    def tool_versions(self) -> dict[str, str]:
+        return {tool.name: tool.version for tool in self.build_tools}
 
     @property
     def is_indexed_wheel(self) -> bool:
@@ -91,7 +96,16 @@ class Lock(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def id(self) -> str:
         files = [(file.name, file.version, file.index, file.sha256) for file in self.files]
-        return digest(self.interpreter, self.target, self.installer, files)
+        parts: list[object] = [self.interpreter, self.target, self.installer, files]
+        for file in self.files:
+            if file.build_tools:  # so that a lock without any keeps its id of format 1
+                parts.append((file.name, [tool.sha256 for tool in file.build_tools]))
+        return digest(*parts)
+
+    @property
+    def build_tools(self) -> dict[str, dict[str, str]]:
+        """For each package that has build tools, their versions by name."""
+        return {file.name: file.tool_versions for file in self.files if file.build_tools}
 
     @property
     def versions(self) -> dict[str, str]:

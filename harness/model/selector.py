@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from packaging.specifiers import Specifier
 from packaging.version import Version
 
-from harness.model.axis import SUBJECT, Axes, Axis, Kind
+from harness.model.axis import LEFT_OUT, SUBJECT, Axes, Axis, Kind
 from harness.model.days import parse_day
 from harness.model.values import clean_value
 from harness.model.wants import OPERATORS, as_specifier, as_version, split_range
@@ -79,6 +79,8 @@ def _is_versioned(axis: Axis) -> bool:
 def _cell_meets(axis: Axis, test: str | None, typed: Axes, resolved: Axes | None) -> bool:
     key = axis.bare_key
     value = typed.get(key)
+    if axis.is_package and value == LEFT_OUT:
+        value = None
     if resolved and key in resolved and not _is_word(axis, test):
         value = resolved[key]
     return _value_meets(axis, test, value, by_prefix=resolved is not None)

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from harness.model.axis import Axes, Axis
-from harness.model.pythons import is_path, minor_of
+from harness.model.pythons import is_path, minor_number, minor_of
 from harness.model.result import CellResult, Culprit, Verdict
 from harness.model.runner import traits_of
 from harness.model.text import count
@@ -63,7 +63,7 @@ def settings(axes: Axes) -> str:
 
 
 def raised_python(cell: CellResult) -> str | None:
-    """The Python that a cell ran on, if a `latest` package moved it up from the one asked for."""
+    """The Python that a cell ran on, if a `latest` package or its day moved it from its axis."""
     asked = cell.axes.get("python")
     if not asked or not cell.python or is_path(asked):
         return None
@@ -77,7 +77,8 @@ def resolved(cell: CellResult, axis: str) -> str | None:
     """An axis's value, with what it stood for where the typed value does not say."""
     typed = cell.axes.get(axis)
     if axis == "python" and (used := raised_python(cell)):
-        return f"{used} (up from {typed})"
+        direction = "up" if minor_number(used) > minor_number(typed or used) else "down"
+        return f"{used} ({direction} from {typed})"
 
     parsed = Axis.parse(axis)
     if not parsed.is_package:

@@ -85,14 +85,7 @@ class _Explain:
         return self._trials.attempt(cell, variation)
 
     def _with_setting(self, axis: Axis, value: str | None) -> Trial:
-        cell = self._failing.cell
-        axes = dict(cell.axes)
-        if value is None:
-            del axes[axis.key]
-        else:
-            axes[axis.key] = value
-        may_rise = cell.python_may_rise and axis.key != "python"
-        return self._attempt(replace(cell, axes=axes, python_may_rise=may_rise), axis, {})
+        return self._attempt(self._failing.cell.with_axis(axis.key, value), axis, {})
 
     def _with_release(self, axis: Axis, version: str) -> Trial:
         trial = self._attempt(self._failing.cell, axis, {axis.key: version})

@@ -37,8 +37,8 @@ class Range:
         case = base.case
         if self.is_of_days:
             case = replace(case, constraints={})  # they hold on one day only
-        axes = {**base.axes, self.axis.key: self.prefix + self.labels[point]}
-        return replace(base, case=case, axes=axes, python_may_rise=False)
+        cell = base.with_axis(self.axis.key, self.prefix + self.labels[point])
+        return replace(cell, case=case, python_may_rise=False)
 
     def place_of(self, result: CellResult) -> int | None:
         label = self._label_of(result)

@@ -10,7 +10,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import BadInput, suggest
-from harness.model.axis import SETTINGS, SUBJECT, Axis, package_key, package_names
+from harness.model.axis import (
+    SETTINGS,
+    SUBJECT,
+    Axis,
+    package_key,
+    package_names,
+    packages_of,
+    stored_value,
+)
 from harness.model.case import Block, Case, Download, Expectation, Matrix
 from harness.model.selector import Selector, clean_test
 from harness.model.symptom import Slower, Symptom
@@ -138,8 +146,8 @@ def _base(document: Document, shape: CaseShape, clean: Cleaner) -> dict[str, str
                         "'subject' in 'base' has no package to stand for. Name it under 'packages'."
                     )
                 key = package_key(shape.subject)
-        if value is not None:
-            base[key] = value
+        if (kept := stored_value(key, value)) is not None:
+            base[key] = kept
     return base
 
 
@@ -216,10 +224,10 @@ def _signs(document: Document, shape: CaseShape, key: str, clean: Cleaner) -> tu
 
 
 def _first_package(base: dict[str, str], matrix: Matrix) -> str | None:
-    for axes in (base, *(block.axes for block in matrix.blocks)):
-        if names := package_names(axes):
-            return names[0]
-    return None
+    names = list(packages_of(base))
+    for block in matrix.blocks:
+        names += package_names(key for key, values in block.axes.items() if any(values))
+    return next(iter(names), None)
 
 
 def _downloads(

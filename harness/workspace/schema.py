@@ -190,7 +190,7 @@ class AxesShape(Shape):
     platform: Values = []
     """`linux`, `windows` or `macos`. Default: the host's."""
     python: Values = []
-    """A version from 3.6 on, a range `A..B`, or the path of an interpreter. Default: the harness's own version."""  # noqa: E501
+    """A version from 3.6 on, a range `A..B`, or the path of an interpreter. Default: the harness's own version, or an older one for an `as_of` before its time."""  # noqa: E501
     cuda: Values = []
     """The CUDA version whose build of the framework to install, or `cpu`."""
     image: Values = []

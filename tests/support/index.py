@@ -16,7 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 PYPROJECT = """\
 [build-system]
-requires = []
+requires = {tools}
 build-backend = "backend"
 backend-path = ["."]
 """
@@ -87,12 +87,13 @@ def _lines(*lines):
     return "\n".join(lines) + "\n"
 
 
-def source_tree(name, version, during_build="", **wheel):
-    """A project with a build back end of its own, which needs no build tools."""
+def source_tree(name, version, during_build="", tools=(), late_tools=(), **wheel):
+    """A project with its own back end. It declares `tools`, and asks for `late_tools` once run."""
+    hook = f"def get_requires_for_build_wheel(settings=None): return {list(late_tools)}\n"
     filename, data = make_wheel(name, version, **wheel)
     return {
-        "pyproject.toml": PYPROJECT.encode(),
-        "backend.py": BACKEND.encode(),
+        "pyproject.toml": PYPROJECT.format(tools=json.dumps(list(tools))).encode(),
+        "backend.py": (BACKEND + hook).encode(),
         "during_build.py": during_build.encode(),
         filename: data,
     }

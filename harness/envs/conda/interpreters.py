@@ -108,9 +108,16 @@ class Interpreters:
 
     def for_host(self, interpreter: Interpreter, target: Target) -> Python:
         """An interpreter of the same minor version that runs on this machine."""
-        if not machine.can_run(target):
-            interpreter = self.choose(interpreter.minor, machine.host())
-        return self.install(interpreter, machine.host())
+        return self.install(*self.host_twin(interpreter, target))
+
+    def host_twin(self, interpreter: Interpreter, target: Target) -> tuple[Interpreter, Target]:
+        """What `for_host` installs, and the target that it is made for."""
+        host = machine.host()
+        if machine.can_run(target):
+            return interpreter, host
+        if _subdir(host) == "osx-arm64" and interpreter.minor not in self.minors(host):
+            host = Target("macos", "x86_64")  # Python 3.6 and 3.7 exist only so, for Rosetta
+        return self.choose(interpreter.minor, host), host
 
     def clear_cache(self) -> None:
         remove_tree(self._repodata)

@@ -21,12 +21,14 @@ from harness.envs.pypi.from_cell import Requests
 from harness.envs.pypi.index import Index
 from harness.envs.pypi.installers import Installer, PipInstaller, UvInstaller
 from harness.envs.pypi.pinning import resolve_varied
+from harness.envs.pypi.request import Request
 from harness.envs.pypi.resolver import Resolver
 from harness.envs.pypi.solver import Solver
+from harness.envs.pypi.source_builds import SourceBuilds
 from harness.envs.pypi.uv import Uv
 from harness.envs.pypi.wheels import Wheels
 from harness.envs.record import Record
-from harness.model.axis import Axis
+from harness.model.axis import LEFT_OUT, Axis, package_key
 from harness.model.case import Case, Cell
 from harness.model.cuda import CudaTable
 from harness.model.lock import Lock, LockedFile, Resolution, Target
@@ -68,17 +70,20 @@ class PypiBackend:
         uv = Uv(store, index, settings.access)
         interpreters = Interpreters(store, settings.access)
         builder = Builder(store, uv, sandbox=sandbox)
-        wheels = Wheels(store, http, index, interpreters, repositories, builder)
+        wheels = Wheels(store, http, index, repositories)
+        builds = SourceBuilds(store, wheels, interpreters, builder, self._resolve_tools)
         installers: dict[str, Installer] = {
-            "uv": UvInstaller(store, index, uv, wheels),
-            "pip": PipInstaller(store, index, wheels),
+            "uv": UvInstaller(store, index, uv, builds),
+            "pip": PipInstaller(store, index, wheels, builds),
         }
         self._store = store
         self._index = index
         self._uv = uv
         self._interpreters = interpreters
         self._requests = Requests(index, interpreters, wheels, cuda_table, pre=pre)
-        self._resolver = Resolver(store, index, Solver(store, index, uv, interpreters, wheels))
+        self._resolver = Resolver(
+            store, index, Solver(store, index, uv, interpreters, wheels, builds)
+        )
         self._environments = Environments(store, uv, installers)
         self._bytecode = SharedBytecode(store)
         self._records: Once[Record] = Once()
@@ -86,7 +91,13 @@ class PypiBackend:
     def resolve(self, cell: Cell, target: Target, variation: Variation = AS_TYPED) -> Resolution:
         request, notes = self._requests.for_cell(cell, target)
         resolution = resolve_varied(self._resolver, self._index, request, variation)
+        for name in resolution.lock.versions:
+            if cell.axes.get(package_key(name)) == LEFT_OUT:
+                notes.append(f"{name} is installed although it is null: a package requires it")
         return replace(resolution, notes=(*notes, *resolution.notes))
+
+    def _resolve_tools(self, request: Request) -> Resolution:
+        return self._resolver.resolve(request)
 
     @contextmanager
     def install(

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from msgspec.structs import replace
 
 from harness.envs.conda.interpreters import Interpreters
+from harness.envs.pypi import tags
 from harness.envs.pypi.cuda_builds import CudaSelection
 from harness.envs.pypi.files import File, of_version, stable, uploaded_by
 from harness.envs.pypi.fit import Fit, newest_patch
@@ -15,12 +16,23 @@ from harness.envs.pypi.index import Index
 from harness.envs.pypi.request import Request, named_day
 from harness.envs.pypi.wheels import Wheels
 from harness.errors import Unbuildable
-from harness.model.axis import Axis, packages_of
+from harness.model.axis import LEFT_OUT, SEED_PACKAGES, Axis, package_key, packages_of
 from harness.model.case import Cell
 from harness.model.cuda import CudaTable
-from harness.model.lock import Target
-from harness.model.pythons import is_path, minor_number
-from harness.model.wants import parse_want
+from harness.model.lock import Interpreter, Target
+from harness.model.pythons import in_use_on, is_path, minor_number
+from harness.model.wants import as_specifier, parse_want
+from harness.system import machine
+
+_FIRST_MINOR_WITHOUT_SETUPTOOLS = 12  # https://docs.python.org/3/library/venv.html
+
+
+def _seeds(cell: Cell, python: Interpreter) -> tuple[str, ...]:
+    """What `venv` would install, less what the cell leaves out."""
+    seeds = list(SEED_PACKAGES)
+    if minor_number(python.version) >= _FIRST_MINOR_WITHOUT_SETUPTOOLS:
+        seeds.remove("setuptools")
+    return tuple(name for name in seeds if cell.axes.get(package_key(name)) != LEFT_OUT)
 
 
 def _extras(cell: Cell) -> dict[str, str]:
@@ -78,8 +90,9 @@ class Requests:
             else:
                 wants[name] = value
         python = self._python(cell, latest, target, notes)
+        interpreter = self._interpreters.choose(python, target)
         request = Request(
-            interpreter=self._interpreters.choose(python, target),
+            interpreter=interpreter,
             target=target,
             installer=cell.axes.get("installer", "uv"),
             as_of=_as_of(cell),
@@ -90,6 +103,8 @@ class Requests:
             build=case.build,
             trusted=case.trusted,
             pre=self._pre and bool(latest),
+            seeds=_seeds(cell, interpreter),
+            tests_install=case.tests_install,
         )
         if _is_on_base_day(cell):
             firm = _has_base_packages(cell)
@@ -116,10 +131,14 @@ class Requests:
     def _python(
         self, cell: Cell, latest: Mapping[str, list[File]], target: Target, notes: list[str]
     ) -> str:
-        """The cell's Python, raised as far as its `latest` packages need, if it may be."""
+        """The cell's Python, or the one that its day or its `latest` packages call for."""
         own = cell.axes["python"]
         if is_path(own):
             return os.path.abspath(cell.case.folder / os.path.expanduser(own))
+        day = named_day(_as_of(cell))
+        if cell.python_is_default and day and (older := self._python_of_day(cell, day, target)):
+            notes.append(f"Python {older} is used: {own} was not yet in use on {day}")
+            return older
 
         def fits(python: str) -> bool:
             fit = Fit(newest_patch(python), target, cell.case.build)
@@ -132,3 +151,31 @@ class Requests:
                 notes.append(f"Python {minor} is used: the newest release no longer supports {own}")
                 return minor
         return own
+
+    def _python_of_day(self, cell: Cell, day: str, target: Target) -> str | None:
+        """The newest that people had then and that the packages fit, if the cell's is too new."""
+        minors = in_use_on(day)
+        was_in_use = minor_number(cell.axes["python"]) <= minor_number(minors[0])
+        if was_in_use or minors == in_use_on(machine.today()):
+            return None
+        for minor in minors:
+            fit = Fit(newest_patch(minor), target, cell.case.build)
+            if not all(self._fits(cell, name, day, fit) for name in packages_of(cell.axes)):
+                continue
+            if minor in self._interpreters.minors(target):
+                return minor
+        return None
+
+    def _fits(self, cell: Cell, name: str, day: str, fit: Fit) -> bool:
+        want = parse_want(packages_of(cell.axes)[name])
+        if want.kind in ("path", "git"):
+            filename = os.path.basename(want.text)
+            rank = tags.rank(filename, fit.python, fit.target)
+            return rank is not None or not tags.is_wheel(filename)
+        files = self._index.files(name, cell.case.indexes)
+        if want.kind == "pin":
+            return bool(fit.usable(name, of_version(files, want.text)))
+        versions = fit.versions(name, uploaded_by(files, day))
+        if want.kind == "specifier":
+            return any(version in as_specifier(want.text) for version in versions)
+        return bool(versions)

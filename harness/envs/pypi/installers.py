@@ -15,8 +15,9 @@ from harness.envs.pypi.files import File, of_version, stable
 from harness.envs.pypi.fit import Fit
 from harness.envs.pypi.index import Index
 from harness.envs.pypi.layout import lay_out_foreign, move_scripts
+from harness.envs.pypi.source_builds import BuildOptions, SourceBuilds
 from harness.envs.pypi.uv import Uv
-from harness.envs.pypi.wheels import BuildOptions, Wheels
+from harness.envs.pypi.wheels import Wheels
 from harness.errors import Unbuildable
 from harness.model.case import Case
 from harness.model.lock import DEFAULT_INDEX, Interpreter, LockedFile
@@ -41,9 +42,11 @@ class Installer(Protocol):
     def install(self, env: Environment, case: Case) -> None: ...
 
 
-def _built(wheels: Wheels, file: LockedFile, env: Environment, case: Case) -> Path:
+def _built(builds: SourceBuilds, file: LockedFile, env: Environment, case: Case) -> Path:
     options = BuildOptions(env.lock.interpreter, env.lock.target, case.indexes, case.trusted)
-    return wheels.built(file, options).path
+    if not file.build_tools:  # it needs none, or its lock is from before they were recorded
+        file, _ = builds.with_tools(file, options)
+    return builds.wheel(file, options).path
 
 
 def _host_and_path(index: str) -> str:
@@ -56,7 +59,7 @@ class UvInstaller:
     store: Store
     index: Index
     uv: Uv
-    wheels: Wheels
+    builds: SourceBuilds
 
     def install(self, env: Environment, case: Case) -> None:
         if env.is_foreign:
@@ -80,7 +83,7 @@ class UvInstaller:
     def _requirement(self, file: LockedFile, env: Environment, case: Case) -> str:
         if file.is_indexed_wheel:
             return f"{file.name}=={file.version} --hash=sha256:{file.sha256}"
-        wheel = _built(self.wheels, file, env, case)
+        wheel = _built(self.builds, file, env, case)
         return f"{file.name} @ {wheel.as_uri()} --hash=sha256:{sha256_of(wheel)}"
 
     def _from_other_indexes(self, files: Sequence[LockedFile], case: Case) -> list[File]:
@@ -98,6 +101,7 @@ class PipInstaller:
     store: Store
     index: Index
     wheels: Wheels
+    builds: SourceBuilds
 
     def install(self, env: Environment, case: Case) -> None:
         self._make_empty(env)
@@ -131,7 +135,7 @@ class PipInstaller:
     def _wheel(self, file: LockedFile, env: Environment, case: Case) -> Path:
         if file.is_indexed_wheel:
             return self.wheels.download(file, case.indexes)
-        return _built(self.wheels, file, env, case)
+        return _built(self.builds, file, env, case)
 
     def _newest_pip(self, python: Interpreter, case: Case) -> Path:
         """A pip of the cell's day may not know today's wheel tags, so the newest that runs."""

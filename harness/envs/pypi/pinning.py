@@ -41,7 +41,16 @@ def _varied(request: Request, variation: Variation) -> Request:
         as_of=variation.as_of or request.as_of,
         interpreter=variation.interpreter or request.interpreter,
         may_force=variation.may_force,
+        build_tools=_held_tools(variation),
     )
+
+
+def _held_tools(variation: Variation) -> dict[str, dict[str, str]]:
+    tools = {}
+    for file in (variation.held or {}).values():
+        if isinstance(file, LockedFile) and file.build_tools:
+            tools[file.name] = file.tool_versions
+    return tools | dict(variation.build_tools)
 
 
 def _held(request: Request, variation: Variation) -> Held:
@@ -76,7 +85,7 @@ def _holding(index: Index, request: Request, held: Held, spare: Mapping[str, str
         offered=offered,
         constraints={name: version for name, version in spare.items() if name not in held},
         firm_constraints=False,
-        add_tools=False,
+        seeds=(),
     )
 
 

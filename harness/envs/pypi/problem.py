@@ -9,8 +9,8 @@ from pathlib import Path
 from harness.envs.pypi import tags
 from harness.envs.pypi.files import File
 from harness.envs.pypi.request import Request
+from harness.envs.pypi.source_builds import Wheel
 from harness.envs.pypi.uv_config import Table
-from harness.envs.pypi.wheels import Wheel
 from harness.model.days import add_days
 from harness.model.wants import parse_want
 from harness.system import machine
@@ -35,18 +35,19 @@ class Problem:
     day: str | None  # None for today
     local: dict[str, Wheel]
     constraints: dict[str, str]
-    tools: list[str]
+    seeds: list[str]
     undated: set[str]  # packages that the day does not limit
     offered: dict[str, tuple[File, ...]]
     lacks_upload_times: bool = False  # some package is undated only because its index gives none
     forced: set[str] = field(default_factory=set)
     demanded_extras: dict[str, set[str]] = field(default_factory=dict)
     wheels_only: set[str] = field(default_factory=set)
-    built: dict[tuple[str, str], Wheel] = field(default_factory=dict)  # by name and version
+    # By name and version. None for a build that failed, whose requirements are unknown.
+    built: dict[tuple[str, str], Wheel | None] = field(default_factory=dict)
 
     @property
     def wanted(self) -> list[str]:
-        return [*self.request.wants, *self.local, *self.tools]
+        return [*self.request.wants, *self.local, *self.seeds]
 
     @property
     def is_past(self) -> bool:
@@ -63,19 +64,18 @@ class Problem:
     @property
     def metadata(self) -> list[Table]:
         """What the source archives require, in the form of uv's `dependency-metadata`."""
-        return [
-            {
-                "name": wheel.name,
-                "version": version,
-                "requires-dist": list(wheel.requires),
-                "provides-extra": list(wheel.extras),
-            }
-            for (_, version), wheel in self.built.items()
-        ]
+        tables: list[Table] = []
+        for (name, version), wheel in self.built.items():
+            table: dict[str, object] = {"name": name, "version": version}
+            if wheel:
+                table["requires-dist"] = list(wheel.requires)
+                table["provides-extra"] = list(wheel.extras)
+            tables.append(table)
+        return tables
 
     def write(self, folder: Path) -> list[str]:
         """Writes uv's input files, and gives the words for `uv pip compile` in that folder."""
-        _write_lines(folder / "wanted.in", [*self._wants().values(), *self.tools])
+        _write_lines(folder / "wanted.in", [*self._wants().values(), *self.seeds])
         _write_lines(folder / "constraints.in", self._constraints().values())
         _write_lines(folder / "overrides.in", self._overrides())
         words = ["wanted.in", "-c", "constraints.in", "--overrides", "overrides.in"]
@@ -84,6 +84,8 @@ class Problem:
         words += ["--python-platform", tags.uv_platform(self.request.target)]
         if self.request.pre:
             words.append("--prerelease=allow")
+        if self.request.wheels_only:
+            words.append("--only-binary=:all:")
         for name in sorted(self.wheels_only):
             words.append(f"--only-binary={name}")
         if self.day:

@@ -33,7 +33,12 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     build: tuple[str, ...] = ()
     trusted: bool = True
     pre: bool = False
-    add_tools: bool = True  # pip and setuptools
+    seeds: tuple[str, ...] = ()  # packages that come unasked, as in a new venv, if any fits
+    wheels_only: bool = False
+    # For packages that are built from source: versions of build tools to take before the day's.
+    build_tools: dict[str, dict[str, str]] = {}
+    # The install is the experiment, so nothing is done to get round its failure.
+    tests_install: bool = False
 
     @property
     def fit(self) -> Fit:

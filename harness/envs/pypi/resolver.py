@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import datetime as dt
 
 import msgspec
@@ -21,12 +22,12 @@ from harness.store.core import Store
 from harness.system import machine
 from harness.system.once import Once
 
-_RULES = 2  # raised when the same request would now give another lock
+_RULES = 4  # raised when the same request would now give another lock
 
 
 def _with_first_note(solved: Solved, note: str) -> Solved:
     resolution = replace(solved.resolution, notes=(note, *solved.resolution.notes))
-    return Solved(resolution, solved.lacks_upload_times)
+    return dataclasses.replace(solved, resolution=resolution)
 
 
 class Resolver:
@@ -66,6 +67,8 @@ class Resolver:
                 note = f"the index is out of reach; this is the lock of {last.as_of}"
                 return replace(last, notes=(*last.notes, note))
             raise
+        if solved.is_partial:
+            return solved.resolution
         is_past = solved.resolution.as_of < machine.today()
         is_final = is_past and not request.undated and not solved.lacks_upload_times
         self._store.remember("locks" if is_final else "last-locks", key, solved.resolution)
@@ -110,6 +113,8 @@ class Resolver:
         try:
             return self._solver.solve(request, day)
         except Conflict:
+            if request.tests_install and named_day(request.as_of):
+                raise
             solved = self._first_later_day(request, day)
         note = f"nothing fits on {day}; {solved.resolution.as_of} is the first day that works"
         return _with_first_note(solved, note)

@@ -13,20 +13,21 @@ from msgspec.structs import replace
 from harness.envs.conda.interpreters import Interpreters
 from harness.envs.conflict import Conflict
 from harness.envs.pypi import tags
+from harness.envs.pypi.builder import BuildFailed
 from harness.envs.pypi.files import File, of_version, version_in
 from harness.envs.pypi.index import Index
 from harness.envs.pypi.problem import Problem
 from harness.envs.pypi.request import Request
+from harness.envs.pypi.source_builds import BuildOptions, SourceBuilds, Wheel
 from harness.envs.pypi.uv import Solution, Uv
 from harness.envs.pypi.uv_errors import NeedsBuild
-from harness.envs.pypi.wheels import BuildOptions, Wheels
+from harness.envs.pypi.wheels import Wheels
 from harness.errors import Unbuildable
 from harness.model.lock import DEFAULT_INDEX, Lock, LockedFile, Resolution, digest
 from harness.model.wants import parse_want
 from harness.store.core import Store
 from harness.system import machine
 
-_TOOLS = ("pip", "setuptools")
 # uv starts the Python of `_refusing_builds` twice: in the folder with this file, to ask it its
 # version; and in a source tree, to build it. The second must die before the tree's code runs.
 _MARK = ".repro-resolve"
@@ -37,6 +38,7 @@ _REFUSE = f"import os; os.path.exists('{_MARK}') or os._exit(9)\n"
 class Solved:
     resolution: Resolution
     lacks_upload_times: bool = False  # so a later upload could change it, whatever its day
+    is_partial: bool = False  # a build failed, so what that package requires is not in the lock
 
 
 def _pins(values: Mapping[str, str]) -> list[str]:
@@ -53,16 +55,23 @@ def _filename(wheel: dict[str, Any]) -> str:
 
 class Solver:
     def __init__(
-        self, store: Store, index: Index, uv: Uv, interpreters: Interpreters, wheels: Wheels
+        self,
+        store: Store,
+        index: Index,
+        uv: Uv,
+        interpreters: Interpreters,
+        wheels: Wheels,
+        builds: SourceBuilds,
     ) -> None:
         self._store = store
         self._index = index
         self._uv = uv
         self._interpreters = interpreters
         self._wheels = wheels
+        self._builds = builds
 
     def solve(self, request: Request, day: str | None) -> Solved:
-        solving = _Solving(self._index, self._wheels, request, day)
+        solving = _Solving(self._index, self._wheels, self._builds, request, day)
         while True:
             try:
                 solved = solving.accept(self._compile(solving.problem))
@@ -102,34 +111,66 @@ class Solver:
 class _Solving:
     """The tries of one request. A method that gives a bool says whether it changed the problem."""
 
-    def __init__(self, index: Index, wheels: Wheels, request: Request, day: str | None) -> None:
+    def __init__(
+        self, index: Index, wheels: Wheels, builds: SourceBuilds, request: Request, day: str | None
+    ) -> None:
         self._index = index
+        self._builds = builds
         self._wheels = wheels
         self._request = request
         self._options = BuildOptions(
-            request.interpreter, request.target, request.indexes, request.trusted, day
+            request.interpreter,
+            request.target,
+            request.indexes,
+            request.trusted,
+            day,
+            request.build_tools,
         )
         self._pins = _pins(request.wants)
-        self._local = {file.name: file for file in request.local}
         self._notes: list[str] = []
+        self._build_notes: dict[str, list[str]] = {}  # by the source's hash
+        self._failed: set[str] = set()  # the hashes of sources that do not build
+        self._local: dict[str, LockedFile] = {}
+        local_wheels = {}
+        for file in request.local:
+            file, wheel = self._build(file)
+            if wheel:
+                file = replace(file, version=wheel.version, filename=wheel.path.name)
+                local_wheels[file.name] = wheel
+            self._local[file.name] = file
         constraints = dict(request.constraints)
         for name in (*self._pins, *self._local):
             constraints.pop(name, None)
         self.problem = Problem(
             request,
             day,
-            local={file.name: wheels.built(file, self._options) for file in request.local},
+            local=local_wheels,
             constraints=constraints,
-            tools=list(filter(self._is_added, _TOOLS)),
+            seeds=list(filter(self._is_added, request.seeds)),
             undated={*self._pins, *_pins(constraints), *request.undated},
             offered=dict(request.offered),
         )
 
-    def _is_added(self, tool: str) -> bool:
+    def _build(self, file: LockedFile) -> tuple[LockedFile, Wheel | None]:
+        """A source with its build tools, and its wheel.
+
+        Where the install is the experiment, a build that fails is locked all the same, so that a
+        search can compare its tools. It has no wheel.
+        """
+        file, self._build_notes[file.sha256] = self._builds.with_tools(file, self._options)
+        try:
+            return file, self._builds.wheel(file, self._options)
+        except BuildFailed:
+            if not self._request.tests_install:
+                raise
+        self._failed.add(file.sha256)
+        return file, None
+
+    def _is_added(self, seed: str) -> bool:
         request = self._request
-        if not request.add_tools or tool in request.wants or tool in self._local:
+        if seed in request.wants or seed in self._local:
             return False
-        return not self._index.lacks(tool, request.indexes)
+        return not self._index.lacks(seed, request.indexes)
 
     def _files(self, name: str, *, fresh: bool = False) -> list[File]:
         if offered := self.problem.offered.get(name):
@@ -146,14 +187,19 @@ class _Solving:
         if None in files:
             return None
         request = self._request
-        in_order = sorted(filter(None, files), key=lambda file: file.name)
+        by_name = {file.name: file for file in files if file} | self._local
+        in_order = [by_name[name] for name in sorted(by_name)]
+        notes = list(self._notes)
+        for file in in_order:
+            notes += self._build_notes.get(file.sha256, ())
         resolution = Resolution(
             Lock(request.interpreter, request.target, request.installer, tuple(in_order)),
             as_of=self.problem.day or machine.today(),
-            notes=tuple(self._notes),
+            notes=tuple(notes),
             forced=tuple(sorted(self.problem.forced)),
         )
-        return Solved(resolution, self.problem.lacks_upload_times)
+        is_partial = any(file.sha256 in self._failed for file in in_order)
+        return Solved(resolution, self.problem.lacks_upload_times, is_partial)
 
     def _has_no_upload_times(self, name: str) -> bool:
         return not any(file.day for file in self._files(name))
@@ -162,8 +208,7 @@ class _Solving:
         """None if the package cannot stay at this version."""
         name = package["name"]
         if name in self._local:
-            built = self.problem.local[name]
-            return replace(self._local[name], version=built.version, filename=built.path.name)
+            return self._local[name]
         if wheel := self._best_wheel(package.get("wheels", ())):
             return self._locked_wheel(name, package["version"], wheel)
         if "sdist" not in package:
@@ -200,10 +245,11 @@ class _Solving:
         )
 
     def _listed(self, name: str, filename: str, sha256: str | None) -> File:
-        for file in self._files(name):
-            hashes_differ = sha256 and file.sha256 and sha256 != file.sha256
-            if file.filename == filename and not hashes_differ:
-                return file
+        for fresh in (False, True):  # uv may have seen a release that the kept page lacks
+            for file in self._files(name, fresh=fresh):
+                hashes_differ = sha256 and file.sha256 and sha256 != file.sha256
+                if file.filename == filename and not hashes_differ:
+                    return file
         return self._index.locate(name, filename, DEFAULT_INDEX)
 
     def _from_source(self, name: str, version: str) -> LockedFile | None:
@@ -222,9 +268,9 @@ class _Solving:
         sha256 = self._wheels.sha256(archive, self._request.indexes)
         locked = LockedFile(name, version, archive.filename, sha256, archive.index)
         try:
-            self.problem.built[name, version] = self._wheels.built(locked, self._options)
+            locked, self.problem.built[name, version] = self._build(locked)
         except Unbuildable as error:
-            if error.transient or name in self._pins:
+            if error.transient or name in self._pins or self._request.tests_install:
                 raise
             if not any(file.is_wheel for file in self._files(name)):
                 raise
@@ -240,7 +286,7 @@ class _Solving:
             return True
         return (
             self._look_further(refusal.missing)
-            or self._leave_out_a_tool(refusal)
+            or self._leave_out_a_seed(refusal)
             or self._undate(refusal.involved_among(refusal.undated))
             or self._give_way(refusal)
         )
@@ -263,12 +309,12 @@ class _Solving:
         makers = {file.index for files in self._request.offered.values() for file in files}
         return [file for maker in makers for file in self._index.page(maker, name)]
 
-    def _leave_out_a_tool(self, conflict: Conflict) -> bool:
-        for name in conflict.involved_among(self.problem.tools):
+    def _leave_out_a_seed(self, conflict: Conflict) -> bool:
+        for name in conflict.involved_among(self.problem.seeds):
             exists = bool(self._files(name))
             if exists and name not in conflict.missing:
                 continue
-            self.problem.tools.remove(name)
+            self.problem.seeds.remove(name)
             if exists:
                 self._notes.append(f"{name} is left out: none fits the cell's day")
             return True
@@ -299,6 +345,8 @@ class _Solving:
         for name in conflict.involved_among(self.problem.constraints):
             if self._force_or_drop_constraint(name):
                 return True
+        if self._request.tests_install:
+            return False
         forcible = {*self._pins, *self._local}
         if self._request.may_force is not None:
             forcible &= set(self._request.may_force)

@@ -7,37 +7,44 @@ import os
 import shutil
 import tarfile
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from harness.errors import Unbuildable
+from harness.store.core import default_root
 from harness.system.files import make_room, sha256_of
 from harness.system.git import git
-from harness.system.trees import walk_files
 
 _TOOL_FOLDERS = {".git", ".hg", ".nox", ".tox", ".venv", "__pycache__", "node_modules"}
+# A virtual or conda environment, and a cache (https://bford.info/cachedir/).
+_TOOL_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 # A run must not change the hash of the project that it lies in.
 _OUR_OUTPUT = ("/reports/runs/", "/reports/searches/", "/reports/site/", "/.nox/", "/__pycache__/")
 
 
-def _listed(folder: Path) -> list[str]:
-    """What git would see of a folder, or else all of it but tools' own folders."""
-    done = git("ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=folder)
-    names = list(filter(None, done.text.split("\0")))
-    if done.ok and names:
-        return names
-    entries = walk_files(folder, _TOOL_FOLDERS)
-    return [Path(entry.path).relative_to(folder).as_posix() for entry in entries]
-
-
 def _source_files(folder: Path) -> list[str]:
-    names = []
-    for name in _listed(folder):
-        path = folder / name
-        if path.is_symlink() or path.is_file():
-            names.append(name)
-        elif path.is_dir():  # git lists a submodule as one entry
-            names += [f"{name.rstrip('/')}/{inner}" for inner in _source_files(path)]
+    """All that a build in place would see, even what git ignores, less what tools keep there."""
+    names = set(_walk(folder))
+    for name in git("ls-files", "-z", cwd=folder).text.split("\0"):
+        if (folder / name).is_file():  # a tracked file is source, wherever it lies
+            names.add(name)
     return sorted(name for name in names if not _is_our_output(name))
+
+
+def _walk(folder: Path, prefix: str = "") -> Iterator[str]:
+    for path in folder.iterdir():
+        if path.name in _TOOL_FOLDERS:
+            continue
+        if path.is_symlink() or path.is_file():
+            yield prefix + path.name
+        elif path.is_dir() and not _belongs_to_a_tool(path):
+            yield from _walk(path, f"{prefix}{path.name}/")
+
+
+def _belongs_to_a_tool(folder: Path) -> bool:
+    if not os.access(folder, os.R_OK | os.X_OK) or folder == default_root():
+        return True
+    return any((folder / mark).exists() for mark in _TOOL_MARKS)
 
 
 def _is_our_output(name: str) -> bool:

@@ -129,3 +129,27 @@ def test_a_forced_pin_keeps_the_extras_that_others_ask_of_it(repro, index):
     cell = repro.run().cell
     assert cell["verdict"] == "pass", cell["reason"]
     assert cell["installed"]["dep"] == "1.0"
+
+
+def test_a_release_that_the_cases_own_index_got_a_moment_ago(repro, make_index):
+    own = make_index()
+    own.add("app", "1.0")
+    repro.case(base={"packages": {"app": "*"}}, indexes=[own.url])
+    assert repro.run().versions("app") == ["1.0"]
+    own.add("app", "1.1")
+    assert repro.run().versions("app") == ["1.1"]
+
+
+def test_a_day_chooses_the_python_that_nobody_named(repro, index):
+    index.add("app", "1.0", day="2019-01-01", python="<3.8")
+    index.add("app", "2.0", day="2020-01-01")
+    repro.case(
+        base={"as_of": "2020-06-01", "packages": {"app": "*"}},
+        matrix=[{}, {"packages": {"app": "1.0"}}, {"python": "3.9"}],
+    )
+    of_the_day, older, named = repro.run().cells
+    assert of_the_day["python"].startswith("3.8.")
+    assert of_the_day["as_of"] == "2020-06-01"
+    assert "Python 3.8 is used" in of_the_day["notes"][0]
+    assert older["python"].startswith("3.7.")
+    assert named["python"].startswith("3.9.")
