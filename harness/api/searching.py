@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,11 +15,13 @@ from harness.engine.options import EngineOptions
 from harness.engine.planning import case_and_axes
 from harness.engine.trials import Trials, trying
 from harness.errors import BadInput
-from harness.model.findings import Bisection, Explanation, Shrunk
+from harness.model.findings import DEFAULT_MAX_RUNS, Bisection, Explanation, Shrunk
+from harness.model.redaction import redact
 from harness.system.files import write_output
 from harness.triage import bisect as bisecting
 from harness.triage import explain as explaining
 from harness.workspace.arguments import split_words
+from harness.workspace.cases import CASE_FILE
 from harness.workspace.root import Workspace
 from harness.workspace.searches import save_search
 
@@ -32,6 +35,33 @@ def _trials(
         trying(engine, workspace.runs, max_runs) as trials,
     ):
         yield trials
+
+
+def _command_line(
+    verb: str, workspace: Workspace, words: Sequence[str], options: EngineOptions, *flags: str
+) -> str:
+    """What repeats a search: its words, and every option that bears on the answer."""
+    asked = split_words(words)
+    line = ["repro", verb, _shortest_name(workspace, asked.cases[0])]
+    line += [f"{name}={text}" for name, text in asked.axes]
+    line += flags
+    if options.pre:
+        line.append("--pre")
+    if options.repeat:
+        line += ["--repeat", str(options.repeat)]
+    if not options.sandbox:
+        line.append("--no-sandbox")
+    return redact(shlex.join(line))
+
+
+def _shortest_name(workspace: Workspace, word: str) -> str:
+    """A case of the workspace goes by its name. Any other is found only by its path."""
+    path = Path(word).resolve()
+    if path.name == CASE_FILE:
+        path = path.parent
+    if path.parent == workspace.root.resolve() / "cases":
+        return path.name
+    return word
 
 
 def bisect(
@@ -51,10 +81,13 @@ def bisect(
     With `save`, the result is stored in the workspace, for its site.
     """
     workspace = Workspace.find(root)
-    chosen, pairs = case_and_axes(workspace, as_text([case, *axes]))
+    words = as_text([case, *axes])
+    chosen, pairs = case_and_axes(workspace, words)
     options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat, pre=pre)
+    flags = ["--all"] if everything else []
+    command = _command_line("bisect", workspace, words, options, *flags)
     with _trials(workspace, options, listener) as trials:
-        found = bisecting.bisect(trials, chosen, pairs, everything=everything)
+        found = bisecting.bisect(trials, chosen, pairs, command, everything=everything)
     if save:
         save_search(workspace.root, found)
     return found
@@ -74,10 +107,16 @@ def explain(
 ) -> Explanation:
     """What a failing cell's failure depends on, and what it does not. `save` is as in `bisect`."""
     workspace = Workspace.find(root)
-    chosen, pairs = case_and_axes(workspace, as_text([case, *axes]))
+    words = as_text([case, *axes])
+    chosen, pairs = case_and_axes(workspace, words)
     options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat)
+    good_pairs = split_words(good).axes
+    flags = [f"--good={name}={text}" for name, text in good_pairs]
+    if max_runs not in (None, DEFAULT_MAX_RUNS):
+        flags += ["--max-runs", str(max_runs)]
+    command = _command_line("explain", workspace, words, options, *flags)
     with _trials(workspace, options, listener, max_runs) as trials:
-        found = explaining.explain(trials, chosen, pairs, split_words(good).axes)
+        found = explaining.explain(trials, chosen, pairs, command, good_pairs)
     if save:
         save_search(workspace.root, found)
     return found

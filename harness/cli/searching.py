@@ -13,6 +13,7 @@ from harness.cli import options
 from harness.cli.options import root
 from harness.cli.printing import print_either, progress
 from harness.errors import BadInput
+from harness.model.findings import DEFAULT_MAX_RUNS
 
 _SHARED = (
     options.jobs_option,
@@ -54,7 +55,7 @@ def bisect(words: Sequence[str], as_json: bool, **given: Any) -> int:
 @click.option(
     "--max-runs",
     type=click.IntRange(1),
-    default=100,
+    default=DEFAULT_MAX_RUNS,
     show_default=True,
     metavar="N",
     help="Run at most N cells.",

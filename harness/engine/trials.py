@@ -22,7 +22,7 @@ from harness.envs.backend import AS_TYPED, Variation
 from harness.errors import HarnessError
 from harness.model.case import Case, Cell
 from harness.model.lock import Resolution, digest
-from harness.model.result import CellResult, Verdict
+from harness.model.result import Attempt, CellResult, Verdict
 from harness.model.symptom import Symptom, learn
 from harness.system.once import Once
 from harness.workspace.runs import Runs
@@ -35,6 +35,7 @@ QUICK_ATTEMPTS = 6
 _SLOW_ATTEMPTS = 2
 _RATE_ATTEMPTS = 20
 _MOST_ERRORS_IN_A_ROW = 3
+_MOST_ERRORS = 0.25  # the share of a passing cell's attempts that may end in another way
 _FAILING = ("fail", "flaky")
 
 
@@ -84,6 +85,14 @@ class Trial:
         return self.evidence is False
 
     @property
+    def met_a_fault(self) -> bool:
+        """Whether the machine or the network, and not the cell, kept it from giving evidence."""
+        if self.evidence is not None:
+            return False
+        is_one_off = bool(self.result.attempts) and not self.result.key
+        return self.result.transient or is_one_off
+
+    @property
     def resolved(self) -> Resolution:
         """The resolution of a trial that is known to have run."""
         assert self.resolution
@@ -99,13 +108,42 @@ class Trial:
         return QUICK_ATTEMPTS if self.is_quick else _SLOW_ATTEMPTS
 
 
+def _is_reusable(result: CellResult) -> bool:
+    """False where the machine, the runner or the network had a part in it."""
+    has_problem = any(attempt.problem for attempt in result.attempts)
+    return bool(result.key) and not result.transient and not has_problem
+
+
 def _recent_results(runs: Runs | None) -> dict[str, CellResult]:
-    """By result key."""
+    """The newest result for each result key, but for those that a night could not confirm."""
     results: dict[str, CellResult] = {}
-    if runs:
-        for _, run in itertools.islice(runs.newest_first(), RECENT_RUNS):
-            results.update((result.key, result) for result in run.cells if result.key)
+    if not runs:
+        return results
+    for _, run in itertools.islice(runs.newest_first(), RECENT_RUNS):
+        flukes = {change.id for change in run.changes if change.confirmed is False}
+        for result in run.cells:
+            if result.key and _is_reusable(result) and result.id not in flukes:
+                results.setdefault(result.key, result)
     return results
+
+
+def _symptom_of(failure: Attempt) -> Symptom:
+    """The closest symptom that this very attempt shows."""
+    symptom = learn(failure)
+    if failure.exception and failure.exception.origin and symptom.exception:
+        # An exception in a thread or a child need not be what made the script fail. Alone, it
+        # would also match a run that prints the same traceback and succeeds.
+        symptom = replace(symptom, exit_code=failure.exit_code)
+    if symptom.matches(failure, seen=()):
+        return symptom
+    return replace(symptom, message=None)
+
+
+class _OneOff(Exception):
+    """Carries a result past `Once`, which would keep it."""
+
+    def __init__(self, result: CellResult) -> None:
+        self.result = result
 
 
 class Trials:
@@ -116,11 +154,16 @@ class Trials:
         self.pool = pool
         self.rate = Rate(1, 1)
         self.learnt: Symptom | None = None
-        self.runs = 0  # the distinct cells that had to be run, rather than remembered
+        self._keys_run: set[str] = set()
         self._most_runs = most_runs
         self._samples: Once[CellResult] = Once()
         self._counting = threading.Lock()
         self._recent = _recent_results(runs)
+
+    @property
+    def runs(self) -> int:
+        """The distinct cells that had to be run, rather than remembered."""
+        return len(self._keys_run)
 
     def note(self, text: str) -> None:
         self.engine.tell(Note(text))
@@ -141,6 +184,14 @@ class Trials:
     ) -> Trial:
         """One failure is enough. A pass takes `least` clean attempts, or more for a flaky bug."""
         cell = replace(cell, case=self._with_symptom(cell.case))
+        trial = self._attempt(cell, packages, least, remember)
+        if trial.met_a_fault:  # it may be gone already, and would leave a hole in the answer
+            trial = self._attempt(cell, packages, least, remember)
+        return trial
+
+    def _attempt(
+        self, cell: Cell, packages: Variation | Resolution, least: int, remember: bool
+    ) -> Trial:
         resolution = None
         try:
             self.engine.admission.admit(cell)
@@ -160,15 +211,18 @@ class Trials:
         return case
 
     def _repeat(self, cell: Cell, resolution: Resolution, needed: int, remember: bool) -> Trial:
-        clean = 0
+        outcomes: Counter[str] = Counter()
         for number in range(2 * needed):
             result = self._sample(cell, resolution, number, remember=remember)
-            clean += sum(attempt.outcome == "pass" for attempt in result.attempts)
+            outcomes.update(attempt.outcome for attempt in result.attempts)
+            clean = outcomes["pass"]
             is_hopeless = not clean and number + 1 >= min(needed, _MOST_ERRORS_IN_A_ROW)
             if result.verdict in _FAILING or clean >= needed or is_hopeless:
                 break
-        if result.verdict == "pass" and clean < self.rate.repeats:
-            too_few = Inconclusive(f"only {clean} clean attempts among errors")
+        # The last result speaks only of its own attempts, so all are weighed here.
+        has_many_errors = outcomes["error"] > _MOST_ERRORS * outcomes.total()
+        if result.verdict == "pass" and (has_many_errors or clean < needed):
+            too_few = Inconclusive(f"only {clean} of {outcomes.total()} attempts were clean")
             return Trial(cell, resolution, result, too_few)
         return Trial(cell, resolution, result)
 
@@ -185,22 +239,28 @@ class Trials:
             known = store.recall("results", name, CellResult)
             if not known and is_first:
                 known = self._recent.get(key)
-            if known and remember:
+            if known and remember and _is_reusable(known):
                 return known
             if is_first:
-                self._count_a_run()
+                self._count_a_run(key)
             result = self.engine.run(cell, resolution).result
-            if result.key and remember:
+            if not _is_reusable(result):
+                raise _OneOff(result)
+            if remember:
                 store.remember("results", name, result)
             return result
 
-        return self._samples.get(name, recall_or_run)
+        try:
+            return self._samples.get(name, recall_or_run)
+        except _OneOff as one_off:
+            return one_off.result
 
-    def _count_a_run(self) -> None:
+    def _count_a_run(self, key: str) -> None:
         with self._counting:
-            if self._most_runs is not None and self.runs >= self._most_runs:
+            is_spent = self._most_runs is not None and self.runs >= self._most_runs
+            if is_spent and key not in self._keys_run:
                 raise OutOfRuns("out of runs")
-            self.runs += 1
+            self._keys_run.add(key)
 
     def calibrate(self, failing: Trial) -> Trial:
         """Learns the symptom if the case has none, and measures how often this cell fails."""
@@ -221,7 +281,7 @@ class Trials:
 
     def _learn_from(self, result: CellResult) -> None:
         failure = next(attempt for attempt in result.attempts if attempt.outcome == "fail")
-        self.learnt = learn(failure)
+        self.learnt = _symptom_of(failure)
         why = "the case has no symptom, so this one is learnt from the failing cell"
         self.note(f"{why}: {self.learnt}")
 

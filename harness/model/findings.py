@@ -8,6 +8,8 @@ import msgspec
 
 from harness.model.result import Culprit
 
+DEFAULT_MAX_RUNS = 100  # of `repro explain`
+
 # The exit codes of a search.
 _FOUND = 0
 _NOT_FOUND = 1
@@ -25,6 +27,8 @@ class Edge(msgspec.Struct, frozen=True):
     companions: tuple[Culprit, ...] = ()  # what had to move with the culprits
     days: dict[str, str] = {}  # by value, the day of its upload or commit
     links: tuple[str, ...] = ()
+    yanked: tuple[str, ...] = ()  # among `before`, `after` and `untested`
+    pre_releases: tuple[str, ...] = ()  # those in between, which only `--pre` tries
 
 
 class Bisection(msgspec.Struct, frozen=True, kw_only=True):

@@ -62,10 +62,14 @@ def _edge_lines(axis: str, edge: Edge) -> Iterator[str]:
         after += " that could be tested"
 
     yield f"{heading}:"
-    yield f"- {before}: {_dated(axis, edge.before, edge.days)}"
-    yield f"- {after}: {_dated(axis, edge.after, edge.days)}"
+    yield f"- {before}: {_side(axis, edge.before, edge)}"
+    yield f"- {after}: {_side(axis, edge.after, edge)}"
     if edge.untested:
         yield f"- untested between them: {_value_list(edge.untested)}"
+    if yanked := [value for value in edge.untested if value in edge.yanked]:
+        yield f"- yanked among those: {_value_list(yanked)}"
+    if edge.pre_releases:
+        yield f"- pre-releases between them, which --pre tries: {_value_list(edge.pre_releases)}"
     if edge.culprits:
         yield _culprit_line(axis, edge.culprits)
     if edge.companions:
@@ -82,10 +86,16 @@ def _edge_lines(axis: str, edge: Edge) -> Iterator[str]:
         yield f"- {link}"
 
 
-def _dated(axis: str, value: str, days: Mapping[str, str]) -> str:
+def _side(axis: str, value: str, edge: Edge) -> str:
+    """Such as `numpy 1.2 (2020-01-31, yanked)`."""
+    facts = []
+    if value in edge.days:
+        facts.append(edge.days[value])
+    if value in edge.yanked:
+        facts.append("yanked")
     text = setting(axis, value)
-    if value in days:
-        text += f" ({days[value]})"
+    if facts:
+        text += f" ({', '.join(facts)})"
     return text
 
 

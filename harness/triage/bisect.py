@@ -19,18 +19,24 @@ from harness.model.result import Culprit
 from harness.triage import search
 from harness.triage.blame import blame
 from harness.triage.links import links, upload_days
-from harness.triage.ranges import Range, is_range, read_range
-from harness.triage.starting import command_line, first_look
+from harness.triage.ranges import Range, between, is_range, read_range
+from harness.triage.starting import first_look
+from harness.triage.yanked import notes_on_yanked
 from harness.workspace.arguments import axis_named
 
+# After so many faults the index is taken to be down, and is not asked about each remaining day.
+_MOST_FAULTS = 8
 
-def bisect(trials: Trials, case: Case, pairs: Pairs, *, everything: bool = False) -> Bisection:
+
+def bisect(
+    trials: Trials, case: Case, pairs: Pairs, command: str, *, everything: bool = False
+) -> Bisection:
     axis, text, fixed = _split(case, pairs)
     base = one_cell(case, trials.engine.world, fixed)
     trials.engine.admission.admit(base)
     values = read_range(trials.engine, base, axis, text)
-    flags = ["--all"] if everything else []
-    command = command_line("bisect", case, pairs, *flags)
+    if everything:
+        values = values.admitting(values.yanked)
     return _Bisect(trials, base, values, everything=everything).run(command)
 
 
@@ -57,28 +63,41 @@ def _outcome(trial: Trial) -> tuple[str | None, str, str]:
 
 
 class _Bisect:
-    """A point is the index of a value in the range."""
+    """A point is the index of a value in the range.
+
+    Trials are kept by the value's label, since the points move when yanked releases join.
+    """
 
     def __init__(self, trials: Trials, base: Cell, values: Range, *, everything: bool) -> None:
         self._trials = trials
         self._base = base
         self._range = values
-        self._size = len(values.labels)
         self._everything = everything
         self._variation = Variation(changed=values.axis.key, may_force=())
-        self._start: int | None = None
+        self._start: str | None = None
         self._is_calibrated = False
-        self._probes: dict[int, Future[Trial]] = {}
-        self._tried: dict[int, Trial] = {}
+        self._probes: dict[str, Future[Trial]] = {}
+        self._tried: dict[str, Trial] = {}
+        self._confirmed: set[str] = set()
+
+    @property
+    def _size(self) -> int:
+        return len(self._range.labels)
+
+    @property
+    def _known(self) -> search.Known:
+        points = {label: point for point, label in enumerate(self._range.labels)}
+        return {points[label]: trial.evidence for label, trial in self._tried.items()}
+
+    def _trial_at(self, point: int) -> Trial:
+        return self._tried[self._range.labels[point]]
 
     def run(self, command: str) -> Bisection:
         self._begin()
-        known = self._search()
-        if not self._trials.rate.is_flaky and (lucky := self._lucky_pass(known)):
-            self._trials.rate = Rate(1, 2)
-            self._calibrate(lucky)
-            known = self._search()
-        return self._findings(known, command)
+        self._search()
+        while self._admit_yanked() or self._doubt_passes():
+            self._search()
+        return self._findings(command)
 
     def _begin(self) -> None:
         """Starts from the base cell, if that fails."""
@@ -90,7 +109,7 @@ class _Bisect:
         base = first_look(self._trials, self._base, resolution)
         if base.evidence:
             self._calibrate(base)
-            self._start = self._range.place_of(base.result)
+            self._start = self._range.label_of(base.result)
 
     def _calibrate(self, failing: Trial) -> None:
         """What was tried before the symptom and its rate were known counts for nothing."""
@@ -98,53 +117,64 @@ class _Bisect:
         self._is_calibrated = True
         self._probes.clear()
         self._tried.clear()
+        self._confirmed.clear()
 
     def _next(self, known: search.Known) -> int | None:
-        return search.next_point(self._size, known, start=self._start, everything=self._everything)
+        labels = self._range.labels
+        start = labels.index(self._start) if self._start in labels else None
+        return search.next_point(self._size, known, start=start, everything=self._everything)
 
-    def _search(self) -> search.Known:
-        known: dict[int, bool | None] = {}
-        while (point := self._next(known)) is not None:
-            trial = self._infer(point) or self._try(point, known)
-            self._tried[point] = trial
-            known[point] = trial.evidence
+    def _search(self) -> None:
+        while (point := self._next(self._known)) is not None:
+            label = self._range.labels[point]
+            trial = self._infer(label) or self._try(point)
+            self._tried[label] = trial
             if trial.evidence and not self._is_calibrated:
                 self._calibrate(trial)
-                self._start = point
-                known = {}
-            elif point in self._probes and not self._everything and self._next(known) is not None:
-                self._trials.note(f"about {search.steps_left(self._size, known)} steps left")
-        return known
+                self._start = label
+            elif label in self._probes and not self._everything:
+                self._note_progress()
 
-    def _infer(self, point: int) -> Trial | None:
+    def _note_progress(self) -> None:
+        known = self._known
+        if self._next(known) is not None:
+            self._trials.note(f"about {search.steps_left(self._size, known)} steps left")
+
+    def _infer(self, day: str) -> Trial | None:
         """A day between two days of one lock has that lock too."""
-        earlier = [other for other in self._tried if other <= point]
-        later = [other for other in self._tried if other > point]
+        earlier = [other for other in self._tried if other < day]
+        later = [other for other in self._tried if other > day]
         if not (self._range.is_of_days and earlier and later):
             return None
         low = self._tried[max(earlier)]
         high = self._tried[min(later)]
         if _outcome(low) != _outcome(high):
             return None
-        return replace(low, cell=self._range.cell(self._base, point))
+        if low.met_a_fault:  # which says nothing of another day
+            faults = sum(trial.met_a_fault for trial in self._tried.values())
+            if faults < _MOST_FAULTS:
+                return None
+        return replace(low, cell=self._range.cell(self._base, day))
 
-    def _try(self, point: int, known: search.Known) -> Trial:
+    def _try(self, point: int) -> Trial:
         """Idle cores go to the points that may come next."""
-        self._start_probe(point)
+        probe = self._start_probe(point)
         if self._is_calibrated:
             for evidence in (False, True):
-                ahead = self._next({**known, point: evidence})
-                busy = sum(not probe.done() for probe in self._probes.values())
+                ahead = self._next({**self._known, point: evidence})
+                busy = sum(not other.done() for other in self._probes.values())
                 if ahead is not None and busy < self._trials.engine.jobs:
                     self._start_probe(ahead)
-        return self._trials.show(self._probes[point].result())
+        return self._trials.show(probe.result())
 
-    def _start_probe(self, point: int) -> None:
-        if point not in self._probes:
-            self._probes[point] = self._trials.pool.submit(self._probe, point)
+    def _start_probe(self, point: int) -> Future[Trial]:
+        label = self._range.labels[point]
+        if label not in self._probes:
+            self._probes[label] = self._trials.pool.submit(self._probe, label)
+        return self._probes[label]
 
-    def _probe(self, point: int, least: int = 1) -> Trial:
-        cell = self._range.cell(self._base, point)
+    def _probe(self, label: str, least: int = 1) -> Trial:
+        cell = self._range.cell(self._base, label)
         trial = self._trials.attempt(cell, self._variation, least=least)
         if self._range.is_of_days and trial.resolution:
             day = trial.resolution.as_of
@@ -153,22 +183,54 @@ class _Bisect:
                 return replace(trial, inconclusive=too_early)
         return trial
 
-    def _lucky_pass(self, known: search.Known) -> Trial | None:
-        """An edge's passing side that fails when it is tried again: the bug is flaky after all."""
+    def _admit_yanked(self) -> bool:
+        """Takes in the yanked releases inside an edge, or all if there is no edge. False if none.
 
-        def try_again(gap: search.Gap) -> Trial:
-            point = gap.before if gap.broke else gap.after
-            return self._probe(point, self._tried[point].worth_repeating)
+        A release is often yanked for the very bug that is being searched for.
+        """
+        labels = self._range.labels
+        left_out = [version for version in self._range.yanked if version not in labels]
+        gaps = search.gaps(self._known)
+        wanted = [] if gaps else left_out
+        for gap in gaps:
+            wanted += between(left_out, labels[gap.before], labels[gap.after])
+        self._range = self._range.admitting(wanted)
+        return bool(wanted)
 
-        trials = self._trials.each(search.gaps(known), try_again)
-        return next((trial for trial in trials if trial.evidence), None)
+    def _doubt_passes(self) -> bool:
+        """Tries each edge's passing side again. True if one turns out to be no pass."""
+        if self._trials.rate.is_flaky:  # then every pass has been repeated
+            return False
+        sides = {gap.before if gap.broke else gap.after for gap in search.gaps(self._known)}
+        labels = sorted({self._range.labels[point] for point in sides} - self._confirmed)
+        self._confirmed.update(labels)
+
+        def try_again(label: str) -> Trial:
+            return self._probe(label, self._tried[label].worth_repeating)
+
+        trials = self._trials.each(labels, try_again)
+        if lucky := next((trial for trial in trials if trial.evidence), None):
+            self._trials.rate = Rate(1, 2)  # the bug is flaky after all
+            self._calibrate(lucky)
+            return True
+        for label, trial in zip(labels, trials, strict=True):
+            if not trial.passes:
+                self._withdraw(self._tried[label], self._trials.show(trial))
+        return not all(trial.passes for trial in trials)
+
+    def _withdraw(self, passed: Trial, again: Trial) -> None:
+        """Takes back a pass, with those of the other days that have its lock."""
+        for label, trial in self._tried.items():
+            if _outcome(trial) == _outcome(passed):
+                self._tried[label] = replace(again, cell=trial.cell)
 
     def _edge(self, gap: search.Gap) -> Edge:
         values = self._range
         engine = self._trials.engine
-        after = self._tried[gap.after]
-        found = blame(self._trials, self._tried[gap.before], after, values.axis.bare_key)
+        after = self._trial_at(gap.after)
+        found = blame(self._trials, self._trial_at(gap.before), after, values.axis.bare_key)
         labels = values.labels[gap.before], values.labels[gap.after]
+        spanned = values.labels[gap.before : gap.after + 1]
 
         days = {label: values.days[label] for label in labels if label in values.days}
         culprits = []
@@ -183,20 +245,31 @@ class _Bisect:
         return Edge(
             "broke" if gap.broke else "fixed",
             *labels,
-            untested=tuple(values.labels[gap.before + 1 : gap.after]),
+            untested=tuple(spanned[1:-1]),
             culprits=tuple(culprits),
             companions=found.companions,
             days=days,
             links=tuple(addresses),
+            yanked=tuple(label for label in spanned if label in values.yanked),
+            pre_releases=between(values.pre_releases, *labels),
         )
 
-    def _findings(self, known: search.Known, command: str) -> Bisection:
+    def _notes(self, gap: search.Gap, edge: Edge) -> list[str]:
+        after = self._trial_at(gap.after)
+        notes = [*self._trial_at(gap.before).result.notes, *after.result.notes]
+        for culprit in edge.culprits:
+            if culprit.axis != self._range.axis.bare_key:
+                notes += notes_on_yanked(self._trials, after, culprit)
+        return notes
+
+    def _findings(self, command: str) -> Bisection:
+        known = self._known
         verdicts: dict[str, str] = {}
         reasons = {}
         distinct = set()
         for point in sorted(known):
             label = self._range.labels[point]
-            trial = self._tried[point]
+            trial = self._tried[label]
             verdicts[label] = trial.verdict
             if trial.evidence is None:
                 reasons[label] = trial.reason
@@ -205,8 +278,9 @@ class _Bisect:
 
         gaps = search.gaps(known)
         notes: list[str] = []
-        for gap in gaps:
-            notes += self._tried[gap.before].result.notes + self._tried[gap.after].result.notes
+        edges = tuple(map(self._edge, gaps))
+        for gap, edge in zip(gaps, edges, strict=True):
+            notes += self._notes(gap, edge)
 
         rate = self._trials.rate
         failure_rate = confidence = None
@@ -218,7 +292,7 @@ class _Bisect:
             axis=self._range.axis.bare_key,
             probes=len(distinct),
             untested=tuple(reasons),
-            edges=tuple(map(self._edge, gaps)),
+            edges=edges,
             case=self._base.case.name,
             verdicts=verdicts,
             reasons=reasons,

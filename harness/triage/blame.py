@@ -51,6 +51,13 @@ def differences(before: Trial, after: Trial) -> list[Culprit]:
     return [Culprit(key, old.get(key), new.get(key)) for key in changed]
 
 
+def with_release(trials: Trials, trial: Trial, package: Axis, version: str) -> Trial:
+    """Tries a cell with another release of one package. The rest move only if they must."""
+    held: dict[str, LockedFile | str] = {**locked_files(trial), package.key: version}
+    variation = Variation(held=held, changed=package.key, may_force=trial.resolved.forced)
+    return trials.attempt(trial.cell, variation)
+
+
 def mix(trials: Trials, before: Trial, after: Trial, taken: Collection[Culprit]) -> Trial:
     """Tries `before` with these differences from `after`. The packages may forbid the mixture."""
     axes = dict(before.cell.axes)

@@ -15,25 +15,24 @@ from harness.errors import NoAnswer
 from harness.model.axis import Axis
 from harness.model.case import Case, Cell
 from harness.model.findings import Explanation, Factor
-from harness.model.lock import LockedFile
 from harness.model.result import Culprit
 from harness.model.wants import as_version
-from harness.triage.blame import blame, differences, locked_files, mix
-from harness.triage.leads import Lead, Step, leads_of
-from harness.triage.starting import command_line, failing_cell, passing_cells
+from harness.triage.blame import blame, differences, locked_files, mix, with_release
+from harness.triage.leads import Lead, Step, leads_of, unimported_leads
+from harness.triage.starting import failing_cell, passing_cells
 
 _ALL_DIGITS_SHARED = 9
 
 
-def explain(trials: Trials, case: Case, pairs: Pairs, good: Pairs = ()) -> Explanation:
+def explain(
+    trials: Trials, case: Case, pairs: Pairs, command: str, good: Pairs = ()
+) -> Explanation:
     world = trials.engine.world
     cell = one_cell(case, world, pairs)
     good_cell = None
     if good:
         kept = [(name, text) for name, text in pairs if name not in dict(good)]
         good_cell = one_cell(case, world, [*kept, *good])
-    flags = [f"--good={name}={text}" for name, text in good]
-    command = command_line("explain", case, pairs, *flags)
     return _Explain(trials, failing_cell(trials, cell)).run(good_cell, command)
 
 
@@ -49,6 +48,11 @@ class _Explain:
         if not factors:
             with suppress(OutOfRuns):
                 factors = self._joint_factors(good)
+        if not factors and not self._next_steps():
+            # A package can act without an import: through its data, a library or a program.
+            self._leads += unimported_leads(self._trials, self._failing)
+            self._explore()
+            factors = self._single_factors()
         return self._findings(factors, command)
 
     def _next_steps(self) -> list[Step]:
@@ -60,6 +64,19 @@ class _Explain:
             narrowing_a_cure = [step for step in steps if step.side.nearest_cure is not None]
             if not all(self._trials.each(narrowing_a_cure or steps, self._take)):
                 return
+            if not self._next_steps():
+                self._trials.each(self._leads, self._confirm_cure)
+
+    def _confirm_cure(self, lead: Lead) -> None:
+        """Repeats the cure that would be reported, since one clean attempt may have been luck."""
+        for side in lead.sides:
+            while (place := side.nearest_cure) is not None:
+                value = side.values[place]
+                once = lead.trials[value]
+                again = self._trials.attempt(once.cell, once.resolved, least=once.worth_repeating)
+                if again.passes:
+                    break
+                self._record(Step(lead, side, place), again)
 
     def _take(self, step: Step) -> bool:
         """False once the runs are used up."""
@@ -71,24 +88,23 @@ class _Explain:
                 trial = self._with_setting(axis, step.value)
         except OutOfRuns:
             return False
-        shown = replace(trial.cell, axes={axis.key: step.value or "null"})
+        self._record(step, trial)
+        return True
+
+    def _record(self, step: Step, trial: Trial) -> None:
+        shown = replace(trial.cell, axes={step.lead.axis.key: step.value or "null"})
         self._trials.show(replace(trial, cell=shown))
         step.lead.trials[step.value] = trial
         step.side.known[step.place] = trial.evidence
-        return True
-
-    def _attempt(self, cell: Cell, changed: Axis, releases: dict[str, str]) -> Trial:
-        """With the failing cell's packages held, but for these."""
-        held: dict[str, LockedFile | str] = {**locked_files(self._failing), **releases}
-        forced = self._failing.resolved.forced
-        variation = Variation(held=held, changed=changed.key, may_force=forced)
-        return self._trials.attempt(cell, variation)
 
     def _with_setting(self, axis: Axis, value: str | None) -> Trial:
-        return self._attempt(self._failing.cell.with_axis(axis.key, value), axis, {})
+        cell = self._failing.cell.with_axis(axis.key, value)
+        forced = self._failing.resolved.forced
+        variation = Variation(held=locked_files(self._failing), changed=axis.key, may_force=forced)
+        return self._trials.attempt(cell, variation)
 
     def _with_release(self, axis: Axis, version: str) -> Trial:
-        trial = self._attempt(self._failing.cell, axis, {axis.key: version})
+        trial = with_release(self._trials, self._failing, axis, version)
         if not trial.passes:
             return trial
         moved = self._moved_along(axis, trial)
@@ -180,7 +196,10 @@ def _as_pins(factor: Factor) -> str | None:
         axis = Axis.parse(key)
         if not axis.is_package or not as_version(value or ""):
             return None
-        pins.append(f"{axis.name}=={value}")
+        # `==2.0` would be content with the failing 2.0+local (PEP 440, "Version matching").
+        is_ambiguous = key == factor.axis and (factor.failing or "").startswith(f"{value}+")
+        operator = "===" if is_ambiguous else "=="
+        pins.append(f"{axis.name}{operator}{value}")
     return " ".join(pins)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from packaging.specifiers import SpecifierSet
@@ -65,7 +65,24 @@ class Step:
 
 
 def leads_of(trials: Trials, failing: Trial) -> list[Lead]:
-    return [*_setting_leads(trials.engine, failing), *_package_leads(trials, failing)]
+    return [
+        *_setting_leads(trials.engine, failing),
+        *package_leads(trials, failing, suspects(failing)),
+    ]
+
+
+def unimported_leads(trials: Trials, failing: Trial) -> list[Lead]:
+    """The installed packages that `leads_of` leaves out."""
+    tried = suspects(failing)
+    names = [name for name in failing.resolved.lock.versions if name not in tried]
+    return package_leads(trials, failing, names)
+
+
+def suspects(failing: Trial) -> list[str]:
+    """The subject, the cell's own packages, and then those that any of its processes imported."""
+    names = [failing.cell.case.subject, *packages_of(failing.cell.axes), *failing.result.imported]
+    installed = failing.resolved.lock.versions
+    return [name for name in dict.fromkeys(names) if name and name in installed]
 
 
 def _setting_leads(engine: Engine, failing: Trial) -> Iterator[Lead]:
@@ -93,15 +110,9 @@ def _nearest_pythons_first(values: list[str | None], own: str | None) -> list[st
     return sorted(values, key=distance)
 
 
-def _package_leads(trials: Trials, failing: Trial) -> list[Lead]:
-    """The packages that the script imported, the cell's own first."""
-    lock = failing.resolved.lock
-    with trials.engine.install(failing.cell, lock) as installation:
+def package_leads(trials: Trials, failing: Trial, names: Sequence[str]) -> list[Lead]:
+    with trials.engine.install(failing.cell, failing.resolved.lock) as installation:
         limits = limits_by_package(installation.env)
-    own = packages_of(failing.cell.axes)
-    imported = failing.result.imported or own  # a command that is not Python reports no imports
-    names = [name for name in imported if name in lock.versions]
-    names.sort(key=lambda name: name not in own)
 
     def lead_of(name: str) -> Lead:
         return _package_lead(trials.engine, failing, name, limits.get(name, {}))
@@ -116,9 +127,26 @@ def _binding(
     limits = {}
     for name, limit in declared.items():
         moves_along = is_own and str(limit).startswith("==")
-        if here in limit and not moves_along:
+        if limit.contains(here, prereleases=True) and not moves_along:
             limits[name] = limit
     return limits
+
+
+def _other_releases(engine: Engine, failing: Trial, axis: Axis, here: Version) -> list[Version]:
+    """What could take a release's place, oldest first. 2.0, 2.0rc1 and 2.0.post1 all differ."""
+    case = failing.cell.case
+    lock = failing.resolved.lock
+    versions = {release.version for release in engine.backend.releases(case, axis, fitting=lock)}
+    if here.is_prerelease:  # whoever runs one can run the next, which may be all that there is
+        newest = max(versions, default=here)
+        for release in engine.backend.releases(case, axis):
+            version = release.version
+            is_near = version.base_version == here.base_version or version > newest
+            if version.is_prerelease and is_near and not release.is_yanked:
+                versions.add(version)
+    if not lock.by_axis[axis.key].source:  # a build from git or a folder only shares the number
+        versions.discard(here)
+    return sorted(versions)
 
 
 def _package_lead(
@@ -130,18 +158,15 @@ def _package_lead(
     here = Version(lock.versions[name])
     limits = _binding(declared, here, is_own=name in packages_of(failing.cell.axes))
 
-    others = []
-    for release in engine.backend.releases(case, axis, fitting=lock):
-        if release.version.base_version != here.base_version:
-            others.append(release.version)
+    others = _other_releases(engine, failing, axis, here)
     allowed = others
     for limit in limits.values():
-        allowed = [version for version in allowed if version in limit]
+        allowed = list(limit.filter(allowed, prereleases=True))
 
     days = {one.version: one.day or _UNDATED for one in engine.backend.releases(case, axis)}
     since = add_days(min(days.get(here, _UNDATED), failing.resolved.as_of), -_DAYS_BACK)
     newer = [version for version in allowed if version > here]
-    older = [version for version in reversed(allowed) if version < here]
+    older = [version for version in reversed(allowed) if version <= here]
     recent = [version for version in older if days[version] >= since] or older[:1]
 
     sides = [CureSearch(list(map(str, side))) for side in (newer, recent) if side]

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+from packaging.version import Version
+
 from harness.engine.core import FAULTS, Engine
-from harness.envs.backend import Release, Variation
+from harness.envs.backend import Variation
 from harness.errors import BadInput
 from harness.model.axis import Axis, packages_of
 from harness.model.case import Cell
@@ -28,25 +30,29 @@ class Range:
     labels: list[str]  # the values, as they are reported
     prefix: str = ""  # turns a label into a value of the axis
     days: Mapping[str, str] = field(default_factory=dict)  # by label
+    # Releases within its ends that are not among the labels, unless one was named or admitted.
+    yanked: tuple[str, ...] = ()
+    pre_releases: tuple[str, ...] = ()
 
     @property
     def is_of_days(self) -> bool:
         return self.axis.key == "as_of"
 
-    def cell(self, base: Cell, point: int) -> Cell:
+    def admitting(self, versions: Collection[str]) -> Range:
+        """The range with these releases among its labels."""
+        if not versions:
+            return self
+        return replace(self, labels=sorted({*self.labels, *versions}, key=Version))
+
+    def cell(self, base: Cell, label: str) -> Cell:
         case = base.case
         if self.is_of_days:
             case = replace(case, constraints={})  # they hold on one day only
-        cell = base.with_axis(self.axis.key, self.prefix + self.labels[point])
+        cell = base.with_axis(self.axis.key, self.prefix + label)
         return replace(cell, case=case, python_may_rise=False)
 
-    def place_of(self, result: CellResult) -> int | None:
-        label = self._label_of(result)
-        if label in self.labels:
-            return self.labels.index(label)
-        return None
-
-    def _label_of(self, result: CellResult) -> str | None:
+    def label_of(self, result: CellResult) -> str | None:
+        """The value that a result had on this axis, which may lie outside the range."""
         if self.axis.is_package:
             found = result.sources if self.prefix else result.installed
             return found.get(self.axis.name)
@@ -56,6 +62,15 @@ class Range:
             "checkout": result.commit,
         }
         return settings.get(self.axis.key)
+
+
+def between(versions: Iterable[str], one: str, other: str) -> tuple[str, ...]:
+    """The versions that lie strictly between two, in either order. None do between commits."""
+    first, last = as_version(one), as_version(other)
+    if first is None or last is None:
+        return ()
+    low, high = sorted([first, last])
+    return tuple(version for version in versions if low < Version(version) < high)
 
 
 def is_range(name: str, text: str) -> bool:
@@ -70,6 +85,8 @@ def read_range(engine: Engine, base: Cell, axis: Axis, text: str) -> Range:
         found = _parse(engine, base, axis, text)
     except ValueError as error:
         raise BadInput(f"argument {axis.key}={text}: {error}") from None
+    if len(found.labels) < 2:
+        found = found.admitting(found.yanked)
     if len(found.labels) < 2:
         problem = f"{axis.key}={text} holds {len(found.labels)} value(s), and a bisect needs two"
         raise BadInput(f"{problem}. Widen the range.")
@@ -111,15 +128,21 @@ def _releases(engine: Engine, base: Cell, axis: Axis, first: str, last: str) -> 
     own = packages_of(base.axes).get(axis.name, "")
     named = set(map(as_version, (first, last, own)))
 
-    def counts(release: Release) -> bool:
-        if release.is_stable or release.version in named:
-            return True
-        return engine.options.pre and not release.is_yanked
-
-    releases = list(filter(counts, engine.backend.releases(base.case, axis)))
-    versions = within([release.version for release in releases], first, last)
-    days = {str(release.version): release.day for release in releases if release.day}
-    return Range(axis, list(map(str, versions)), days=days)
+    releases = {release.version: release for release in engine.backend.releases(base.case, axis)}
+    labels = []
+    yanked = []
+    pre_releases = []
+    for version in within(list(releases), first, last):
+        is_named = version in named
+        if version.is_prerelease and not engine.options.pre and not is_named:
+            pre_releases.append(str(version))
+            continue
+        if releases[version].is_yanked:
+            yanked.append(str(version))
+        if is_named or not releases[version].is_yanked:
+            labels.append(str(version))
+    days = {str(version): release.day for version, release in releases.items() if release.day}
+    return Range(axis, labels, days=days, yanked=tuple(yanked), pre_releases=tuple(pre_releases))
 
 
 def _days(engine: Engine, base: Cell, first: str, last: str) -> list[str]:

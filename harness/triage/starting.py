@@ -1,25 +1,17 @@
-"""What a search starts from: its command line, a cell that fails, and cells that pass."""
+"""What a search starts from: a cell that fails, and cells that pass."""
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator
 
 from msgspec.structs import replace as with_fields
 
-from harness.engine.planning import Pairs
 from harness.engine.trials import QUICK_ATTEMPTS, Trial, Trials
 from harness.envs.backend import AS_TYPED, Variation
 from harness.errors import HarnessError, NoAnswer
-from harness.model.case import Case, Cell
+from harness.model.case import Cell
 from harness.model.expand import expand
 from harness.model.lock import Resolution
-from harness.model.redaction import redact
-
-
-def command_line(verb: str, case: Case, pairs: Pairs, *flags: str) -> str:
-    axes = [f"{name}={text}" for name, text in pairs]
-    return redact(shlex.join(["repro", verb, case.name, *axes, *flags]))
 
 
 def first_look(trials: Trials, cell: Cell, packages: Variation | Resolution = AS_TYPED) -> Trial:

@@ -206,3 +206,67 @@ def test_real_regressions(repro, case, span, expected, blamed, untested):
     assert edges(found) == [("broke", *expected, [])]
     assert found["untested"] == untested
     assert [axis for axis, _, _ in culprits(found)[0]] == [blamed]
+
+
+def test_the_repeat_line_keeps_every_option_that_bears_on_the_answer(repro, index):
+    index.add("lib", "1.1")
+    index.add("lib", "1.2rc1", "raise KeyError")
+    index.add("lib", "1.2", "raise KeyError")
+    repro.case("import lib", base={"packages": {"lib": "1.2"}}, symptom=SYMPTOM)
+    options = ["--all", "--pre", "--repeat", "2", "--no-sandbox"]
+    found = repro("bisect", "cases/bug", "--json", *options).json
+    assert edges(found) == [("broke", "1.1", "1.2rc1", [])]
+    assert found["command"].split() == ["repro", "bisect", "bug", *options]
+
+    (repro.root / "cases/bug").rename(repro.root / "elsewhere")
+    plain = repro("bisect", "./elsewhere").out
+    assert "pre-releases between them, which --pre tries: 1.2rc1" in plain
+    assert "Repeat with: repro bisect ./elsewhere" in plain
+
+
+def test_a_yanked_release_that_brought_the_bug_is_named(repro, index):
+    index.add("lib", "0.9", yanked=True)
+    index.add("lib", "1.0")
+    index.add("lib", "1.1", yanked=True)
+    index.add("lib", "1.2", "raise KeyError", yanked=True)
+    index.add("lib", "1.3", "raise KeyError")
+    repro.case("import lib", base={"packages": {"lib": "1.3"}}, symptom=SYMPTOM)
+    found = repro("bisect", "bug", "--json").json
+    assert edges(found) == [("broke", "1.1", "1.2", [])]
+    assert found["edges"][0]["yanked"] == ["1.1", "1.2"]
+    assert "0.9" not in found["verdicts"]
+    assert "first bad: lib 1.2 (2020-01-01, yanked)" in repro("bisect", "bug").out
+
+
+def test_a_bug_that_only_a_yanked_release_has_is_found(repro, index):
+    index.add("lib", "1.0")
+    index.add("lib", "1.1", "raise KeyError", yanked=True)
+    index.add("lib", "1.2")
+    repro.case("import lib", base={"packages": {"lib": "1.2"}}, symptom=SYMPTOM)
+    found = repro("bisect", "bug", "--json").json
+    assert edges(found) == [("broke", "1.0", "1.1", []), ("fixed", "1.1", "1.2", [])]
+
+
+def test_a_search_over_days_tests_the_yanked_release_that_no_day_has(repro, index):
+    index.add("lib", "1.0", day="2020-01-01")
+    index.add("lib", "1.1", "raise KeyError", day="2020-01-03", yanked=True)
+    index.add("lib", "1.2", "raise KeyError", day="2020-01-05")
+    repro.case("import lib", base={"packages": {"lib": "*"}}, symptom=SYMPTOM)
+    found = repro("bisect", "bug", "as_of=2020-01-02..2020-01-06", "--json").json
+    assert "lib 1.1, between 1.0 and 1.2, is yanked; it gives `fail`" in found["notes"]
+
+
+def test_a_release_that_mostly_dies_in_another_way_is_not_the_last_good(repro, index, tmp_path):
+    """1.1 is clean at every second attempt, the first included."""
+    releases(index, "ggb")
+    script = f"""
+        import lib
+        with open({str(tmp_path)!r} + "/count" + lib.VERSION, "a") as file:
+            file.write("x")
+            if lib.VERSION == "1.1" and file.tell() % 2 == 0:
+                raise OSError
+    """
+    repro.case(script, base={"packages": {"lib": "1.2"}}, symptom=SYMPTOM)
+    found = repro("bisect", "bug", "--json", "--no-sandbox", "-j", "1").json
+    assert edges(found) == [("broke", "1.0", "1.2", ["1.1"])]
+    assert found["reasons"] == {"1.1": "only 6 of 11 attempts were clean"}

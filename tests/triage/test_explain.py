@@ -1,5 +1,7 @@
 """`repro explain`, through the real command."""
 
+import pytest
+
 SYMPTOM = {"exception": "KeyError"}
 
 
@@ -47,3 +49,56 @@ def test_explain_needs_a_failing_cell(repro):
     done = repro("explain", "bug")
     assert done.code == 1
     assert "`error`" in done.err
+
+
+def cures(found):
+    return [(one["axis"], one["failing"], one["passing"]) for one in found["factors"]]
+
+
+@pytest.mark.parametrize(
+    ("bad", "good", "pin"),
+    [
+        ("2.0rc1", "2.0", "lib==2.0"),
+        ("2.0rc1", "2.0rc2", "lib==2.0rc2"),
+        ("2.0.dev1", "2.0", "lib==2.0"),
+        ("2.0", "2.0.post1", "lib==2.0.post1"),
+        ("2.0.post1", "2.0", "lib==2.0"),
+        ("2.0+one", "2.0+two", "lib==2.0+two"),
+        ("2.0+one", "2.0", "lib===2.0"),
+    ],
+)
+def test_explain_tries_releases_that_share_a_number(repro, index, bad, good, pin):
+    index.add("lib", "1.0", "raise KeyError")
+    index.add("lib", bad, "raise KeyError")
+    index.add("lib", good)
+    repro.case("import lib", base={"packages": {"lib": bad}}, symptom=SYMPTOM)
+    found = repro("explain", "bug", "--json").json
+    assert cures(found) == [("packages.lib", bad, good)]
+    assert found["pin"] == pin
+
+
+def test_explain_tries_a_package_that_acts_without_an_import(repro, index):
+    index.add("app", "1.0", requires=["data"])
+    index.add("data", "1.0", files={"data/table.txt": "good"})
+    index.add("data", "1.1", files={"data/table.txt": "bad"})
+    script = "import app; {'good': 1}[open(app.__path__[0] + '/../data/table.txt').read()]"
+    repro.case(script, base={"packages": {"app": "1.0"}}, symptom=SYMPTOM)
+    assert cures(repro("explain", "bug", "--json").json) == [("packages.data", "1.1", "1.0")]
+
+
+def test_a_lucky_attempt_is_no_cure_and_the_repeat_line_is_whole(repro, index, tmp_path):
+    """Only the first attempt with 1.1 is clean."""
+    for version in ("1.0", "1.1", "1.2"):
+        index.add("lib", version)
+    script = f"""
+        import lib
+        with open({str(tmp_path)!r} + "/count" + lib.VERSION, "a") as file:
+            file.write("x")
+            if lib.VERSION == "1.0" or (lib.VERSION == "1.1" and file.tell() > 1):
+                raise KeyError
+    """
+    repro.case(script, base={"packages": {"lib": "1.0"}}, symptom=SYMPTOM)
+    options = ["--max-runs", "9", "--repeat", "1", "--no-sandbox"]
+    found = repro("explain", "bug", "--json", *options).json
+    assert cures(found) == [("packages.lib", "1.0", "1.2")]
+    assert found["command"].split() == ["repro", "explain", "bug", *options]
