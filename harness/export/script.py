@@ -6,30 +6,68 @@ import ast
 import json
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
-from harness.errors import BadInput
+from harness.export.obstacles import obstacles, only_script, refusal
 from harness.export.shared import Export
-from harness.model.axis import variables_of
-from harness.workspace.cases import CASE_FILE
-from harness.workspace.text import decode
+from harness.model.regional import locales_of
+from harness.model.source import parse
+from harness.workspace.scripts import files_to_run
+from harness.workspace.text import source_text
 
-# Variables that start like this are read as a process starts, too early for the script to set.
-_READ_AT_START = ("PYTHON", "LD_", "DYLD_", "MALLOC_", "LANG", "LC_")
+_METADATA_BLOCK = re.compile(
+    r"""
+    ^ \#\ ///\ script \n
+    (?: \# (?: \ .* )? \n )*?
+    \#\ /// $ \n?
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+# `sys.platform` on the systems whose cells would pass in silence on the usual one.
+_PLATFORMS = {"windows": "win32", "macos": "darwin"}
 
-# `helper` is a word in both `import helper.tools` and `open("helper.csv")`.
-_WORD = re.compile(r"""[^\s"'.]+""")
+# The preamble is a function, so that the script's own names stay as they were.
+_START = """\
+def _set_up_as_in_the_cell():
+    import os, subprocess, sys
+"""
+_CHECK_PLATFORM = """\
+    if sys.platform != {platform!r}:
+        sys.exit("This script reproduces its bug only on {name}.")
+"""
+# Python and the C library read many variables only as a process starts, so it starts again.
+_SET_VARIABLES = """\
+    if "REPRO_EXPORT_IS_SET_UP" in os.environ:
+        return
+    os.environ.update({variables!a}, REPRO_EXPORT_IS_SET_UP="1")
+"""
+_UNSET_LC_ALL = """\
+    os.environ.pop("LC_ALL", None)
+"""
+_RESTART = """\
+    os.execv(sys.executable, [sys.executable, *sys.argv])
+"""
+# On Windows, `execv` does not wait for the new process, and loses its exit code.
+_RESTART_ON_WINDOWS = """\
+    code = subprocess.call([sys.executable, *sys.argv])
+    sys.exit(code if code < 2**31 else code - 2**32)
+"""
+_END = """\
+_set_up_as_in_the_cell()
+del _set_up_as_in_the_cell
+"""
 
 
 def render(export: Export) -> str:
-    source = _script_text(export)
-    if not source or _needs_other_files(export, source):
-        raise BadInput(
-            f"{export.case.name} needs more than one file, so it cannot be one script. "
-            "Use --format dockerfile."
-        )
-    if variables := variables_of(export.cell.axes):
-        source = _with_variables(source, variables)
+    name = only_script(export)
+    try:
+        source = source_text(files_to_run(export.cell)[name])
+    except ValueError:
+        raise refusal(export, f"{name} is not text that Python can read") from None
+    if reason := next(obstacles(export, name, source), None):
+        raise refusal(export, reason)
+    source = _without_metadata(export, source)
+    if preamble := _preamble(export):
+        source = _with_preamble(export, source, preamble)
 
     lines = list(_metadata(export))
     lines.append("")
@@ -41,73 +79,70 @@ def render(export: Export) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _script_text(export: Export) -> str:
-    """The text of the cell's script, or "" if the case has no such file."""
-    content = export.case.contents.get(export.cell.script)
-    if content is None:
-        return ""
-    return decode(content)
-
-
-def _needs_other_files(export: Export, source: str) -> bool:
-    case = export.case
-    if case.command or case.files or export.commit:
-        return True
-    words = set(_WORD.findall(source))
-    other_files = set(case.contents) - {export.cell.script, CASE_FILE}
-    return any(Path(name).stem in words for name in other_files)
-
-
 def _metadata(export: Export) -> Iterator[str]:
     """The block of TOML that `uv run` reads. JSON's strings and lists are TOML's too."""
     yield "# /// script"
-    yield f'# requires-python = "=={export.lock.interpreter.minor}.*"'
+    yield f'# requires-python = "=={export.python}.*"'
 
+    # These pins contradict another package's requirements, so uv would otherwise refuse them.
     overrides = []
+    built_from_source = []
     yield "# dependencies = ["
     for file in export.lock.files:
         requirement = export.requirement(file)
         yield f"#   {json.dumps(requirement)},"
         if file.name in export.resolution.forced:
             overrides.append(requirement)
+        if not file.source and not file.is_indexed_wheel:
+            built_from_source.append(file.name)
     yield "# ]"
 
-    # These pins contradict another package's requirements, so uv would otherwise refuse them.
-    if overrides:
+    if overrides or built_from_source:
         yield "# [tool.uv]"
+    if overrides:
         yield f"# override-dependencies = {json.dumps(overrides)}"
+    if built_from_source:
+        yield f"# no-binary-package = {json.dumps(built_from_source)}"
     yield "# ///"
 
 
-def _with_variables(source: str, variables: dict[str, str]) -> str:
-    """A script that sets environment variables before its first import."""
+def _without_metadata(export: Export, source: str) -> str:
+    """A script may have only one block. uv also counts one that stands inside a string."""
+    stripped = _METADATA_BLOCK.sub("", source)
+    before, after = parse(source), parse(stripped)
+    if before and after and ast.dump(before) != ast.dump(after):
+        raise refusal(export, "one of its strings holds a block of script metadata")
+    return stripped
+
+
+def _preamble(export: Export) -> str:
+    """The code that checks the system and sets the cell's variables, if any is needed."""
+    platform = export.lock.target.platform
+    variables = export.variables
+    body = ""
+    if platform in _PLATFORMS:
+        body += _CHECK_PLATFORM.format(platform=_PLATFORMS[platform], name=platform)
+    if variables:
+        body += _SET_VARIABLES.format(variables=variables)
+        if locales_of(export.cell.axes) and "LC_ALL" not in variables:
+            body += _UNSET_LC_ALL  # the reader's own would override the cell's locale
+        body += _RESTART_ON_WINDOWS if platform == "windows" else _RESTART
+    if not body:
+        return ""
+    return _START + body + _END
+
+
+def _with_preamble(export: Export, source: str, preamble: str) -> str:
+    """No statement may come before the docstring or a `__future__` import."""
+    tree = parse(source)
+    if tree is None:
+        raise refusal(export, "it must set variables or check the system, and does not parse")
+    start = 0
+    for statement in tree.body:
+        is_docstring = statement is tree.body[0] and ast.get_docstring(tree) is not None
+        is_future = isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
+        if is_docstring or is_future:
+            start = statement.end_lineno or start
     lines = source.split("\n")
-    start = _end_of_future_imports(source)
-    lines[start:start] = _code_to_set(variables)
+    lines.insert(start, preamble)
     return "\n".join(lines)
-
-
-def _code_to_set(variables: dict[str, str]) -> list[str]:
-    update = f"os.environ.update({variables!a})"
-    needs_restart = any(name.startswith(_READ_AT_START) for name in variables)
-    if not needs_restart:
-        return ["import os", update]
-    return [
-        "import os, sys",
-        f"if not os.environ.items() >= {variables!a}.items():",
-        f"    {update}",
-        "    os.execv(sys.executable, [sys.executable, *sys.argv])",
-    ]
-
-
-def _end_of_future_imports(source: str) -> int:
-    """The last line of the `__future__` imports, which no statement may precede, or 0."""
-    try:
-        statements = ast.parse(source).body
-    except SyntaxError:
-        return 0
-    end = 0
-    for statement in statements:
-        if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
-            end = statement.end_lineno or end
-    return end

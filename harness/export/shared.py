@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.model.axis import variables_of
 from harness.model.case import Case, Cell
 from harness.model.lock import DEFAULT_INDEX, Lock, LockedFile, Resolution
 from harness.model.text import plain
@@ -29,15 +30,40 @@ class Export:
     def lock(self) -> Lock:
         return self.resolution.lock
 
+    @property
+    def python(self) -> str:
+        """The version to ask for: a patch release only if the cell names one."""
+        interpreter = self.lock.interpreter
+        if self.cell.axes["python"] == interpreter.version:
+            return interpreter.version
+        return interpreter.minor
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """The cell's own, and one that shows a warning which only the harness would see."""
+        variables = variables_of(self.cell.axes)
+        if any(sign.warning for sign in self.case.signs):
+            variables.setdefault("PYTHONWARNINGS", "default")
+        return variables
+
+    @property
+    def needs_memory_cap(self) -> bool:
+        """Whether, with no cap, the script would go on until the machine's memory is gone."""
+        symptoms = self.case.symptoms
+        is_about_memory = any(one.memory_over or one.signal == "SIGKILL" for one in symptoms)
+        return bool(self.case.memory) and is_about_memory
+
     def comments(self) -> Iterator[str]:
         """Lines that tell a reader what the file reproduces. Each is safe to put after a `#`."""
         texts = [self.case.title, self.case.source, settings(self.cell.shown)]
         if symptoms := " or ".join(map(str, self.case.symptoms)):
             texts.append(f"Symptom: {symptoms}")
+        if healthy := " or ".join(map(str, self.case.healthy)):
+            texts.append(f"Once it is fixed: {healthy}")
         texts += self.resolution.notes
         for text in texts:
             if text:
-                yield _as_comment(text)
+                yield as_comment(text)
 
     def requirement(self, file: LockedFile) -> str:
         """A PEP 508 requirement for exactly this file."""
@@ -67,7 +93,7 @@ def _has_checkable_hash(file: LockedFile) -> bool:
     return not file.source or file.source.endswith(".whl")
 
 
-def _as_comment(text: str) -> str:
+def as_comment(text: str) -> str:
     text = " ".join(plain(text).split())
     # A backslash at the end could continue the comment onto the next line.
     text = text.rstrip("\\")

@@ -201,7 +201,7 @@ def shrunk_lines(found: Shrunk, path: str) -> Iterator[str]:
     if found.passes_in:
         yield f"it still passes with {settings(found.passes_in)}"
     else:
-        yield "the case has no passing cell to check it in"
+        yield "no cell that passes was found to check it in, so it may keep more than it needs"
 
 
 def change_lines(changes: Sequence[Change]) -> Iterator[str]:

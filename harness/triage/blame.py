@@ -53,7 +53,10 @@ def differences(before: Trial, after: Trial) -> list[Culprit]:
 
 def with_release(trials: Trials, trial: Trial, package: Axis, version: str) -> Trial:
     """Tries a cell with another release of one package. The rest move only if they must."""
-    held: dict[str, LockedFile | str] = {**locked_files(trial), package.key: version}
+    files = locked_files(trial)
+    if package.key in files and files[package.key].version.startswith(f"{version}+"):
+        version = f"==={version}"  # 2.0 would be content with 2.0+local
+    held: dict[str, LockedFile | str] = {**files, package.key: version}
     variation = Variation(held=held, changed=package.key, may_force=trial.resolved.forced)
     return trials.attempt(trial.cell, variation)
 

@@ -22,6 +22,10 @@ _DECLARATION = re.compile(
     """,
     re.VERBOSE,
 )
+# return total, or os._exit(1)
+_JUMP = re.compile(r"(?:return|yield|break|continue)\b|(?:\w+\.)?_?exit\(|raise SystemExit")
+# print(total), or assert total == 3
+_ONLY_LOOKS = re.compile(r"print\(|assert\b")
 _CAN_BE_UNWRAPPED = (cst.If, cst.With, cst.For, cst.While, cst.Try, cst.FunctionDef)
 _DEFINITIONS = (cst.FunctionDef, cst.ClassDef)
 # No statement is nested in these, so a walk need not enter them.
@@ -84,6 +88,12 @@ class _Statement:
         """Whether it is an import, or defines a function or a class."""
         return _DECLARATION.match(self.code.lstrip()) is not None
 
+    def starts_with(self, pattern: re.Pattern[str]) -> bool:
+        """The comments above it are passed over."""
+        lines = (line.strip() for line in self.code.splitlines())
+        first = next(line for line in lines if line and not line.startswith("#"))
+        return pattern.match(first) is not None
+
 
 class Source:
     """A parsed script.
@@ -140,6 +150,47 @@ class Source:
             if needed == kept:
                 return kept
             kept = needed
+
+    def cut_carefully(self, dropped: Collection[int]) -> str | None:
+        """Like `cut`, but what remains computes what it did: all that feeds it remains too."""
+        kept = set(self.numbers) - set(dropped)
+        kept -= self._inside(set(dropped))
+        while True:
+            needed = kept | self._binders_for(kept) | self._calls_on(kept) | self._jumps_in(kept)
+            needed |= self._enclosing(needed)
+            if needed == kept:
+                return self.cut(set(self.numbers) - kept)
+            kept = needed
+
+    @property
+    def unconditional_blocks(self) -> tuple[int, ...]:
+        """The blocks whose bodies run whatever the script has computed, such as a `main`."""
+        bound = set[str]().union(*(statement.binds for statement in self._statements))
+        found = []
+        for number in self.blocks:
+            block = self._statements[number]
+            if not isinstance(block.node, cst.Try) and not block.reads & bound:
+                found.append(number)
+        return tuple(found)
+
+    def _inside(self, numbers: set[int]) -> set[int]:
+        return set[int]().union(*(self._statements[number].nested for number in numbers))
+
+    def _calls_on(self, kept: set[int]) -> set[int]:
+        """As `_effects_on`, but a module or an argument can be changed too."""
+        names = set[str]().union(*(self._statements[number].binds for number in kept))
+        found = set()
+        for statement in self._statements:
+            is_plain = not statement.binds and not statement.nested
+            if is_plain and statement.reads & names and not statement.starts_with(_ONLY_LOOKS):
+                found.add(statement.number)
+        return found
+
+    def _jumps_in(self, kept: set[int]) -> set[int]:
+        """What decides whether a kept statement is reached, or what a kept function gives."""
+        definitions = {one.number for one in self._statements if isinstance(one.node, _DEFINITIONS)}
+        jumps = {one.number for one in self._statements if one.starts_with(_JUMP)}
+        return jumps - self._inside(definitions - kept)
 
     def _readers_of(self, names: set[str]) -> set[int]:
         return {statement.number for statement in self._statements if statement.reads & names}

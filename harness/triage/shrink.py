@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -19,15 +19,21 @@ from harness.model.axis import Axis, package_key, packages_of
 from harness.model.case import Case, Cell
 from harness.model.findings import Shrunk
 from harness.model.lock import Resolution
-from harness.model.result import CellResult
+from harness.model.result import Attempt, CellResult
+from harness.model.symptom import learn
 from harness.triage.cutting import Source
 from harness.triage.minimise import minimise
-from harness.triage.starting import failing_cell, passing_cells
-from harness.workspace.text import decode
+from harness.triage.starting import failing_cell, other_releases, passing_cells
+from harness.workspace.scripts import files_to_run
+from harness.workspace.text import runnable, source_text
 
 # A cut can make an endless loop, so a candidate gets little more time than the original took.
 _SPARE_SECONDS = 10
 _SLOWDOWN = 3
+_SHARE_FOR_A_PASS = 1 / 3  # of the budget, for the search for a passing release
+
+#   File "/env/lib/python3.11/site-packages/pandas/io/parsers.py", line 12, in read_csv
+_FRAME = re.compile(r'^ +File "(?P<path>[^"]+)", line \d+', re.MULTILINE)
 
 
 def shrink(
@@ -72,20 +78,35 @@ def _script_of(cell: Cell) -> tuple[str, str]:
         raise BadInput(f"{problem}, so there is nothing to shrink.")
     name = scripts[0]
     try:
-        text = decode(case.contents[name])
+        text = source_text(runnable(files_to_run(cell)[name]))
         libcst.parse_module(text)
     except (ValueError, libcst.ParserSyntaxError) as error:
         raise BadInput(f"{case.folder / name}: cannot be read as Python: {error}") from None
     return name, text
 
 
+def _first_failure(result: CellResult) -> Attempt:
+    return next(attempt for attempt in result.attempts if attempt.outcome == "fail")
+
+
+def _is_a_packages_doing(failing: Trial) -> bool:
+    """False where the script itself calls a result wrong: by an assertion, a print or its exit."""
+    failure = _first_failure(failing.result)
+    if failure.signal or failure.status:
+        return True
+    if not all(symptom.is_raised for symptom in failing.cell.case.symptoms):
+        return False
+    paths = _FRAME.findall(failure.stack or "")
+    is_assertion = any("AssertionError" in raised.type for raised in failure.exceptions)
+    return bool(paths) and "site-packages" in paths[-1] and not is_assertion
+
+
 def _lines_in_traceback(result: CellResult, name: str, text: str) -> list[str]:
     """The code of the script's lines that the failure came through."""
-    failures = [attempt for attempt in result.attempts if attempt.outcome == "fail"]
     frame = rf'File "(?:[^"]*[/\\]work[/\\])?{re.escape(name)}", line (\d+)'
     lines = dict(enumerate(text.splitlines(), start=1))
     found = []
-    for number in map(int, re.findall(frame, failures[0].stack or "")):
+    for number in map(int, re.findall(frame, _first_failure(result).stack or "")):
         if number in lines:
             code, _, _ = lines[number].partition("  #")
             found.append(code.strip())
@@ -101,11 +122,24 @@ class _Shrink:
         self._keep = keep
         self._name, self.best = _script_of(cell)
         self._failing = failing_cell(trials, cell)
-        self.passing = next(passing_cells(trials, self._failing), None)
+        self.passing = self._find_passing(time.monotonic() + budget * _SHARE_FOR_A_PASS)
+        # With no passing cell to tell, `assert total == 3` would fail just as well without the
+        # call that got the total wrong.
+        self._is_careful = not self.passing and not _is_a_packages_doing(self._failing)
         self.dropped: tuple[str, ...] = ()
         # Every candidate must give each of these its verdict.
         self._references = list(filter(None, (self._failing, self.passing)))
         self._in_traceback = _lines_in_traceback(self._failing.result, self._name, self.best)
+
+    def _find_passing(self, deadline: float) -> Trial | None:
+        """A cell of the case's matrix, or else another release of one of the packages."""
+        if passing := next(passing_cells(self._trials, self._failing), None):
+            return passing
+        releases = other_releases(self._trials, self._failing)
+        while time.monotonic() < deadline and (trial := next(releases, None)):
+            if trial.passes:
+                return trial
+        return None
 
     def run(self) -> str | None:
         """Why it stopped early, if it did."""
@@ -141,7 +175,17 @@ class _Shrink:
             trial = self._trials.attempt(self._cell_with(text, reference), packages, remember=False)
             if trial.verdict != reference.verdict:
                 return False
+            if not self.passing and not self._fails_alike(trial):
+                return False
         return True
+
+    def _fails_alike(self, trial: Trial) -> bool:
+        """A symptom such as `exception: ValueError` also fits the misuse that a cut can make."""
+        original = learn(_first_failure(self._failing.result))
+        return not original.exception or original.matches(_first_failure(trial.result), seen=())
+
+    def _cut(self, source: Source, dropped: Collection[int]) -> str | None:
+        return source.cut_carefully(dropped) if self._is_careful else source.cut(dropped)
 
     def _is_worth_a_run(self, text: str) -> bool:
         """Not without the traceback's first line."""
@@ -159,9 +203,10 @@ class _Shrink:
         while self.best != before:
             before = self.best
             source = Source(self.best)
-            self._reduce(source.numbers, source.cut)
+            self._reduce(source.numbers, partial(self._cut, source))
             source = Source(self.best)
-            self._reduce(source.blocks, partial(source.cut, ()))
+            blocks = source.unconditional_blocks if self._is_careful else source.blocks
+            self._reduce(blocks, partial(source.cut, ()))
 
     def _try_guesses(self) -> None:
         """What the failing lines need, with and without side effects; else all but the comments."""
@@ -170,7 +215,7 @@ class _Shrink:
         if self._in_traceback:
             for with_effects in (False, True):
                 needed = source.needed_by(self._in_traceback, with_effects=with_effects)
-                guesses.append(source.cut(set(source.numbers) - needed))
+                guesses.append(self._cut(source, set(source.numbers) - needed))
         guesses.append(source.cut())
         for text in guesses:
             if text is None or not self._is_worth_a_run(text):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from msgspec.structs import replace as with_fields
 
@@ -10,8 +11,10 @@ from harness.engine.trials import QUICK_ATTEMPTS, Trial, Trials
 from harness.envs.backend import AS_TYPED, Variation
 from harness.errors import HarnessError, NoAnswer
 from harness.model.case import Cell
-from harness.model.expand import expand
+from harness.model.expand import expand, name_axes
 from harness.model.lock import Resolution
+from harness.triage.blame import with_release
+from harness.triage.leads import package_leads, suspects
 
 
 def first_look(trials: Trials, cell: Cell, packages: Variation | Resolution = AS_TYPED) -> Trial:
@@ -51,3 +54,19 @@ def passing_cells(trials: Trials, failing: Trial) -> Iterator[Trial]:
         trial = trials.show(trials.attempt(cell))
         if trial.passes:
             yield trial
+
+
+def other_releases(trials: Trials, failing: Trial) -> Iterator[Trial]:
+    """The failing cell with one package moved, the likeliest first, for a caller who seeks a pass.
+
+    Each trial's cell names the release that it had.
+    """
+    cell = failing.cell
+    for lead in package_leads(trials, failing, suspects(failing)):
+        (key,) = name_axes(cell.case, {lead.axis.key: ()})
+        while step := next(lead.next_steps(), None):
+            version = step.value or ""
+            trial = with_release(trials, failing, lead.axis, version)
+            step.side.known[step.place] = trial.evidence
+            moved = replace(trial.cell, axes=cell.axes | {key: version})
+            yield trials.show(replace(trial, cell=moved))

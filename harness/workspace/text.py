@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import io
 import re
 import tokenize
@@ -63,14 +64,25 @@ def runnable(source: bytes) -> bytes:
     if _python_can_read(source):
         return source
     try:
-        lines = decode(source).split("\n")
+        return _without_declaration(decode(source)).encode()
     except ValueError:
         return source
-    # The script becomes UTF-8, so a declaration in its first two lines (PEP 263) must go.
+
+
+def source_text(source: bytes) -> str:
+    """A script as Python reads it, fit to be saved as UTF-8. Raises ValueError if Python cannot."""
+    if not _python_can_read(source):
+        raise ValueError(_NOT_TEXT)
+    return _without_declaration(importlib.util.decode_source(source))
+
+
+def _without_declaration(text: str) -> str:
+    """For a script that becomes UTF-8, whatever its first two lines declare (PEP 263)."""
+    lines = text.split("\n")
     for number, line in enumerate(lines[:2]):
         if tokenize.cookie_re.match(line):
             lines[number] = "#"
-    return "\n".join(lines).encode()
+    return "\n".join(lines)
 
 
 def _python_can_read(source: bytes) -> bool:

@@ -270,3 +270,14 @@ def test_a_release_that_mostly_dies_in_another_way_is_not_the_last_good(repro, i
     found = repro("bisect", "bug", "--json", "--no-sandbox", "-j", "1").json
     assert edges(found) == [("broke", "1.0", "1.2", ["1.1"])]
     assert found["reasons"] == {"1.1": "only 6 of 11 attempts were clean"}
+
+
+def test_a_line_of_source_in_a_traceback_is_not_the_symptom(repro, index):
+    index.add("lib", "1.0")
+    for version, total in (("1.1", 3), ("1.2", 4), ("1.3", 4)):
+        index.add("lib", version, f"TOTAL = {total}")
+    script = "import lib\nprint('BUG' if lib.TOTAL != 3 else 'ok')"
+    repro.case(script, base={"packages": {"lib": "1.3"}}, symptom={"output": "BUG"})
+    found = repro("bisect", "bug", "--all", "--json").json
+    assert edges(found) == [("broke", "1.1", "1.2", [])]
+    assert found["verdicts"]["1.0"] == "error"

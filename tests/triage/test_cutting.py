@@ -1,5 +1,7 @@
 """Smaller versions of a script."""
 
+import pytest
+
 from harness.triage.cutting import Source
 
 
@@ -22,3 +24,24 @@ def test_the_first_guess_keeps_what_changes_a_needed_value():
     source = Source("\n".join(lines) + "\n")
     assert source.needed_by(["model.predict()"]) == {0, 1, 6}
     assert source.needed_by(["model.predict()"], with_effects=True) == {0, 1, 4, 6}
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "import a\ntotal = 0\ntotal = a.total()\nassert total\n",
+        "import a\nrows = []\na.fill(rows)\nassert rows\n",
+        "import a\na.set_option(1)\nassert a.option()\n",
+        "import a\ndef total():\n    return a.total()\nassert total()\n",
+        "import a\ndef fill(to):\n    to.append(a.one())\nrows = []\nfill(rows)\nassert rows\n",
+        "import a, sys\nif a.is_right():\n    sys.exit()\nassert False\n",
+    ],
+)
+def test_a_careful_cut_keeps_all_that_feeds_the_last_line(script):
+    source = Source("spare = 1\nprint(spare)\n" + script)
+    assert source.cut_carefully(source.numbers[:-1]) == script
+
+
+def test_only_a_block_that_tests_nothing_is_unconditional():
+    source = Source("import a\nif __name__ == '__main__':\n    if a.BAD:\n        raise OSError\n")
+    assert source.unconditional_blocks == (1,)

@@ -102,3 +102,18 @@ def test_a_lucky_attempt_is_no_cure_and_the_repeat_line_is_whole(repro, index, t
     found = repro("explain", "bug", "--json", *options).json
     assert cures(found) == [("packages.lib", "1.0", "1.2")]
     assert found["command"].split() == ["repro", "explain", "bug", *options]
+
+
+def test_explain_tries_a_package_that_only_a_worker_imports(repro, index):
+    index.add("app", "1.0", requires=["lib"])
+    index.add("lib", "1.0")
+    index.add("lib", "1.1", "raise KeyError")
+    script = """
+        import app, multiprocessing
+        def work(_):
+            import lib
+        if __name__ == "__main__":
+            multiprocessing.get_context("spawn").Pool(1).map(work, [1])
+    """
+    repro.case(script, base={"packages": {"app": "1.0"}}, symptom=SYMPTOM)
+    assert cures(repro("explain", "bug", "--json").json) == [("packages.lib", "1.1", "1.0")]

@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from support.project import eventually
 
 SYMPTOM = {"exception": "KeyError"}
@@ -76,3 +78,53 @@ def test_shrink_keeps_the_best_so_far(repro, stack):
 
     repro.write("cases/bug/repro.py", small.read_bytes())
     assert repro.run().verdicts == ["fail"]
+
+
+WRONG_TOTAL = """\
+import lib
+total = 0
+total = lib.total([1, 2])
+assert total == 3, 'wrong total'
+"""
+
+
+def test_shrink_finds_a_passing_release_and_so_keeps_the_bug(repro, index):
+    index.add("lib", "1.0", "total = sum")
+    index.add("lib", "1.1", "total = max")
+    repro.case(WRONG_TOTAL, base={"packages": {"lib": "1.1"}}, symptom={"message": "wrong total"})
+    found = repro("shrink", "bug", "-o", "small.py", "--json").json
+    assert found["script"] == WRONG_TOTAL.replace("total = 0\n", "")
+    assert found["packages"] == {"lib": "1.1"}
+    assert found["passes_in"]["packages.lib"] == "1.0"
+
+
+@pytest.mark.parametrize(
+    ("script", "symptom"),
+    [
+        (WRONG_TOTAL, {"exception": "AssertionError"}),
+        ("import lib\ntotal = 2\ntotal = lib.total([1, 2])\nprint(total)\n", {"prints": "2"}),
+        ("import lib\nif lib.total([1, 2]) != 3:\n    print('BUG')\n", {"output": "BUG"}),
+    ],
+)
+def test_with_no_passing_cell_shrink_keeps_the_call(repro, index, script, symptom):
+    index.add("lib", "1.1", "total = max")
+    repro.case("spare = 1\n" + script, base={"packages": {"lib": "1.1"}}, symptom=symptom)
+    found = repro("shrink", "bug", "-o", "small.py", "--json").json
+    assert found["script"] == script
+    assert found["passes_in"] is None
+    assert found["dropped"] == []
+
+
+def test_shrink_does_not_trade_the_bug_for_a_misuse(repro, index):
+    library = "def use(rows): raise ValueError('the bug' if rows else 'no rows')"
+    index.add("lib", "1.1", library)
+    script = "import lib\nrows = []\nrows.append(1)\nlib.use(rows)\n"
+    repro.case(script, base={"packages": {"lib": "1.1"}}, symptom={"exception": "ValueError"})
+    assert repro("shrink", "bug", "-o", "small.py", "--json").json["script"] == script
+
+
+def test_shrink_keeps_the_text_of_a_script_with_an_encoding_declaration(repro):
+    script = "# coding: cp1251\nspare = 1\nprint('привет')\n"
+    repro.case(script.encode("cp1251"), symptom={"prints": "привет"})
+    repro("shrink", "bug", "-o", "small.py")
+    assert (repro.root / "small.py").read_text("utf-8") == "print('привет')\n"
