@@ -49,6 +49,9 @@ class Attempts:
             return self._judged(self.mode)
         return judged
 
+    def under_debugger(self) -> Observation:
+        return self._observed(replace(self.mode, debugger=True))
+
     def _judged(self, mode: Mode) -> Judged:
         return judge_attempt(self.cell, self._observed(mode), sandboxed=self.runner.sandboxed)
 

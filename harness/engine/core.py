@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 from packaging.version import Version
 
-from harness.engine import judging
+from harness.engine import judging, native_stack
 from harness.engine.admission import Admission, cuda_of
 from harness.engine.attempts import Attempts
 from harness.engine.events import Doing, Listener, slow_steps
+from harness.engine.judging import Judged
 from harness.engine.options import EngineOptions
 from harness.engine.slots import Slots
 from harness.envs.backend import AS_TYPED, Backend, Installation, Variation
@@ -124,13 +125,20 @@ class Engine:
         return nullcontext()
 
     def run(self, cell: Cell, resolution: Resolution, commit: str | None = None) -> Finished:
-        """`commit` holds a checkout where a stored run had it."""
+        """For the verdict alone. `commit` holds a checkout where a stored run had it."""
         with self.install(cell, resolution.lock) as installation:
-            return self.run_in(installation, cell, resolution, commit)
+            return self.run_in(installation, cell, resolution, commit, debug_crash=False)
 
     def run_in(
-        self, installation: Installation, cell: Cell, resolution: Resolution, commit: str | None
+        self,
+        installation: Installation,
+        cell: Cell,
+        resolution: Resolution,
+        commit: str | None,
+        *,
+        debug_crash: bool = True,
     ) -> Finished:
+        """With `debug_crash`, a cell that crashes runs again for its native stack."""
         commit = commit or self.stage.commit(cell)
         runner = self.admission.runner(cell)
         judged = []
@@ -141,6 +149,8 @@ class Engine:
                 self.tell(Doing(cell, step))
                 judged.append(attempts.make())
                 self.slots.expect(cell.case.name, judged[-1].attempt.peak_memory_mb)
+            if debug_crash:
+                self._add_native_stack(judged, attempts)
 
         observations = [one.seen for one in judged]
         result = judging.judge_cell(cell, judged, installation.env, runner.traits.name)
@@ -159,6 +169,14 @@ class Engine:
             gpu=gpu,
         )
         return Finished(result, resolution.lock, tuple(seen.log for seen in observations))
+
+    def _add_native_stack(self, judged: list[Judged], attempts: Attempts) -> None:
+        place = native_stack.first_crashed(judged)
+        if place is None:
+            return
+        self.tell(Doing(attempts.cell, "getting the native stack"))
+        is_flaky = not all(one.attempt.crash for one in judged)
+        judged[place] = native_stack.with_native_stack(judged[place], attempts, is_flaky=is_flaky)
 
     def _with_setting(
         self, result: CellResult, cell: Cell, resolution: Resolution | None
@@ -197,7 +215,8 @@ class Engine:
         try:
             self.admission.admit(cell)
             resolution = resolution or self.resolve(cell)
-            return self.run(cell, resolution, commit)
+            with self.install(cell, resolution.lock) as installation:
+                return self.run_in(installation, cell, resolution, commit)
         except FAULTS as fault:
             return self.failed(cell, fault, resolution)
         finally:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -107,6 +108,15 @@ class Environment:
         """The packages that these modules come from."""
         packages = {self.modules[name].package for name in modules if name in self.modules}
         return tuple(sorted(packages))
+
+    def owner_of_file(self, path: str) -> str | None:
+        """The package that installed a file, wherever a runner shows `site-packages`."""
+        _, _, inside = path.partition("/site-packages/")
+        wanted = posixpath.normpath(inside).lower()  # Windows' loader keeps no case
+        for file in self.lock.files:
+            if wanted in map(str.lower, self.record(file).hashes):
+                return file.name
+        return None
 
     def without_paths(self, text: str) -> str:
         """Leaves out where the store lies, which says nothing of the bug."""

@@ -94,6 +94,11 @@ class Attempt(msgspec.Struct, frozen=True):
         return next(disrupting, None)
 
     @property
+    def crash(self) -> str | None:
+        """The signal or Windows status that ended it, or else the first of its descendants."""
+        return self.signal or self.status or next(iter(self.child_crashes), None)
+
+    @property
     def started(self) -> bool:
         """Whether a process ran at all."""
         if not self.problem:

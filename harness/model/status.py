@@ -66,6 +66,11 @@ WINDOWS_STATUSES = {
     0xE06D7363: "CXX_EXCEPTION",
 }
 
+# Windows' `abort` ends a process with FAST_FAIL, but with 3 where SIGABRT has had a handler,
+# as it has under the probe.
+FAST_FAIL = 0xC0000409
+ABORT_EXIT_CODE = 3
+
 # Windows keeps a status's severity in its top two bits. Codes from here on are written in hex.
 _FIRST_WINDOWS_STATUS = 0x40000000
 _INT32_MIN = -(2**31)

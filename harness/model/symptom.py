@@ -13,7 +13,7 @@ from harness.model.axis import Axis
 from harness.model.literal import literal_pattern
 from harness.model.result import Attempt, Raised
 from harness.model.sizes import MB, describe_size
-from harness.model.status import WINDOWS_STATUSES, describe_exit_code
+from harness.model.status import ABORT_EXIT_CODE, FAST_FAIL, WINDOWS_STATUSES, describe_exit_code
 from harness.model.text import without_terminal_codes
 
 SEARCH_SECONDS = 2.0
@@ -159,6 +159,8 @@ class Symptom:
         if self.signal is not None:
             return self.signal == attempt.signal or self.signal in attempt.child_crashes
         if self.exit_code is not None:
+            if self.exit_code == FAST_FAIL and attempt.exit_code == ABORT_EXIT_CODE:
+                return attempt.signal == "SIGABRT"
             status = WINDOWS_STATUSES.get(self.exit_code)
             return self.exit_code == attempt.exit_code or status in attempt.child_crashes
         return True

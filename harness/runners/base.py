@@ -25,7 +25,7 @@ class Mode:
     """How an attempt departs from the plain one."""
 
     console: bool = False  # on Windows, stdout has a console's encoding and not a pipe's
-    debugger: bool = False  # a crash stops in a debugger, which records the native stack
+    debugger: bool = False  # each crash's native stack is recorded
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,22 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Call:
+    """One frame of a native stack."""
+
+    path: str  # of its library or program, with forward slashes; empty if it has none
+    function: str | None = None
+
+
+@dataclass(frozen=True)
+class Crash:
+    """How one process died, as a debugger saw it."""
+
+    kind: str  # the name of a signal or a Windows status
+    calls: tuple[Call, ...]  # innermost first
+
+
+@dataclass(frozen=True)
 class Ending:
     """What a runner knows of the end, beyond the warden's status."""
 
@@ -72,6 +88,7 @@ class Ending:
     child_crashes: tuple[str, ...] = ()  # as in an attempt, where only the runner sees them
     # What the system that the runner imitates would have raised, where the runner went on.
     passed_over: tuple[Raised, ...] = ()
+    crashes: tuple[Crash, ...] = ()  # in the debugger's mode, where only the runner sees them
 
 
 @dataclass(frozen=True)
@@ -117,6 +134,9 @@ class Runner(Protocol):
         """A path of this machine as a script sees it."""
 
     def start(self, job: Job, output: Sink) -> Running: ...
+
+    def missing_debugger(self) -> str | None:
+        """Why it cannot start a job in the debugger's mode, and what the user can do."""
 
     def check(self) -> Check:
         """Whether it works on this machine."""

@@ -13,7 +13,7 @@ from harness.errors import Skipped
 from harness.model.case import Cell
 from harness.model.lock import Target
 from harness.model.runner import LOCAL
-from harness.runners import launch, warden
+from harness.runners import gdb, launch, warden
 from harness.runners.base import Check, Ending, Job, Say, Sink
 from harness.runners.process import WARDEN_VARIABLES, Child
 from harness.runners.sandbox import sandbox_words
@@ -85,10 +85,14 @@ class Local:
     def check(self) -> Check:
         return Check("sandbox", bubblewrap.problem())
 
+    def missing_debugger(self) -> str | None:
+        return gdb.why_missing()
+
     def missing_packages(self) -> list[SystemPackage]:
+        packages = gdb.missing_packages()
         if machine.PLATFORM == "linux" and not shutil.which("bwrap"):
-            return [SystemPackage("bubblewrap")]
-        return []
+            packages.append(SystemPackage("bubblewrap"))
+        return packages
 
     def start(self, job: Job, output: Sink) -> Child:
         if self.sandboxed:
@@ -106,7 +110,7 @@ class Local:
         return _ChildWithLink(job, self._warden(job, launch.View(job.folder, link)), output, link)
 
     def _warden(self, job: Job, view: launch.View) -> list[str]:
-        return warden.unix_warden(
+        command = warden.unix_warden(
             job,
             view,
             str(job.env.python.program),
@@ -114,6 +118,9 @@ class Local:
             launch.variables(job, view, launch.SYSTEM_PATH, isolated=self.sandboxed),
             reap=not self.sandboxed,
         )
+        if job.mode.debugger:
+            return gdb.under_gdb(job, command)
+        return command
 
     def _start_on_windows(self, job: Job, output: Sink) -> Child:
         view = launch.View(job.folder, job.folder / "tmp")

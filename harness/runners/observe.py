@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from harness.model.pythons import is_python_program, minor_number
 from harness.model.result import HARMLESS_ORIGINS, Attempt, Raised
 from harness.model.sizes import MB
-from harness.model.status import SIGNALS, WINDOWS_STATUSES
+from harness.model.status import ABORT_EXIT_CODE, SIGNALS, WINDOWS_STATUSES
 from harness.model.text import one_line, without_terminal_codes
-from harness.runners import warden
-from harness.runners.base import Ending, Job, Runner
+from harness.runners import gdb, warden
+from harness.runners.base import Crash, Ending, Job, Runner
 from harness.runners.capture import Capture, as_text
 from harness.runners.probe import ProbeFiles, Unhandled, fatal_signal, write_orders
 from harness.runners.tracebacks import printed_exceptions
@@ -50,6 +50,7 @@ class Observation:
     stdout: str = ""  # for a case that reads it
     unhandled: tuple[Unhandled, ...] = ()
     passed_over: tuple[Raised, ...] = ()  # see `Ending`
+    crashes: tuple[Crash, ...] = ()  # in the debugger's mode, in the order of their deaths
     test_runner: str | None = None
     ran_a_test: bool = False
     free_disk_bytes: int | None = None  # where the attempt's folder lies, as it ended
@@ -97,6 +98,7 @@ def observe(runner: Runner, job: Job) -> Observation:
         stdout=stdout,
         unhandled=tuple(unhandled),
         passed_over=ending.passed_over,
+        crashes=(*ending.crashes, *gdb.read_crashes(job)),
         test_runner=probe.test_runner(),
         ran_a_test=probe.has_run_a_test(),
         free_disk_bytes=free_bytes(job.folder),
@@ -184,6 +186,9 @@ def _with_crashes(
     crashes = list(filter(None, map(fatal_signal, dumps)))
     if attempt.signal in crashes:
         crashes.remove(attempt.signal)
+    if job.env.is_windows and attempt.exit_code == ABORT_EXIT_CODE and "SIGABRT" in crashes:
+        attempt = replace(attempt, signal="SIGABRT")
+        crashes.remove("SIGABRT")
     relayed = SIGNALS.get((attempt.exit_code or 0) - _KILLED_BY_SIGNAL)
     if relayed and not is_python_program(job.command[0]):
         # The code alone proves nothing: a program may exit with 139 of its own will.

@@ -45,6 +45,7 @@ def write_orders(job: Job) -> None:
         "gpu": job.gpu is not None,
         "deadline": case.timeout * _DUMP_AT,
         "console": job.mode.console,
+        "debugger": job.mode.debugger,
         "unbuffered": "PYTHONUNBUFFERED" not in variables_of(job.cell.axes),
     }
     (job.folder / "probe" / "orders").write_bytes(marshal.dumps(orders, MARSHAL_VERSION))

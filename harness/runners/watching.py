@@ -14,6 +14,7 @@ _START_SECONDS = 180
 _FIRST_PAUSE = 0.08
 _MOST_POINTS = 120
 _WINDOWS_GRACE_SECONDS = 0.5  # for the probe's dump of the stack, which is timed, not asked for
+_DEBUGGER_SECONDS = 60  # to read a framework's symbols
 _LONGEST_WAIT = 2  # for a core, in timeouts
 
 
@@ -46,6 +47,8 @@ def _time_allowed(job: Job, waited: float) -> float:
     allowed = timeout + min(waited, _LONGEST_WAIT * timeout)
     if job.env.is_windows:
         allowed += _WINDOWS_GRACE_SECONDS
+    if job.mode.debugger:
+        allowed += _DEBUGGER_SECONDS
     return allowed
 
 

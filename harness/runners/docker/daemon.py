@@ -16,7 +16,7 @@ from harness.envs.environment import Python
 from harness.errors import Skipped, Unbuildable
 from harness.model.pythons import minor_of
 from harness.model.sizes import MB
-from harness.runners import launch, warden
+from harness.runners import gdb, launch, warden
 from harness.runners.base import MOST_PROCESSES, Job, Sink
 from harness.runners.docker.client import FAILURES, Clients, Json, explanation
 from harness.runners.docker.container import Container
@@ -29,6 +29,7 @@ LABEL = "repro-harness.session"
 Mounts = Iterable[tuple[Path, PurePath]]
 _PRINT_GLIBC = "import os; print(os.confstr('CS_GNU_LIBC_VERSION').split()[1])"
 _STORE_NOT_VISIBLE = ("bind source path does not exist", "mounts denied")
+_LENT_GDB = Path("/debugger")
 _THREADS_PER_PROCESS = 8  # the Engine's limit on processes counts threads too
 
 
@@ -90,12 +91,17 @@ class Daemon:
             readable.append((job.env.site, job.env.python.library / "site-packages"))
         writable = launch.writable_mounts(job.folder)
         command = _warden(job, image)
+        if job.mode.debugger:
+            readable.append((gdb.HOME, _LENT_GDB))
+            command = gdb.under_lent_gdb(job, command, _LENT_GDB)
         try:
             settings = self._settings(image, command, writable, readable, **_allowances(job))
             settings["working_dir"] = str(launch.PRIVATE / "work")
             settings["tty"] = has_terminal(job)
             if job.gpu:
                 settings["environment"]["NVIDIA_VISIBLE_DEVICES"] = job.gpu.uuid
+            if job.mode.debugger:  # for gdb's own Python; the warden's ignores it
+                settings["environment"]["PYTHONHOME"] = str(_LENT_GDB)
             return Container(self._client(), settings, output, terminal=job.terminal)
         except FAILURES as error:
             reason = f"the container cannot start: {explanation(error)}"

@@ -16,6 +16,7 @@ from harness.model.case import Cell
 from harness.model.lock import Target
 from harness.model.pythons import is_path
 from harness.model.runner import DOCKER
+from harness.runners import gdb
 from harness.runners.base import Check, Job, Running, Say, Sink
 from harness.runners.docker.paths import in_container
 from harness.store.core import Store
@@ -79,6 +80,11 @@ class Docker:
 
     def start(self, job: Job, output: Sink) -> Running:
         return self._daemon.start(job, self._image(job.cell), output)
+
+    def missing_debugger(self) -> str | None:
+        if machine.PLATFORM != "linux":
+            return "add gdb to the case's `system_packages`, and run it in `repro shell`"
+        return gdb.why_missing()
 
     def check(self) -> Check:
         try:

@@ -46,10 +46,13 @@ def _for_python(job: Job) -> dict[str, str]:
     if minor_number(job.env.lock.interpreter.minor) >= 12:
         # `platform` asks WMI, which ends the process. Where WMI is absent, it does without.
         overrides += ";wbemprox=d"
+    channels = "-all,+pid,+seh,warn+module"
+    if job.mode.debugger:
+        channels += ",+loaddll,+unwind"
     return {
         "WINEDLLOVERRIDES": overrides,
         "WINEPATH": as_windows(job.env.python.home / "Library" / "bin"),
-        "WINEDEBUG": "-all" if job.terminal else "-all,+pid,+seh,warn+module",
+        "WINEDEBUG": "-all" if job.terminal else channels,
         "KMP_AFFINITY": "disabled",  # or Intel's OpenMP aborts on a call that Wine lacks
     }
 
@@ -132,6 +135,9 @@ class Wine:
             return UnderWine(job, outer, output)
         needed = (self._template_prefix, self._wine.home, job.env.host_python.home)
         return UnderWine(job, [*sandbox_words(job, needed), *outer], output)
+
+    def missing_debugger(self) -> str | None:
+        return None  # Wine's own unwinder logs each frame
 
     def _unix_view(self, folder: Path) -> launch.View:
         if self.sandboxed:

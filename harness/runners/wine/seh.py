@@ -7,15 +7,26 @@ one that Windows gives. The channel also shows faults that the process survives,
 from __future__ import annotations
 
 import re
-from collections import deque
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from harness.runners.wine.exports import MissingExport
+from harness.runners.wine.unwinding import LOADED, Step, Walk, path_in_log
 
 _ID = rb"[0-9a-f]{4,8}"
-# 0020:0024:trace:seh:dispatch_exception code=c0000005 flags=0
-_TRACE = re.compile(rb"(?P<process>%s):(?P<thread>%s):\w+:seh:(?P<text>.*)" % (_ID, _ID))
-_RAISED = re.compile(rb"(?:dispatch_exception|raise_exception) code=(?P<code>[0-9a-f]+)")
+# 0020:0024:trace:seh:dispatch_exception code=c0000005 flags=0 addr=000000018008B489
+_TRACE = re.compile(
+    rb"(?P<process>%s):(?P<thread>%s):\w+:(?P<channel>seh|unwind|loaddll):(?P<text>.*)" % (_ID, _ID)
+)
+_RAISED = re.compile(
+    rb"""
+    (?: dispatch_exception | raise_exception ) [ ] code= (?P<code> [0-9a-f]+ )
+    (?: .* [ ] addr= (?: 0x )? (?P<address> [0-9A-Fa-f]+ ) )?
+    """,
+    re.VERBOSE,
+)
 _SURVIVED = re.compile(
     rb"""
       RtlRestoreContext                                       # an __except block took over
@@ -39,14 +50,22 @@ class _Thread(NamedTuple):
     id: int
 
 
+@dataclass(frozen=True)
+class Fault:
+    code: int
+    walk: Walk  # it has more than the fault's own address only if the `unwind` channel is on
+
+
 class FaultLog:
     def __init__(self) -> None:
         # Wine's own last words, such as those on a function that it lacks.
         self.messages: deque[str] = deque(maxlen=_MOST_MESSAGES)
         self.missing_exports: list[MissingExport] = []
+        # Each process's DLLs by their base addresses, if the `loaddll` channel is on.
+        self.modules: defaultdict[int, dict[int, PureWindowsPath]] = defaultdict(dict)
         self._partial_line = b""
-        self._pending: dict[_Thread, int] = {}  # the first fault that a thread has not survived
-        self._fatal: dict[int, int] = {}  # by process
+        self._pending: dict[_Thread, Fault] = {}  # the first fault that a thread has not survived
+        self._fatal: dict[int, Fault] = {}  # by process
 
     def add(self, data: bytes) -> None:
         *lines, partial = (self._partial_line + data).split(b"\n")
@@ -54,23 +73,23 @@ class FaultLog:
         for line in lines:
             if trace := _TRACE.search(line):
                 thread = _Thread(int(trace["process"], 16), int(trace["thread"], 16))
-                self._add_trace(thread, trace["text"])
+                self._add_trace(thread, trace["channel"], trace["text"])
             elif b":warn:module:" in line:
                 self._add_loader_warning(line)
             elif line.strip():
                 self._add_message(line)
 
-    def first_fault(self, process: int) -> int | None:
+    def first_fault(self, process: int) -> Fault | None:
         if process in self._fatal:
             return self._fatal[process]
-        for thread, code in self._pending.items():
+        for thread, fault in self._pending.items():
             if thread.process == process:
-                return code
+                return fault
         return None
 
-    def crashes_beside(self, process: int | None) -> list[int]:
-        """The statuses of the other processes that a fault has ended."""
-        return [code for other, code in self._fatal.items() if other != process]
+    def crashes_beside(self, process: int | None) -> dict[int, Fault]:
+        """The other processes that a fault has ended."""
+        return {other: fault for other, fault in self._fatal.items() if other != process}
 
     def _add_loader_warning(self, line: bytes) -> None:
         if b"No implementation" not in line or len(self.missing_exports) >= _MOST_EXPORTS:
@@ -78,17 +97,25 @@ class FaultLog:
         if export := MissingExport.parse(line.decode("utf-8", "replace")):
             self.missing_exports.append(export)
 
-    def _add_trace(self, thread: _Thread, text: bytes) -> None:
+    def _add_trace(self, thread: _Thread, channel: bytes, text: bytes) -> None:
         if raised := _RAISED.match(text):
-            code = int(raised["code"], 16)
-            if code >> 28 in _FAULT_DIGITS:
-                self._pending.setdefault(thread, code)
+            self._add_raised(thread, int(raised["code"], 16), int(raised["address"] or b"0", 16))
         elif _SURVIVED.match(text):
             self._pending.pop(thread, None)
+        elif loaded := LOADED.match(text):
+            self.modules[thread.process][int(loaded["base"], 16)] = path_in_log(loaded["path"])
+        elif channel == b"unwind" and thread in self._pending:
+            self._pending[thread].walk.add(text)
+
+    def _add_raised(self, thread: _Thread, code: int, address: int) -> None:
+        if thread in self._pending:  # what a handler raises has a stack of its own
+            self._pending[thread].walk.is_over = True
+        elif code >> 28 in _FAULT_DIGITS:
+            self._pending[thread] = Fault(code, Walk([Step(address)]))
 
     def _add_message(self, line: bytes) -> None:
         self.messages.append(line[:400].decode("utf-8", "replace"))
         if unhandled := _UNHANDLED.search(line):
-            for thread, code in self._pending.items():
+            for thread, fault in self._pending.items():
                 if thread.id == int(unhandled["thread"], 16):
-                    self._fatal.setdefault(thread.process, code)
+                    self._fatal.setdefault(thread.process, fault)

@@ -28,11 +28,22 @@ def dump_stacks_on_crash_or_hang():
         faulthandler.dump_traceback_later(ORDERS["deadline"], file=file)
 
 
+def break_on_abort():
+    """Windows' `abort` just exits. A breakpoint makes it a fault, whose stack Wine unwinds."""
+    import _signal
+    import ctypes
+
+    ctypes.CDLL("ucrtbase").signal(_signal.SIGABRT, ctypes.WinDLL("kernel32").DebugBreak)
+
+
 def start():
     streams.set_up()
     journal.add("started", str(PID), getattr(sys.stdout, "encoding", ""))
     if not IS_HELPER:
         dump_stacks_on_crash_or_hang()
+    if ORDERS["debugger"] and os.name == "nt":
+        break_on_abort()
+        test_runners.at_session_start.append(break_on_abort)
     imports.watch()
     unhandled.watch()
     children.watch()
