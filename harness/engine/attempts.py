@@ -10,7 +10,7 @@ from harness.engine.regional import check_regional_settings
 from harness.envs.backend import Installation
 from harness.model.axis import variables_of
 from harness.model.case import Cell
-from harness.model.result import Gpu
+from harness.model.result import Gpu, Timing
 from harness.runners.base import Mode, Runner
 from harness.runners.observe import Observation, observe
 from harness.runners.staging import Stage
@@ -19,6 +19,15 @@ _PLAIN = Mode()
 _ON_A_CONSOLE = (
     "its output does not fit the code page that Windows gives a pipe, so it ran as in a console"
 )
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that a cell's verdict rests on."""
+
+    judged: Sequence[Judged]
+    reason: str = ""  # where no single attempt shows it
+    timing: Timing | None = None
 
 
 @dataclass

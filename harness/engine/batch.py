@@ -93,7 +93,7 @@ class _Batch:
         """Delivers an earlier result, if there is one with the same key."""
         if not task.reusable:
             return False
-        load = task.reusable.get(self._engine.key(task.cell, resolution.lock))
+        load = task.reusable.get(self._engine.key(task.cell, resolution))
         if load is None:
             return False
         self._work.deliver(task.cell, load())

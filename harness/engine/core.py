@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 
+from filelock import FileLock
 from msgspec.structs import replace
 from packaging.version import Version
 
-from harness.engine import judging, native_stack
+from harness.engine import installs, judging, native_stack, timing
 from harness.engine.admission import Admission, cuda_of
-from harness.engine.attempts import Attempts
+from harness.engine.attempts import Attempts, Evidence
 from harness.engine.events import Doing, Listener, slow_steps
 from harness.engine.judging import Judged
 from harness.engine.options import EngineOptions
@@ -21,13 +22,15 @@ from harness.envs.backend import AS_TYPED, Backend, Installation, Variation
 from harness.errors import Skipped, Unbuildable
 from harness.model.axis import Axis
 from harness.model.case import Case, Cell
-from harness.model.expand import World
+from harness.model.expand import World, reference_of
 from harness.model.lock import Lock, Resolution, digest
 from harness.model.redaction import redact
 from harness.model.result import CellResult, Gpu
+from harness.model.symptom import Slower
 from harness.runners import gpus
 from harness.runners.staging import Stage
 from harness.store.core import Store
+from harness.store.locking import holding
 from harness.system import cancellation, machine
 
 log = logging.getLogger(__name__)
@@ -87,13 +90,33 @@ class Engine:
     def resolve(self, cell: Cell, variation: Variation = AS_TYPED) -> Resolution:
         target = self.admission.admit(cell)
         self.tell(Doing(cell, "resolving"))
-        return self.backend.resolve(cell, target, variation)
+        return self._with_reference(cell, self.backend.resolve(cell, target, variation))
+
+    def _with_reference(self, cell: Cell, resolution: Resolution) -> Resolution:
+        """For a case about a slowdown, adds the lock of the cell to compare with."""
+        slower = cell.case.slower
+        if slower is None or resolution.reference:
+            return resolution
+        reference = self._reference(cell, slower, resolution)
+        with timing.as_faults_of_reference(slower):
+            found = self.backend.resolve(reference, self.admission.admit(reference))
+        return replace(resolution, reference=found)
+
+    def _reference(self, cell: Cell, slower: Slower, resolution: Resolution) -> Cell:
+        return reference_of(cell, slower, resolution.lock.interpreter.minor, self.world)
 
     def repeats(self, cell: Cell) -> int:
         return self.options.repeat or cell.case.repeat
 
-    def key(self, cell: Cell, lock: Lock) -> str:
+    def key(self, cell: Cell, resolution: Resolution) -> str:
         """The result key. An earlier result may be reused if, and only if, it has the same one."""
+        own = self._key(cell, resolution.lock)
+        if cell.case.slower and resolution.reference:
+            reference = self._reference(cell, cell.case.slower, resolution)
+            return digest(own, self._key(reference, resolution.reference.lock))
+        return own
+
+    def _key(self, cell: Cell, lock: Lock) -> str:
         run_time_axes = {}
         for key, value in cell.axes.items():
             if key in ("script", "cuda") or Axis.parse(key).is_variable:
@@ -141,9 +164,42 @@ class Engine:
         """With `debug_crash`, a cell that crashes runs again for its native stack."""
         commit = commit or self.stage.commit(cell)
         runner = self.admission.runner(cell)
-        judged = []
-        with self.borrow_gpu(cell, resolution.lock) as gpu, self.slots.take(cell.case.name):
+        resolution = self._with_reference(cell, resolution)
+        with self.borrow_gpu(cell, resolution.lock) as gpu:
             attempts = Attempts(self.stage, runner, installation, cell, commit, gpu)
+            evidence = self._gather(attempts, resolution, debug_crash=debug_crash)
+
+        observations = [one.seen for one in evidence.judged]
+        result = judging.judge_cell(cell, evidence.judged, installation.env, runner.traits.name)
+        if judging.may_be_reused(result):
+            result = replace(result, key=self.key(cell, resolution))
+        if gpu:
+            gpu = replace(gpu, cuda_runtime=observations[-1].cuda_runtime)
+        modules = set[str]().union(*(seen.modules for seen in observations))
+        notes = [*resolution.notes, *installation.notes, *attempts.notes, *result.notes]
+        result = replace(
+            self._with_setting(result, cell, resolution),
+            reason=evidence.reason or result.reason,
+            imported=installation.env.owners(modules),
+            notes=tuple(dict.fromkeys(notes)),
+            sandboxed=runner.sandboxed,
+            commit=commit,
+            gpu=gpu,
+            timing=evidence.timing,
+        )
+        return Finished(result, resolution.lock, tuple(seen.log for seen in observations))
+
+    def _gather(self, attempts: Attempts, resolution: Resolution, *, debug_crash: bool) -> Evidence:
+        cell = attempts.cell
+        if doubt := installs.doubt_about_success(cell, resolution.lock):
+            return installs.as_evidence(missing=doubt)
+        if installs.is_all_there_is(cell):
+            return installs.as_evidence()
+        if cell.case.slower:
+            return self._time(attempts, cell.case.slower, resolution)
+
+        judged = []
+        with self.slots.take(cell.case.name):
             attempts.check_settings()
             for step in _attempt_names(self.repeats(cell)):
                 self.tell(Doing(cell, step))
@@ -151,24 +207,27 @@ class Engine:
                 self.slots.expect(cell.case.name, judged[-1].attempt.peak_memory_mb)
             if debug_crash:
                 self._add_native_stack(judged, attempts)
+        return Evidence(judged)
 
-        observations = [one.seen for one in judged]
-        result = judging.judge_cell(cell, judged, installation.env, runner.traits.name)
-        if judging.may_be_reused(result):
-            result = replace(result, key=self.key(cell, resolution.lock))
-        if gpu:
-            gpu = replace(gpu, cuda_runtime=observations[-1].cuda_runtime)
-        modules = set[str]().union(*(seen.modules for seen in observations))
-        notes = [*resolution.notes, *installation.notes, *attempts.notes, *result.notes]
-        result = replace(
-            self._with_setting(result, cell, resolution),
-            imported=installation.env.owners(modules),
-            notes=tuple(dict.fromkeys(notes)),
-            sandboxed=runner.sandboxed,
-            commit=commit,
-            gpu=gpu,
-        )
-        return Finished(result, resolution.lock, tuple(seen.log for seen in observations))
+    def _time(self, own: Attempts, slower: Slower, resolution: Resolution) -> Evidence:
+        """Takes every core, and waits for any other harness that is timing on this store."""
+        assert resolution.reference
+        cell = self._reference(own.cell, slower, resolution)
+        lock = resolution.reference.lock
+        with ExitStack() as held:
+            with timing.as_faults_of_reference(slower):
+                runner = self.admission.runner(cell)
+                installation = held.enter_context(self.install(cell, lock))
+                is_same_checkout = cell.axes.get("checkout") == own.cell.axes.get("checkout")
+                commit = own.commit if is_same_checkout else self.stage.commit(cell)
+                gpu = own.gpu if cuda_of(cell) else None
+                gpu = gpu or held.enter_context(self.borrow_gpu(cell, lock))
+            reference = Attempts(self.stage, runner, installation, cell, commit, gpu)
+            held.enter_context(self.slots.take_all())
+            held.enter_context(holding(FileLock(self.store.root / "locks" / "timing")))
+            if self._key(cell, lock) == self._key(own.cell, resolution.lock):
+                return timing.as_own_reference(own, resolution.reference)
+            return timing.measure(own, reference, resolution.reference, slower, self.tell)
 
     def _add_native_stack(self, judged: list[Judged], attempts: Attempts) -> None:
         place = native_stack.first_crashed(judged)
@@ -201,10 +260,14 @@ class Engine:
         self, cell: Cell, fault: Exception, resolution: Resolution | None = None
     ) -> Finished:
         """The result of a cell that one of the FAULTS kept from running."""
-        result = self._with_setting(judging.judge_fault(cell, fault), cell, resolution)
+        result = installs.judge_failure(cell, fault) or judging.judge_fault(cell, fault)
+        result = self._with_setting(result, cell, resolution)
         lock = resolution.lock if resolution else None
-        if isinstance(fault, Unbuildable) and fault.detail:
-            build_log = redact(fault.detail)[-_LONGEST_BUILD_LOG:]
+        if result.attempts and resolution:
+            notes = (*resolution.notes, *installs.notes_on(resolution.lock))
+            result = replace(result, key=self.key(cell, resolution), notes=notes)
+        if isinstance(fault, Unbuildable) and (fault.detail or result.attempts):
+            build_log = redact(fault.detail or str(fault))[-_LONGEST_BUILD_LOG:]
             return Finished(result, lock, (build_log.encode("utf-8", "replace"),))
         return Finished(result, lock)
 

@@ -57,7 +57,9 @@ class StoredResult:
         lock = self.lock()
         if lock is None:
             return None
-        return Resolution(lock, self.result.as_of or "", self.result.notes, self.result.forced)
+        result = self.result
+        reference = result.timing.reference if result.timing else None
+        return Resolution(lock, result.as_of or "", result.notes, result.forced, reference)
 
     def logs(self) -> tuple[bytes, ...]:
         if self.result.attempts:

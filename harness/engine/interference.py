@@ -18,7 +18,7 @@ _FULL_BYTES = MB // 8  # with less, even the probe's records may be lost
 _NEARLY_FULL_BYTES = 64 * MB
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|disk is full|WinError 112\b")
 _READ_ONLY = re.compile(r"Read-only file system|(?:Errno 13|WinError 5)\].* 'Z:\\\\(?!repro|tmp)")
-_NO_NETWORK = re.compile(
+NO_NETWORK = re.compile(
     r"Temporary failure in name resolution|Name or service not known|Network is unreachable"
     r"|Could not resolve host|getaddrinfo failed|WinError 10051\b"
 )
@@ -48,7 +48,7 @@ def interference(cell: Cell, seen: Observation, *, sandboxed: bool) -> Interfere
     found = _READ_ONLY.search(failure)
     if found and not _is_the_symptom(cell.case, found[0]):  # a package may need to be writable
         return _by_sandbox("let the script write outside its own folders", found)
-    if not cell.case.network and (found := _NO_NETWORK.search(failure)):
+    if not cell.case.network and (found := NO_NETWORK.search(failure)):
         return _by_sandbox("let the script use the network", found)
     found = _ABSENT_FILE.search(failure)
     if found and "image" not in cell.axes and _is_hidden(found["path"]):
@@ -79,7 +79,7 @@ def _failure_text(case: Case, seen: Observation) -> str:
 def _lines_with(pattern: str, log: bytes) -> str:
     """The lines that match a pattern, if all of them tell of some interference."""
     lines = log.decode("utf-8", "replace").splitlines()
-    signs = (_DISK_FULL, _READ_ONLY, _NO_NETWORK, _ABSENT_FILE)
+    signs = (_DISK_FULL, _READ_ONLY, NO_NETWORK, _ABSENT_FILE)
     suspect = [line for line in lines if any(sign.search(line) for sign in signs)]
     if not suspect or search(pattern, "\n".join(set(lines) - set(suspect))):
         return ""

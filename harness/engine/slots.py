@@ -22,6 +22,8 @@ class Slots:
         self._taken_mb: list[int] = []  # what each running attempt is expected to need
         self._peaks_mb: dict[str, int] = {}
         self._changed = threading.Condition()
+        self._claims_on_all = 0  # waiting or granted
+        self._all_are_taken = False
 
     def expect(self, case: str, peak_mb: int) -> None:
         """Notes how much memory an attempt of a case has taken."""
@@ -42,10 +44,32 @@ class Slots:
                 self._taken_mb.remove(need)
                 self._changed.notify_all()
 
+    @contextmanager
+    def take_all(self) -> Iterator[None]:
+        """For attempts that are timed. No other starts from now on, or this could wait for ever."""
+        with self._changed:
+            self._claims_on_all += 1
+        try:
+            with self._changed:
+                while self._taken_mb or self._all_are_taken:
+                    self._changed.wait(0.2)
+                    cancellation.check()
+                self._all_are_taken = True
+            try:
+                yield
+            finally:
+                self._all_are_taken = False
+        finally:
+            with self._changed:
+                self._claims_on_all -= 1
+                self._changed.notify_all()
+
     def _need(self, case: str) -> int:
         return self._peaks_mb.get(case, 0)
 
     def _has_room(self, case: str) -> bool:
+        if self._claims_on_all:
+            return False
         if not self._taken_mb:  # even a case that is too large for the machine gets its turn
             return True
         has_core = len(self._taken_mb) < self._count

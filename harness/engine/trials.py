@@ -99,12 +99,21 @@ class Trial:
         return self.resolution
 
     @property
+    def failed_to_install(self) -> bool:
+        """Whether it shows an `install` symptom. If nothing could be solved, it has no lock."""
+        return any(one.is_install and one.outcome == "fail" for one in self.result.attempts)
+
+    @property
     def is_quick(self) -> bool:
+        if self.result.timing:
+            return False
         return all(attempt.seconds < QUICK_SECONDS for attempt in self.result.attempts)
 
     @property
     def worth_repeating(self) -> int:
         """How many attempts to spend on seeing whether its verdict is steady."""
+        if self.result.timing:  # its rounds were repeats already
+            return 1
         return QUICK_ATTEMPTS if self.is_quick else _SLOW_ATTEMPTS
 
 
@@ -231,7 +240,7 @@ class Trials:
     ) -> CellResult:
         """One of a cell's numbered results. The first may come from a recent run."""
         store = self.engine.store
-        key = self.engine.key(cell, resolution.lock)
+        key = self.engine.key(cell, resolution)
         name = digest(key, number)
         is_first = number == 0
 
@@ -264,6 +273,8 @@ class Trials:
 
     def calibrate(self, failing: Trial) -> Trial:
         """Learns the symptom if the case has none, and measures how often this cell fails."""
+        if failing.failed_to_install:
+            return failing
         if not failing.cell.case.symptoms:
             self._learn_from(failing.result)
         cell = replace(failing.cell, case=self._with_symptom(failing.cell.case))

@@ -82,7 +82,7 @@ def evaluate(
         if known_keys:
             try:
                 resolution = resolution or engine.resolve(cell)
-                key = engine.key(cell, resolution.lock)
+                key = engine.key(cell, resolution)
             except FAULTS as fault:
                 return engine.failed(cell, fault)
             if key in known_keys:

@@ -13,7 +13,7 @@ from harness.model.lock import DIGEST_LENGTH, digest
 from harness.model.redaction import redact
 from harness.model.result import CaseSummary, CellResult, Layout, Role, Verdict
 from harness.model.selector import Selector
-from harness.model.symptom import Symptom
+from harness.model.symptom import Slower, Symptom
 
 DEFAULT_SCRIPT = "repro.py"
 
@@ -114,6 +114,11 @@ class Case:
     def tests_install(self) -> bool:
         """Whether the bug can be that the packages do not install."""
         return any(symptom.install for symptom in self.symptoms)
+
+    @property
+    def slower(self) -> Slower | None:
+        """A case has at most one such symptom."""
+        return next((symptom.slower for symptom in self.symptoms if symptom.slower), None)
 
     @property
     def reads_stdout(self) -> bool:

@@ -13,8 +13,9 @@ from packaging.version import Version
 from harness.errors import BadInput
 from harness.model.axis import LEFT_OUT, SETTINGS, SUBJECT, Axes, Axis, package_key, stored_value
 from harness.model.case import Block, Case, Cell, Matrix
-from harness.model.pythons import OLDEST_MINOR, minor_number
+from harness.model.pythons import OLDEST_MINOR, is_path, minor_number, minor_of
 from harness.model.result import Role
+from harness.model.symptom import Slower
 from harness.model.wants import parse_want, split_range
 
 MAX_CELLS = 200_000
@@ -172,6 +173,18 @@ def lay_over(
         python_may_rise=not own.get("python") and not base_python_binds,
         python_is_default=python_is_default,
     )
+
+
+def reference_of(cell: Cell, slower: Slower, python: str, world: World) -> Cell:
+    """The cell to time another against. `python` is the minor version that the other has got."""
+    axes = dict(cell.axes)
+    if not is_path(axes["python"]) and minor_of(axes["python"]) != python:
+        axes["python"] = python
+    like_the_cell = replace(cell.case, base=axes)
+    named = name_axes(like_the_cell, {key: (value,) for key, value in slower.than})
+    own = {key: value for key, (value,) in named.items()}
+    reference = lay_over(like_the_cell, own, world)
+    return Cell(cell.case, reference.axes)
 
 
 def _wants_latest(own: Mapping[str, str | None]) -> bool:

@@ -67,6 +67,7 @@ class Factor(msgspec.Struct, frozen=True):
     passing: str | None
     # The changes without which this one is no cure, or cannot be installed.
     together_with: tuple[Culprit, ...] = ()
+    builds: str | None = None  # as in `Culprit`
 
 
 class Explanation(msgspec.Struct, frozen=True, kw_only=True):

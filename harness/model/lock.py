@@ -80,6 +80,11 @@ class LockedFile(msgspec.Struct, frozen=True):
         return {tool.name: tool.version for tool in self.build_tools}
 
     @property
+    def is_built(self) -> bool:
+        """Whether it comes as source."""
+        return not (self.source or self.filename).endswith(".whl")
+
+    @property
     def is_indexed_wheel(self) -> bool:
         return self.source is None and self.filename.endswith(".whl")
 
@@ -124,3 +129,4 @@ class Resolution(msgspec.Struct, frozen=True):
     as_of: str
     notes: tuple[str, ...] = ()
     forced: tuple[str, ...] = ()  # pins that contradict another package's declared requirements
+    reference: Resolution | None = None  # that of the cell which a `slower` symptom compares with

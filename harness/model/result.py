@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from harness.model.lock import digest
+from harness.model.lock import Resolution, digest
 
 Verdict = Literal["pass", "fail", "flaky", "error", "unbuildable", "skipped"]
 Outcome = Literal["pass", "fail", "error"]
@@ -80,6 +80,8 @@ class Attempt(msgspec.Struct, frozen=True):
     child_crashes: tuple[str, ...] = ()  # the signal or status of each descendant that crashed
     native_stack: tuple[Frame, ...] = ()  # innermost first
     printed: str | None = None  # the start of stdout, for a case that looks at it
+    output_digest: str | None = None  # of all of it, less what differs from run to run anyway
+    is_install: bool = False  # it stands for the install, and no script ran
 
     @property
     def exceptions(self) -> tuple[Raised, ...]:
@@ -116,6 +118,17 @@ class Gpu(msgspec.Struct, frozen=True):
     capability: str | None = None  # the compute capability, such as 8.6
     number: int = 0
     cuda_runtime: str | None = None  # the CUDA version that the script loaded
+
+
+class Timing(msgspec.Struct, frozen=True):
+    """A cell against its reference cell, for a case about a slowdown."""
+
+    reference_axes: dict[str, str]
+    reference: Resolution
+    seconds: tuple[float, ...] = ()  # one for each round
+    reference_seconds: tuple[float, ...] = ()
+    ratio: float | None = None  # None if the rounds were cut short
+    spread: tuple[float, float] | None = None  # the ratio's confidence interval
 
 
 class PlannedCell(msgspec.Struct, frozen=True):
@@ -157,6 +170,7 @@ class CellResult(PlannedCell, frozen=True):
     sources: dict[str, str] = {}  # tells apart builds of one version from a folder or git
     number: int = 0  # the cell's place in the whole plan
     forced: tuple[str, ...] = ()  # pins that contradict a declared requirement
+    timing: Timing | None = None
 
     @property
     def says_something(self) -> bool:
@@ -174,12 +188,13 @@ class CaseSummary(msgspec.Struct, frozen=True):
     layout: Layout = Layout()
 
 
-class Culprit(msgspec.Struct, frozen=True):
+class Culprit(msgspec.Struct, frozen=True, omit_defaults=True):
     """One axis or package between two cells. None stands for absent."""
 
     axis: str
     before: str | None
     after: str | None
+    builds: str | None = None  # for a build tool, the package that is built with it
 
 
 class PackageChange(msgspec.Struct, frozen=True):

@@ -100,10 +100,14 @@ class Slower:
 
     than: tuple[tuple[str, str | None], ...]  # the axes that turn a cell into its reference
     by: float
+    budget: float  # seconds, after which an unclear answer stays so
+
+    @property
+    def reference(self) -> str:
+        return ", ".join(f"{Axis.parse(key).label} {value or 'unset'}" for key, value in self.than)
 
     def __str__(self) -> str:
-        axes = ", ".join(f"{Axis.parse(key).label} {value or 'unset'}" for key, value in self.than)
-        return f"{self.by:g} times slower than with {axes}"
+        return f"{self.by:g} times slower than with {self.reference}"
 
 
 @dataclass(frozen=True)

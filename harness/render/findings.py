@@ -9,7 +9,7 @@ from harness.model.findings import Bisection, Edge, Explanation, Factor, Shrunk
 from harness.model.result import Change, Culprit
 from harness.model.runner import traits_of
 from harness.model.text import count
-from harness.render.words import axis_label, move, setting, settings, short_value
+from harness.render.words import axis_label, move, setting, settings, short_value, tool_mark
 
 _MOST_VALUES = 8
 _MOST_REASONS = 5
@@ -167,7 +167,7 @@ def explanation_lines(found: Explanation) -> Iterator[str]:
 def _factor_line(factor: Factor) -> str:
     failing = setting(factor.axis, factor.failing)
     passing = setting(factor.axis, factor.passing)
-    line = f"- {failing} fails, {passing} passes"
+    line = f"- {failing} fails, {passing} passes{tool_mark(factor.builds)}"
     if factor.together_with:
         line += f" (with {_moves(factor.together_with)})"
     return line
@@ -188,6 +188,8 @@ def _footer(found: Bisection | Explanation) -> Iterator[str]:
 def shrunk_lines(found: Shrunk, path: str) -> Iterator[str]:
     """The result of `repro shrink`, which wrote its script to `path`."""
     sizes = f"{found.lines_before} lines down to {found.lines_after}"
+    if not found.script:
+        sizes = "empty, since the bug needs no script"
     headline = f"{path}: {sizes}, in {count(found.runs, 'run')}"
     if found.stopped in _STOP_REASONS:
         headline += f" ({_STOP_REASONS[found.stopped]})"
@@ -200,7 +202,7 @@ def shrunk_lines(found: Shrunk, path: str) -> Iterator[str]:
 
     if found.passes_in:
         yield f"it still passes with {settings(found.passes_in)}"
-    else:
+    elif found.script:
         yield "no cell that passes was found to check it in, so it may keep more than it needs"
 
 

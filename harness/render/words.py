@@ -194,7 +194,11 @@ def move(culprit: Culprit) -> str:
     """A change of value, such as `numpy 1.19.3 -> 1.19.4`."""
     before = short_value(culprit.before or "absent")
     after = short_value(culprit.after or "absent")
-    return f"{axis_label(culprit.axis)} {before} -> {after}"
+    return f"{axis_label(culprit.axis)} {before} -> {after}{tool_mark(culprit.builds)}"
+
+
+def tool_mark(builds: str | None) -> str:
+    return f" (a build tool of {builds})" if builds else ""
 
 
 def short_id(cell: CellResult) -> str:

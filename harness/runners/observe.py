@@ -53,6 +53,7 @@ class Observation:
     crashes: tuple[Crash, ...] = ()  # in the debugger's mode, in the order of their deaths
     test_runner: str | None = None
     ran_a_test: bool = False
+    seconds_after_imports: float | None = None  # for a case about a slowdown
     free_disk_bytes: int | None = None  # where the attempt's folder lies, as it ended
     modules: frozenset[str] = frozenset()  # that the script imported
     preloaded: frozenset[str] = frozenset()  # that came with the interpreter's start
@@ -101,6 +102,7 @@ def observe(runner: Runner, job: Job) -> Observation:
         crashes=(*ending.crashes, *gdb.read_crashes(job)),
         test_runner=probe.test_runner(),
         ran_a_test=probe.has_run_a_test(),
+        seconds_after_imports=probe.seconds_after_imports(),
         free_disk_bytes=free_bytes(job.folder),
         modules=modules,
         preloaded=preloaded,

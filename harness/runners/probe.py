@@ -42,6 +42,7 @@ def write_orders(job: Job) -> None:
     orders = {
         "classes": list(filter(None, class_names)),  # each may be an alias
         "warnings": any(sign.warning for sign in case.signs),
+        "stopwatch": case.slower is not None,
         "gpu": job.gpu is not None,
         "deadline": case.timeout * _DUMP_AT,
         "console": job.mode.console,
@@ -120,6 +121,14 @@ class ProbeFiles:
 
     def has_run_a_test(self) -> bool:
         return bool(self._records("test ran"))
+
+    def seconds_after_imports(self) -> float | None:
+        """Of all the Python processes that the command itself started."""
+        try:
+            times = [float(fields[0]) for fields in self._records("timed", 1)]
+        except ValueError:
+            return None
+        return sum(times) if times else None
 
     def dumps(self) -> list[str]:
         """faulthandler's last report of each process that has one, the oldest process first.

@@ -237,7 +237,7 @@ class _Bisect:
         addresses = []
         for culprit in found.culprits:
             addresses += links(engine, after, culprit)
-            if culprit.axis == values.axis.bare_key:
+            if culprit.axis == values.axis.bare_key and not culprit.builds:
                 culprits.append(Culprit(culprit.axis, *labels))
             else:
                 culprits.append(culprit)

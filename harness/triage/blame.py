@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
-from harness.engine.trials import Trial, Trials
+from harness.engine.trials import Inconclusive, Trial, Trials
 from harness.envs.backend import Variation
 from harness.model.axis import Axes, Axis, package_key
-from harness.model.lock import LockedFile
+from harness.model.expand import name_axes
+from harness.model.lock import Lock, LockedFile
 from harness.model.result import Culprit
 from harness.system.once import Once
 from harness.triage.minimise import minimise
@@ -25,7 +26,7 @@ class Blame:
 
 def locked_files(trial: Trial) -> dict[str, LockedFile]:
     """By axis key."""
-    return {package_key(file.name): file for file in trial.resolved.lock.files}
+    return trial.resolved.lock.by_axis
 
 
 def _without_packages(axes: Axes) -> dict[str, str]:
@@ -42,17 +43,55 @@ def _conditions(trial: Trial) -> dict[str, str]:
 
 
 def differences(before: Trial, after: Trial) -> list[Culprit]:
+    if not (before.resolution and after.resolution):
+        return _changes(before.cell.shown, after.cell.shown)
     old = _conditions(before)
     new = _conditions(after)
     if old["python"] == new["python"]:  # what one value stands for can move too
         old["python"] = before.result.python or ""
         new["python"] = after.result.python or ""
-    changed = [key for key in old | new if old.get(key) != new.get(key)]
+    return [*_changes(old, new), *_tool_changes(before.resolution.lock, after.resolution.lock)]
+
+
+def _changes(old: Axes, new: Axes) -> list[Culprit]:
+    changed = [key for key in {**old, **new} if old.get(key) != new.get(key)]
     return [Culprit(key, old.get(key), new.get(key)) for key in changed]
+
+
+def _tool_changes(before: Lock, after: Lock) -> Iterator[Culprit]:
+    """A tool that only one side has comes with the source that asks for it."""
+    for package, old in before.build_tools.items():
+        new = after.build_tools.get(package, {})
+        for tool, version in old.items():
+            if new.get(tool, version) != version:
+                yield Culprit(package_key(tool), version, new[tool], builds=package)
+
+
+def with_setting(trials: Trials, trial: Trial, axis: Axis, value: str | None) -> Trial:
+    """Tries a cell with another value of one axis, and the same packages as far as it has any."""
+    variation = Variation(changed=axis.key)
+    if trial.resolution:
+        variation = replace(variation, held=locked_files(trial), may_force=trial.resolution.forced)
+    return trials.attempt(trial.cell.with_axis(axis.key, value), variation)
+
+
+def with_tool(trials: Trials, trial: Trial, builds: str, tool: Axis, version: str) -> Trial:
+    """Tries a cell with another release of a tool that one of its packages is built with."""
+    tools = trial.resolved.lock.build_tools[builds] | {tool.name: version}
+    variation = Variation(
+        held=locked_files(trial), build_tools={builds: tools}, may_force=trial.resolved.forced
+    )
+    moved = trials.attempt(trial.cell, variation)
+    if moved.resolution and moved.resolution.lock.build_tools[builds].get(tool.name) != version:
+        return replace(moved, inconclusive=Inconclusive(f"{builds} rules out that release"))
+    return moved
 
 
 def with_release(trials: Trials, trial: Trial, package: Axis, version: str) -> Trial:
     """Tries a cell with another release of one package. The rest move only if they must."""
+    if trial.resolution is None:
+        (key,) = name_axes(trial.cell.case, {package.key: ()})
+        return with_setting(trials, trial, Axis.parse(key), version)
     files = locked_files(trial)
     if package.key in files and files[package.key].version.startswith(f"{version}+"):
         version = f"==={version}"  # 2.0 would be content with 2.0+local
@@ -66,7 +105,13 @@ def mix(trials: Trials, before: Trial, after: Trial, taken: Collection[Culprit])
     axes = dict(before.cell.axes)
     files = locked_files(before)
     files_after = locked_files(after)
-    keys = [culprit.axis for culprit in taken]
+    tools = after.resolved.lock.build_tools
+    for package, old_tools in before.resolved.lock.build_tools.items():
+        tools[package] = tools.get(package, {}) | old_tools
+    for culprit in taken:
+        if culprit.builds and culprit.after:
+            tools[culprit.builds][Axis.parse(culprit.axis).name] = culprit.after
+    keys = [culprit.axis for culprit in taken if not culprit.builds]
     for key in keys:
         if not Axis.parse(key).is_package:
             axes.pop(key, None)
@@ -86,6 +131,7 @@ def mix(trials: Trials, before: Trial, after: Trial, taken: Collection[Culprit])
         held=files,
         spare={package_key(name): version for name, version in versions.items()},
         may_force=tuple(sorted({*old.forced, *new.forced})),
+        build_tools=tools,
         interpreter=interpreter,
     )
     trial = trials.attempt(replace(before.cell, axes=axes), variation)
@@ -109,9 +155,10 @@ def blame(trials: Trials, before: Trial, after: Trial, suspect: str | None = Non
     def flips(taken: Differences) -> bool:
         return mixed(taken).verdict == after.verdict
 
-    if len(changes) <= 1:
+    has_locks_to_mix = before.resolution and after.resolution
+    if len(changes) <= 1 or not has_locks_to_mix:
         return Blame(tuple(changes))
-    alone = tuple(change for change in changes if change.axis == suspect)
+    alone = tuple(change for change in changes if change.axis == suspect and not change.builds)
     if alone and flips(alone):
         return Blame(alone)
     smallest = minimise(changes, trials.first(flips))

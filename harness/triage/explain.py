@@ -10,14 +10,13 @@ from packaging.version import Version
 
 from harness.engine.planning import Pairs, one_cell
 from harness.engine.trials import Inconclusive, OutOfRuns, Trial, Trials
-from harness.envs.backend import Variation
 from harness.errors import NoAnswer
 from harness.model.axis import Axis
 from harness.model.case import Case, Cell
 from harness.model.findings import Explanation, Factor
 from harness.model.result import Culprit
 from harness.model.wants import as_version
-from harness.triage.blame import blame, differences, locked_files, mix, with_release
+from harness.triage.blame import blame, differences, mix, with_release, with_setting, with_tool
 from harness.triage.leads import Lead, Step, leads_of, unimported_leads
 from harness.triage.starting import failing_cell, passing_cells
 
@@ -48,7 +47,7 @@ class _Explain:
         if not factors:
             with suppress(OutOfRuns):
                 factors = self._joint_factors(good)
-        if not factors and not self._next_steps():
+        if not factors and not self._next_steps() and not self._failing.failed_to_install:
             # A package can act without an import: through its data, a library or a program.
             self._leads += unimported_leads(self._trials, self._failing)
             self._explore()
@@ -82,10 +81,12 @@ class _Explain:
         """False once the runs are used up."""
         axis = step.lead.axis
         try:
-            if axis.is_package:
+            if builds := step.lead.builds:
+                trial = with_tool(self._trials, self._failing, builds, axis, step.value or "")
+            elif axis.is_package:
                 trial = self._with_release(axis, step.value or "")
             else:
-                trial = self._with_setting(axis, step.value)
+                trial = with_setting(self._trials, self._failing, axis, step.value)
         except OutOfRuns:
             return False
         self._record(step, trial)
@@ -96,12 +97,6 @@ class _Explain:
         self._trials.show(replace(trial, cell=shown))
         step.lead.trials[step.value] = trial
         step.side.known[step.place] = trial.evidence
-
-    def _with_setting(self, axis: Axis, value: str | None) -> Trial:
-        cell = self._failing.cell.with_axis(axis.key, value)
-        forced = self._failing.resolved.forced
-        variation = Variation(held=locked_files(self._failing), changed=axis.key, may_force=forced)
-        return self._trials.attempt(cell, variation)
 
     def _with_release(self, axis: Axis, version: str) -> Trial:
         trial = with_release(self._trials, self._failing, axis, version)
@@ -116,6 +111,8 @@ class _Explain:
 
     def _moved_along(self, axis: Axis, trial: Trial) -> list[Culprit]:
         """What else the failing cell had, and this trial has otherwise or not at all."""
+        if self._failing.resolution is None:
+            return []
         changes = differences(self._failing, trial)
         return [change for change in changes if change.axis != axis.key and change.before]
 
@@ -125,7 +122,9 @@ class _Explain:
             if cures := lead.cures():
                 moved = self._moved_along(lead.axis, lead.trials[cures[0]])
                 together_with = tuple(change for change in moved if change.after)
-                factors.append(Factor(lead.axis.key, lead.failing, cures[0], together_with))
+                factors.append(
+                    Factor(lead.axis.key, lead.failing, cures[0], together_with, lead.builds)
+                )
         return factors
 
     def _joint_factors(self, good: Cell | None) -> list[Factor]:
@@ -137,7 +136,9 @@ class _Explain:
         factors = []
         for culprit in found.culprits:
             others = tuple(one for one in found.culprits + found.companions if one != culprit)
-            factors.append(Factor(culprit.axis, culprit.before, culprit.after, others))
+            factors.append(
+                Factor(culprit.axis, culprit.before, culprit.after, others, culprit.builds)
+            )
         return factors
 
     def _passing_trial(self, good: Cell | None) -> Trial | None:
@@ -189,6 +190,8 @@ def _why_undecided(lead: Lead) -> str:
 
 def _as_pins(factor: Factor) -> str | None:
     """A cure as requirements, if it is made of releases alone."""
+    if factor.builds or any(change.builds for change in factor.together_with):
+        return None  # pip keeps what is installed away from a build
     moves = [(factor.axis, factor.passing)]
     moves += [(change.axis, change.after) for change in factor.together_with]
     pins = []

@@ -15,6 +15,7 @@ from harness.model.axis import Axis, packages_of
 from harness.model.days import add_days
 from harness.model.expand import expand
 from harness.model.wants import as_version
+from harness.system import machine
 from harness.triage.cure_search import CureSearch
 
 _DAYS_BACK = 3 * 365  # older releases than this are not worth a try
@@ -29,6 +30,7 @@ class Lead:
     failing: str | None
     sides: list[CureSearch]
     why_none: str = "it has no other release that fits"
+    builds: str | None = None  # for a build tool, the package that is built with it
     trials: dict[str | None, Trial] = field(default_factory=dict)
 
     def cures(self) -> list[str | None]:
@@ -68,7 +70,16 @@ def leads_of(trials: Trials, failing: Trial) -> list[Lead]:
     return [
         *_setting_leads(trials.engine, failing),
         *package_leads(trials, failing, suspects(failing)),
+        *_tool_leads(trials.engine, failing),
     ]
+
+
+def _versions(failing: Trial) -> dict[str, str]:
+    """Those of its lock or, if nothing could be solved, its pins."""
+    if failing.resolution:
+        return failing.resolution.lock.versions
+    packages = packages_of(failing.cell.axes)
+    return {name: value for name, value in packages.items() if as_version(value)}
 
 
 def unimported_leads(trials: Trials, failing: Trial) -> list[Lead]:
@@ -81,7 +92,7 @@ def unimported_leads(trials: Trials, failing: Trial) -> list[Lead]:
 def suspects(failing: Trial) -> list[str]:
     """The subject, the cell's own packages, and then those that any of its processes imported."""
     names = [failing.cell.case.subject, *packages_of(failing.cell.axes), *failing.result.imported]
-    installed = failing.resolved.lock.versions
+    installed = _versions(failing)
     return [name for name in dict.fromkeys(names) if name and name in installed]
 
 
@@ -111,13 +122,30 @@ def _nearest_pythons_first(values: list[str | None], own: str | None) -> list[st
 
 
 def package_leads(trials: Trials, failing: Trial, names: Sequence[str]) -> list[Lead]:
-    with trials.engine.install(failing.cell, failing.resolved.lock) as installation:
-        limits = limits_by_package(installation.env)
+    limits: Mapping[str, Mapping[str, SpecifierSet]] = {}
+    if not failing.failed_to_install:
+        with trials.engine.install(failing.cell, failing.resolved.lock) as installation:
+            limits = limits_by_package(installation.env)
 
     def lead_of(name: str) -> Lead:
         return _package_lead(trials.engine, failing, name, limits.get(name, {}))
 
     return trials.each(names, lead_of)
+
+
+def _tool_leads(engine: Engine, failing: Trial) -> Iterator[Lead]:
+    """The tools of a build that fails. An axis has one lead, so each name is taken once."""
+    if not (failing.failed_to_install and failing.resolution):
+        return
+    taken = set(suspects(failing))
+    for package, tools in failing.resolution.lock.build_tools.items():
+        for name, version in tools.items():
+            if name not in taken:
+                taken.add(name)
+                axis, here = Axis.for_package(name), Version(version)
+                others = _other_releases(engine, failing, axis, here)
+                sides = _sides(engine, failing, axis, here, others)
+                yield Lead(axis, version, sides, builds=package)
 
 
 def _binding(
@@ -135,8 +163,9 @@ def _binding(
 def _other_releases(engine: Engine, failing: Trial, axis: Axis, here: Version) -> list[Version]:
     """What could take a release's place, oldest first. 2.0, 2.0rc1 and 2.0.post1 all differ."""
     case = failing.cell.case
-    lock = failing.resolved.lock
-    versions = {release.version for release in engine.backend.releases(case, axis, fitting=lock)}
+    lock = failing.resolution.lock if failing.resolution else None
+    fitting = engine.backend.releases(case, axis, fitting=lock)
+    versions = {release.version for release in fitting if lock or release.is_stable}
     if here.is_prerelease:  # whoever runs one can run the next, which may be all that there is
         newest = max(versions, default=here)
         for release in engine.backend.releases(case, axis):
@@ -144,7 +173,7 @@ def _other_releases(engine: Engine, failing: Trial, axis: Axis, here: Version) -
             is_near = version.base_version == here.base_version or version > newest
             if version.is_prerelease and is_near and not release.is_yanked:
                 versions.add(version)
-    if not lock.by_axis[axis.key].source:  # a build from git or a folder only shares the number
+    if axis.name not in failing.result.sources:  # a build from git or a folder shares the number
         versions.discard(here)
     return sorted(versions)
 
@@ -153,9 +182,8 @@ def _package_lead(
     engine: Engine, failing: Trial, name: str, declared: Mapping[str, SpecifierSet]
 ) -> Lead:
     axis = Axis.for_package(name)
-    case = failing.cell.case
-    lock = failing.resolved.lock
-    here = Version(lock.versions[name])
+    version = _versions(failing)[name]
+    here = Version(version)
     limits = _binding(declared, here, is_own=name in packages_of(failing.cell.axes))
 
     others = _other_releases(engine, failing, axis, here)
@@ -163,15 +191,22 @@ def _package_lead(
     for limit in limits.values():
         allowed = list(limit.filter(allowed, prereleases=True))
 
-    days = {one.version: one.day or _UNDATED for one in engine.backend.releases(case, axis)}
-    since = add_days(min(days.get(here, _UNDATED), failing.resolved.as_of), -_DAYS_BACK)
-    newer = [version for version in allowed if version > here]
-    older = [version for version in reversed(allowed) if version <= here]
-    recent = [version for version in older if days[version] >= since] or older[:1]
-
-    sides = [CureSearch(list(map(str, side))) for side in (newer, recent) if side]
-    lead = Lead(axis, lock.versions[name], sides)
+    lead = Lead(axis, version, _sides(engine, failing, axis, here, allowed))
     if others and not allowed:
         limiters = ", ".join(by for by, limit in limits.items() if limit)
         lead.why_none = f"{limiters} allows no other release"
     return lead
+
+
+def _sides(
+    engine: Engine, failing: Trial, axis: Axis, here: Version, others: Sequence[Version]
+) -> list[CureSearch]:
+    """The newer releases, and the recent older ones."""
+    releases = engine.backend.releases(failing.cell.case, axis)
+    days = {one.version: one.day or _UNDATED for one in releases}
+    cell_day = failing.result.as_of or machine.today()
+    since = add_days(min(days.get(here, _UNDATED), cell_day), -_DAYS_BACK)
+    newer = [version for version in others if version > here]
+    older = [version for version in reversed(others) if version <= here]
+    recent = [version for version in older if days[version] >= since] or older[:1]
+    return [CureSearch(list(map(str, side))) for side in (newer, recent) if side]

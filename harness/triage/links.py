@@ -41,6 +41,8 @@ def links(engine: Engine, after: Trial, culprit: Culprit) -> list[str]:
     value = redact(after.cell.axes.get(culprit.axis, ""))
     if value.startswith("git+"):
         return _comparison(value, culprit)
+    if after.failed_to_install or culprit.builds:
+        return []
     axis = Axis.parse(culprit.axis)
     lock = after.resolved.lock
     if not axis.is_package or axis.name not in lock.versions:

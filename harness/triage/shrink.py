@@ -41,13 +41,17 @@ def shrink(
 ) -> Shrunk:
     """`keep` is given each better script as soon as it is known."""
     cell = one_cell(case, trials.engine.world, pairs)
-    search = _Shrink(trials, cell, budget, keep)
+    search: _Shrink | _ShrinkInstall
+    if case.tests_install and (failing := failing_cell(trials, cell)).failed_to_install:
+        search = _ShrinkInstall(trials, failing, budget, keep)
+    else:
+        search = _Shrink(trials, cell, budget, keep)
     lines_before = count_lines(search.best)
     stopped = search.run()
     packages = {}
     for key, value in cell.shown.items():
         axis = Axis.parse(key)
-        if axis.is_package and axis.name not in search.dropped:
+        if axis.is_package and axis.name not in search.packages.dropped:
             packages[axis.label] = value
     return Shrunk(
         case=case.name,
@@ -55,7 +59,7 @@ def shrink(
         lines_before=lines_before,
         lines_after=count_lines(search.best),
         packages=packages,
-        dropped=search.dropped,
+        dropped=search.packages.dropped,
         passes_in=search.passing.cell.shown if search.passing else None,
         runs=trials.runs,
         stopped=stopped,
@@ -113,6 +117,70 @@ def _lines_in_traceback(result: CellResult, name: str, text: str) -> list[str]:
     return found
 
 
+class _Packages:
+    """A cell's own packages, and those of them that its bug is known not to need."""
+
+    def __init__(self, cell: Cell) -> None:
+        self._names = list(packages_of(cell.axes))
+        self.dropped: tuple[str, ...] = ()
+
+    def cut(self, trials: Trials, holds_without: Callable[[frozenset[str]], bool]) -> None:
+        def left_out(kept: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(name for name in self._names if name not in kept)
+
+        def holds(kept: tuple[str, ...]) -> bool:
+            return holds_without(frozenset(map(package_key, left_out(kept))))
+
+        def first(candidates: Sequence[tuple[str, ...]]) -> tuple[str, ...] | None:
+            found = trials.first(holds)(candidates)
+            if found is not None:
+                self.dropped = left_out(found)
+            return found
+
+        minimise(self._names, first, may_be_empty=True)
+
+
+class _ShrinkInstall:
+    """A failed install needs no script, so only its packages are cut."""
+
+    best = ""
+    passing: Trial | None = None
+
+    def __init__(
+        self, trials: Trials, failing: Trial, budget: float, keep: Callable[[str], None]
+    ) -> None:
+        self._trials = trials
+        self._failing = failing
+        self._deadline = time.monotonic() + budget
+        self._keep = keep
+        self.packages = _Packages(failing.cell)
+
+    def run(self) -> str | None:
+        self._keep(self.best)
+        return _why_stopped(lambda: self.packages.cut(self._trials, self._fails_without))
+
+    def _fails_without(self, dropped: frozenset[str]) -> bool:
+        _check_time(self._deadline)
+        variation = Variation(dropped=dropped, as_of=self._failing.result.as_of)
+        return self._trials.attempt(self._failing.cell, variation).failed_to_install
+
+
+def _check_time(deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise OutOfRuns("out of time")
+
+
+def _why_stopped(search: Callable[[], None]) -> str | None:
+    """None if it ran to its end."""
+    try:
+        search()
+    except OutOfRuns:
+        return "budget"
+    except KeyboardInterrupt:
+        return "interrupted"
+    return None
+
+
 class _Shrink:
     def __init__(
         self, trials: Trials, cell: Cell, budget: float, keep: Callable[[str], None]
@@ -126,7 +194,7 @@ class _Shrink:
         # With no passing cell to tell, `assert total == 3` would fail just as well without the
         # call that got the total wrong.
         self._is_careful = not self.passing and not _is_a_packages_doing(self._failing)
-        self.dropped: tuple[str, ...] = ()
+        self.packages = _Packages(cell)
         # Every candidate must give each of these its verdict.
         self._references = list(filter(None, (self._failing, self.passing)))
         self._in_traceback = _lines_in_traceback(self._failing.result, self._name, self.best)
@@ -147,14 +215,7 @@ class _Shrink:
         with ExitStack() as leases:
             for trial in self._references:
                 leases.enter_context(self._trials.engine.install(trial.cell, trial.resolved.lock))
-            try:
-                self._cut_script()
-                self._cut_packages()
-            except OutOfRuns:
-                return "budget"
-            except KeyboardInterrupt:
-                return "interrupted"
-        return None
+            return _why_stopped(self._cut_script) or _why_stopped(self._cut_packages)
 
     def _cell_with(self, text: str, reference: Trial) -> Cell:
         case = reference.cell.case
@@ -167,8 +228,7 @@ class _Shrink:
 
     def _keeps_verdicts(self, text: str, dropped: frozenset[str] = frozenset()) -> bool:
         for reference in self._references:
-            if time.monotonic() > self._deadline:
-                raise OutOfRuns("out of time")
+            _check_time(self._deadline)
             packages: Resolution | Variation = reference.resolved
             if dropped:
                 packages = Variation(dropped=dropped, as_of=reference.resolved.as_of)
@@ -245,18 +305,5 @@ class _Shrink:
         minimise(items, first, may_be_empty=True)
 
     def _cut_packages(self) -> None:
-        names = list(packages_of(self._failing.cell.axes))
-
-        def left_out(kept: tuple[str, ...]) -> tuple[str, ...]:
-            return tuple(name for name in names if name not in kept)
-
-        def holds(kept: tuple[str, ...]) -> bool:
-            return self._keeps_verdicts(self.best, frozenset(map(package_key, left_out(kept))))
-
-        def first(candidates: Sequence[tuple[str, ...]]) -> tuple[str, ...] | None:
-            found = self._trials.first(holds)(candidates)
-            if found is not None:
-                self.dropped = left_out(found)
-            return found
-
-        minimise(names, first, may_be_empty=True)
+        holds = partial(self._keeps_verdicts, self.best)
+        self.packages.cut(self._trials, holds)

@@ -6,7 +6,7 @@ from harness.engine.core import FAULTS
 from harness.engine.trials import Trial, Trials
 from harness.model.axis import Axis
 from harness.model.result import Culprit
-from harness.triage.blame import with_release
+from harness.triage.blame import with_release, with_tool
 from harness.triage.ranges import between
 
 
@@ -23,7 +23,10 @@ def notes_on_yanked(trials: Trials, after: Trial, culprit: Culprit) -> list[str]
 
     notes = []
     for version in between(yanked, culprit.before, culprit.after):
-        verdict = with_release(trials, after, axis, version).verdict
+        if culprit.builds:
+            verdict = with_tool(trials, after, culprit.builds, axis, version).verdict
+        else:
+            verdict = with_release(trials, after, axis, version).verdict
         place = f"between {culprit.before} and {culprit.after}"
         notes.append(f"{axis.name} {version}, {place}, is yanked; it gives `{verdict}`")
     return notes

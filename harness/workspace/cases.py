@@ -206,19 +206,21 @@ def _slower(document: Document, place: Place, shape: SlowerShape, clean: Cleaner
             raise ValueError(
                 "'than' is empty. Name the fast cell, as in {packages: {numpy: 1.26}}."
             )
-    return Slower(tuple(than), shape.by)
+    return Slower(tuple(than), shape.by, shape.budget)
 
 
 def _signs(document: Document, shape: CaseShape, key: str, clean: Cleaner) -> tuple[Symptom, ...]:
     """The entries of `symptom` or `healthy`."""
     entries = getattr(shape, key)
     is_list = isinstance(document.data, dict) and isinstance(document.data.get(key), list)
-    signs = []
+    signs: list[Symptom] = []
     for number, entry in enumerate(entries):
         place: Place = (key, number) if is_list else (key,)
         with _at(document, *place):
             if key == "healthy" and (entry.slower or entry.install):
                 raise ValueError("'slower' and 'install' are symptoms only. Remove it here.")
+            if entry.slower and any(sign.slower for sign in signs):
+                raise ValueError("a case has only one 'slower'. Make this one another case.")
         signs.append(_symptom(document, place, entry, clean))
     return tuple(signs)
 

@@ -225,6 +225,8 @@ class SlowerShape(Shape):
     """One value per axis. Laid over a cell, they give its reference cell."""
     by: Annotated[float, Field(gt=1)] = 2
     """The least ratio of the two times that is the bug. Default: 2."""
+    budget: Annotated[float, Field(gt=0, le=_WEEK_IN_SECONDS)] = 120
+    """Seconds after which an unclear ratio is given up. Six rounds always run. Default: 120."""
 
 
 # One entry of `symptom` or `healthy`.

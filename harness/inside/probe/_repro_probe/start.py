@@ -10,6 +10,8 @@ from _repro_probe.journal import IS_CHILD, IS_HELPER, ORDERS, PID
 
 if ORDERS["warnings"]:
     from _repro_probe import warning_filter
+if ORDERS["stopwatch"]:
+    from _repro_probe import stopwatch
 if ORDERS["gpu"]:
     from _repro_probe import gpu
 
@@ -51,3 +53,5 @@ def start():
         warning_filter.watch()
     if ORDERS["gpu"] and not IS_CHILD:
         atexit.register(gpu.note_use)
+    if ORDERS["stopwatch"] and not IS_CHILD:
+        stopwatch.watch()
