@@ -36,15 +36,18 @@ def run(
     budget: float | None = None,
     scheduler: str | None = None,
     pre: bool = False,
+    outputs: bool = False,
     raise_on_interrupt: bool = True,
 ) -> Run:
     """Runs the cells, and stores the run in the workspace.
 
     After Ctrl-C or a cancellation it is stored unfinished, and KeyboardInterrupt is raised unless
-    `raise_on_interrupt` is off. `budget` is in seconds.
+    `raise_on_interrupt` is off. `budget` is in seconds. `outputs` fills in `Run.outputs`.
     """
     workspace = Workspace.find(root)
     plan = choosing.plan_run(workspace, words, tags, only, replay, cells)
+    if outputs:
+        plan = plan.recording_outputs()
     engine_options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat, pre=pre)
     options = RunOptions(strict=strict, resume=resume, changed=changed, shard=shard, budget=budget)
     executor = _executor(workspace, engine_options, scheduler)

@@ -68,6 +68,7 @@ def bisect(
     case: Word,
     *axes: str,
     everything: bool = False,
+    on_output: bool = False,
     jobs: int | None = None,
     sandbox: bool = True,
     root: Root = None,
@@ -78,16 +79,21 @@ def bisect(
 ) -> Bisection:
     """Where the verdict changes over one range, such as `"pandas=1.0..2.0"`, and what is to blame.
 
-    With `save`, the result is stored in the workspace, for its site.
+    With `on_output`, the symptom is to print what the base cell prints. With `save`, the result
+    is stored in the workspace, for its site.
     """
     workspace = Workspace.find(root)
     words = as_text([case, *axes])
     chosen, pairs = case_and_axes(workspace, words)
     options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat, pre=pre)
     flags = ["--all"] if everything else []
+    if on_output:
+        flags.append("--on-output")
     command = _command_line("bisect", workspace, words, options, *flags)
     with _trials(workspace, options, listener) as trials:
-        found = bisecting.bisect(trials, chosen, pairs, command, everything=everything)
+        found = bisecting.bisect(
+            trials, chosen, pairs, command, everything=everything, on_output=on_output
+        )
     if save:
         save_search(workspace.root, found)
     return found

@@ -43,7 +43,8 @@ _SHARED = (
     options.sandbox_option,
     options.common_options,
 )
-_REPLAY = (
+_NOT_AT_NIGHT = (
+    click.option("--outputs", is_flag=True, help="Also group the cells by what they print."),
     click.option(
         "--replay",
         metavar="RUN",
@@ -64,7 +65,7 @@ _CHOOSING = ("tags", "only", "replay", "cells", "shard")
 
 
 @click.command()
-@options.combined(options.words_argument, *_REPLAY, *_SHARED)
+@options.combined(options.words_argument, *_NOT_AT_NIGHT, *_SHARED)
 def run(words: Sequence[str], as_json: bool, **given: Any) -> int:
     """Run cells, show their table, and store the run."""
     with progress() as listener:
@@ -75,7 +76,7 @@ def run(words: Sequence[str], as_json: bool, **given: Any) -> int:
 
 @click.command()
 @click.option("--nightly", "at_night", is_flag=True, help="List the cells of `repro nightly`.")
-@options.combined(options.words_argument, *_REPLAY, *_SHARED)
+@options.combined(options.words_argument, *_NOT_AT_NIGHT, *_SHARED)
 def plan(words: Sequence[str], at_night: bool, as_json: bool, **given: Any) -> None:
     """List the cells that `run` would run. Installs and runs nothing."""
     from harness.model.text import count

@@ -28,6 +28,7 @@ _SHARED = (
 @click.option(
     "--all", "everything", is_flag=True, help="Test every value, for a bug that came twice."
 )
+@click.option("--on-output", is_flag=True, help="Find where the base cell's output changes.")
 @options.pre_option
 @options.combined(*_SHARED)
 def bisect(words: Sequence[str], as_json: bool, **given: Any) -> int:

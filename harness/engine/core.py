@@ -193,7 +193,7 @@ class Engine:
         cell = attempts.cell
         if doubt := installs.doubt_about_success(cell, resolution.lock):
             return installs.as_evidence(missing=doubt)
-        if installs.is_all_there_is(cell):
+        if cell.only_installs:
             return installs.as_evidence()
         if cell.case.slower:
             return self._time(attempts, cell.case.slower, resolution)

@@ -20,7 +20,7 @@ def judge_failure(cell: Cell, fault: Exception) -> CellResult | None:
     """The result of a cell whose failed install shows the symptom. None for any other fault."""
     if not isinstance(fault, Unbuildable) or fault.transient:
         return None
-    output = without_terminal_codes(redact(f"{fault.detail}\n{fault}"))
+    output = without_terminal_codes(redact(f"{fault}\n{fault.detail}"))
     if NO_NETWORK.search(output):  # a build has none, which is the sandbox's doing
         return None
     for symptom in cell.case.symptoms:
@@ -43,13 +43,6 @@ def _last_line_with(pattern: str, output: str) -> str | None:
         return None
     start, _ = spans[-1]
     return output[output.rfind("\n", 0, start) + 1 :].partition("\n")[0]
-
-
-def is_all_there_is(cell: Cell) -> bool:
-    """Whether the case asks for nothing but the install."""
-    case = cell.case
-    has_script = case.command or cell.script in case.contents or "checkout" in cell.axes
-    return case.tests_install and not has_script
 
 
 def as_evidence(missing: str | None = None) -> Evidence:

@@ -13,6 +13,7 @@ from harness.engine.history import StoredResult
 from harness.errors import BadInput
 from harness.model.case import Case
 from harness.model.lock import digest
+from harness.model.outputs import group_outputs
 from harness.model.result import CaseSummary, CellResult, Change, Run
 from harness.workspace.runs import Runs, StoredRun
 
@@ -33,7 +34,7 @@ def merge(into: Runs, parts: Sequence[StoredRun], tell: Listener) -> Run:
     unfinished = [run for run in runs if not run.finished and not run.shard]
     for run in unfinished:
         tell(Note(f"the run {run.id} is unfinished, so the merged one is too"))
-    merged = replace(merged, cells=cells, finished=not unfinished)
+    merged = replace(merged, cells=cells, finished=not unfinished, outputs=group_outputs(cells))
     stored.end(merged)
     return merged
 

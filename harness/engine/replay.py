@@ -8,6 +8,7 @@ from harness.engine.history import StoredResult
 from harness.errors import BadInput
 from harness.model.case import Case, Cell
 from harness.model.lock import Resolution
+from harness.model.outputs import recording_output
 from harness.model.result import Run
 from harness.workspace.runs import StoredRun
 from harness.workspace.stored_copy import RESTORE
@@ -20,6 +21,12 @@ class Plan:
     cells: list[Cell]
     resolutions: dict[str, Resolution] = field(default_factory=dict)
     commits: dict[str, str] = field(default_factory=dict)
+
+    def recording_outputs(self) -> Plan:
+        cases = {cell.case.name: cell.case for cell in self.cells}
+        recording = {name: recording_output(case) for name, case in cases.items()}
+        cells = [replace(cell, case=recording[cell.case.name]) for cell in self.cells]
+        return replace(self, cells=cells)
 
 
 def replay(stored: StoredRun) -> Plan:

@@ -20,6 +20,7 @@ from harness.engine.work import Executor, Task, Work
 from harness.errors import Interrupted
 from harness.model.case import Cell
 from harness.model.lock import digest
+from harness.model.outputs import group_outputs
 from harness.model.result import CellResult, Run
 from harness.system import machine
 from harness.workspace.runs import Runs, StoredRun
@@ -74,7 +75,7 @@ class Session:
             pass
         finally:
             done = [self._results[cell.id] for cell in self._cells if cell.id in self._results]
-            run = replace(run, finished=finished, cells=tuple(done))
+            run = replace(run, finished=finished, cells=tuple(done), outputs=group_outputs(done))
             stored.end(run)
         return stored, run
 

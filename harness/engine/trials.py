@@ -178,7 +178,7 @@ class Trials:
         self.engine.tell(Note(text))
 
     def show(self, trial: Trial) -> Trial:
-        result = with_fields(trial.result, axes=trial.cell.shown)
+        result = with_fields(trial.result, axes=trial.cell.shown, surprise=False)
         no_evidence = trial.reason if trial.inconclusive else ""
         self.engine.tell(Done(result, no_evidence))
         return trial

@@ -31,6 +31,7 @@ _WORK = "/work"
 _HOME = "/home/repro"
 _USER_ID = 1000
 _REQUIREMENTS = "/tmp/requirements.txt"
+_BUILD_TOOLS = "/tmp/build-tools.txt"
 # Python's own images may come with these, and a cell has them only if its lock does.
 _PREINSTALLED = ("setuptools", "wheel")
 
@@ -179,11 +180,22 @@ def _python_packages(export: Export) -> Iterator[str]:
     # The embedded file is base64, so the pins are listed for the reader as well.
     for file in export.lock.files:
         yield f"#   {export.requirement(file)}"
+    yield from _builds(export)
     requirements = "\n".join(export.requirement_lines())
     yield from _embed(_REQUIREMENTS, requirements.encode())
     yield _run("python", "-m", "pip", "install", "--no-deps", "-r", _REQUIREMENTS)
     if unwanted := [name for name in _PREINSTALLED if name not in export.lock.versions]:
         yield _run("python", "-m", "pip", "uninstall", "--yes", *unwanted)
+
+
+def _builds(export: Export) -> Iterator[str]:
+    """Each source is built first, with its own tools. pip 25.3 changed the variable for them."""
+    for file in export.lock.files:
+        if pins := export.build_constraints(file):
+            yield from _embed(_BUILD_TOOLS, "\n".join(pins).encode())
+            variables = [f"PIP_CONSTRAINT={_BUILD_TOOLS}", f"PIP_BUILD_CONSTRAINT={_BUILD_TOOLS}"]
+            install = ["python", "-m", "pip", "install", "--no-deps", "--no-binary", file.name]
+            yield _run("env", *variables, *install, export.requirement(file))
 
 
 def _checkout(export: Export) -> Iterator[str]:
@@ -237,6 +249,8 @@ def _user() -> Iterator[str]:
 
 
 def _program_and_arguments(export: Export) -> list[str]:
+    if export.cell.only_installs:
+        return ["echo", "The install succeeded."]
     program, *arguments = command_of(export.cell)
     if is_python_program(program):
         return ["python", *arguments]

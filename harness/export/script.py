@@ -25,6 +25,8 @@ _METADATA_BLOCK = re.compile(
 # `sys.platform` on the systems whose cells would pass in silence on the usual one.
 _PLATFORMS = {"windows": "win32", "macos": "darwin"}
 
+_INSTALLED = 'print("The install succeeded.")'
+
 # The preamble is a function, so that the script's own names stay as they were.
 _START = """\
 def _set_up_as_in_the_cell():
@@ -58,14 +60,7 @@ del _set_up_as_in_the_cell
 
 
 def render(export: Export) -> str:
-    name = only_script(export)
-    try:
-        source = source_text(files_to_run(export.cell)[name])
-    except ValueError:
-        raise refusal(export, f"{name} is not text that Python can read") from None
-    if reason := next(obstacles(export, name, source), None):
-        raise refusal(export, reason)
-    source = _without_metadata(export, source)
+    source = _INSTALLED if export.cell.only_installs else _source(export)
     if preamble := _preamble(export):
         source = _with_preamble(export, source, preamble)
 
@@ -77,6 +72,29 @@ def render(export: Export) -> str:
     lines.append("# Run it with: uv run FILE")
     lines.append(source.rstrip())
     return "\n".join(lines) + "\n"
+
+
+def _source(export: Export) -> str:
+    name = only_script(export)
+    try:
+        source = source_text(files_to_run(export.cell)[name])
+    except ValueError:
+        raise refusal(export, f"{name} is not text that Python can read") from None
+    if reason := next(obstacles(export, name, source), None):
+        raise refusal(export, reason)
+    return _without_metadata(export, source)
+
+
+def _build_constraints(export: Export) -> list[str]:
+    """uv takes one list for all builds, so a tool is held only where they agree on it."""
+    pins: dict[str, set[str]] = {}
+    for file in export.lock.files:
+        for tool in file.build_tools:
+            pins.setdefault(tool.name, set()).add(export.requirement(tool))
+    contested = [name for name, some in pins.items() if len(some) > 1]
+    if contested and export.case.tests_install:
+        raise refusal(export, f"its sources are built with different releases of {contested[0]}")
+    return [some.pop() for name, some in pins.items() if name not in contested]
 
 
 def _metadata(export: Export) -> Iterator[str]:
@@ -97,12 +115,15 @@ def _metadata(export: Export) -> Iterator[str]:
             built_from_source.append(file.name)
     yield "# ]"
 
-    if overrides or built_from_source:
+    build_constraints = _build_constraints(export)
+    if overrides or built_from_source or build_constraints:
         yield "# [tool.uv]"
     if overrides:
         yield f"# override-dependencies = {json.dumps(overrides)}"
     if built_from_source:
         yield f"# no-binary-package = {json.dumps(built_from_source)}"
+    if build_constraints:
+        yield f"# build-constraint-dependencies = {json.dumps(build_constraints)}"
     yield "# ///"
 
 

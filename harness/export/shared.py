@@ -60,6 +60,10 @@ class Export:
             texts.append(f"Symptom: {symptoms}")
         if healthy := " or ".join(map(str, self.case.healthy)):
             texts.append(f"Once it is fixed: {healthy}")
+        if self.case.slower:
+            texts.append(
+                f"Time it against the export of the cell with {self.case.slower.reference}"
+            )
         texts += self.resolution.notes
         for text in texts:
             if text:
@@ -74,6 +78,10 @@ class Export:
         if file.index != DEFAULT_INDEX:
             return f"{file.name} @ {self.address(file)}"
         return f"{file.name}=={file.version}"
+
+    def build_constraints(self, file: LockedFile) -> list[str]:
+        """The pins of the tools that a source is built with."""
+        return [self.requirement(tool) for tool in file.build_tools]
 
     def requirement_lines(self) -> list[str]:
         """The lines of a requirements file, with hashes where pip can check them."""

@@ -208,6 +208,13 @@ class Cell:
         return self.axes.get("script", self.case.script)
 
     @property
+    def only_installs(self) -> bool:
+        """Whether its case is about the install, and gives it nothing to run."""
+        case = self.case
+        has_script = case.command or self.script in case.contents or "checkout" in self.axes
+        return case.tests_install and not has_script
+
+    @property
     def environment(self) -> str:
         """A hash of the axes that decide what is installed. Equal ones share an environment."""
         deciding = {}

@@ -29,6 +29,7 @@ class Edge(msgspec.Struct, frozen=True):
     links: tuple[str, ...] = ()
     yanked: tuple[str, ...] = ()  # among `before`, `after` and `untested`
     pre_releases: tuple[str, ...] = ()  # those in between, which only `--pre` tries
+    outputs: tuple[str, str] | None = None  # with `--on-output`, those of `before` and `after`
 
 
 class Bisection(msgspec.Struct, frozen=True, kw_only=True):
@@ -48,6 +49,7 @@ class Bisection(msgspec.Struct, frozen=True, kw_only=True):
     repeats: int = 1
     confidence: float | None = None  # for a flaky bug, the chance that no pass was luck
     notes: tuple[str, ...] = ()
+    on_output: bool = False  # then `fail` stands for the base cell's output, and `pass` for another
     command: str = ""
 
     @property

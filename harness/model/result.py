@@ -220,6 +220,16 @@ class Change(PlannedCell, frozen=True):
     note: str = ""
 
 
+class Output(msgspec.Struct, frozen=True):
+    """What some cells of a case printed alike, in a run with `--outputs`."""
+
+    case: str
+    text: str  # with addresses, temporary paths and timings masked
+    cells: tuple[dict[str, str], ...]  # the axes of each
+    unstable: bool = False  # then it is one cell, which also printed `other_text`
+    other_text: str | None = None
+
+
 class Run(msgspec.Struct, frozen=True, kw_only=True):
     """The results of one command."""
 
@@ -236,6 +246,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     cells: tuple[CellResult, ...] = ()
     changes: tuple[Change, ...] = ()
     missing_shards: tuple[int, ...] = ()
+    outputs: tuple[Output, ...] = ()
 
     @property
     def surprises(self) -> tuple[CellResult, ...]:

@@ -125,6 +125,7 @@ class Symptom:
     warning: str | None = None  # the name of a class
     install: str | None = None  # a pattern, searched in the output of a failed install
     slower: Slower | None = None
+    output_digest: str | None = None  # no key of a case file: `bisect --on-output` sets it
 
     @property
     def stdout_pattern(self) -> str | None:
@@ -151,6 +152,8 @@ class Symptom:
         for pattern in (self.output, self.stdout_pattern):
             if pattern is not None and pattern not in seen:
                 return False
+        if self.output_digest is not None and self.output_digest != attempt.output_digest:
+            return False
         if self.hang is not None and self.hang != attempt.timed_out:
             return False
         if self.memory_over is not None and attempt.peak_memory_mb * MB <= self.memory_over:
@@ -206,6 +209,8 @@ class Symptom:
             parts.append(f"memory over {describe_size(self.memory_over)}")
         if self.install:
             parts.append(f"an install that fails with /{self.install}/")
+        if self.output_digest:
+            parts.append("the output of the base cell")
         if self.slower:
             parts.append(str(self.slower))
         return ", ".join(parts)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from harness.model.findings import Bisection, Edge, Explanation, Factor, Shrunk
+from harness.model.outputs import diff_lines
 from harness.model.result import Change, Culprit
 from harness.model.runner import traits_of
 from harness.model.text import count
@@ -36,7 +37,7 @@ def bisection_lines(found: Bisection) -> Iterator[str]:
     for edge in found.edges:
         yield from _edge_lines(found.axis, edge)
     if not found.edges:
-        yield _no_change_line(found.verdicts)
+        yield _no_change_line(found)
     yield from _no_evidence_lines(found.reasons)
 
     if found.confidence is not None:
@@ -56,6 +57,9 @@ def _edge_lines(axis: str, edge: Edge) -> Iterator[str]:
     """One place where the verdict changes."""
     heading = edge.change.capitalize()
     before, after = _SIDES[edge.change]
+    if edge.outputs:
+        heading = "The output changes"
+        before, after = "last with the old output", "first with the new output"
     if edge.untested:
         heading += " somewhere in this interval"
         before += " that could be tested"
@@ -84,6 +88,8 @@ def _edge_lines(axis: str, edge: Edge) -> Iterator[str]:
 
     for link in edge.links:
         yield f"- {link}"
+    if edge.outputs:
+        yield from (f"    {line}" for line in diff_lines(*edge.outputs))
 
 
 def _side(axis: str, value: str, edge: Edge) -> str:
@@ -108,11 +114,11 @@ def _culprit_line(axis: str, culprits: Sequence[Culprit]) -> str:
     return line
 
 
-def _no_change_line(verdicts: Mapping[str, str]) -> str:
+def _no_change_line(found: Bisection) -> str:
     parts = []
-    for verdict in ("fail", "pass"):
-        if values := _values_with(verdict, verdicts):
-            parts.append(f"{verdict} at {_value_list(values)}")
+    for verdict, output in (("fail", "the base cell's output"), ("pass", "another output")):
+        if values := _values_with(verdict, found.verdicts):
+            parts.append(f"{output if found.on_output else verdict} at {_value_list(values)}")
     seen = "; ".join(parts) or "no value gave evidence"
     return f"No change found: {seen}."
 

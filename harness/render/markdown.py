@@ -68,6 +68,13 @@ def escape(text: str) -> str:
     return _MENTION.sub(f"@{_WORD_JOINER}", text)
 
 
+def code_block(text: str, language: str = "") -> str:
+    """Its fence is longer than any that the text holds."""
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return f"{fence}{language}\n{plain(text).rstrip()}\n{fence}"
+
+
 def _fits(text: str, limit: int) -> bool:
     return len(text.encode()) <= limit
 
@@ -143,6 +150,10 @@ def _case_body(view: CaseView, most_rows: int | None) -> Iterator[str]:
     for table in view.tables:
         if rows := [row for row in table.rows if row in kept]:
             yield from _table(view, table, rows)
+
+    for output in view.outputs[:most_rows]:
+        yield from _paragraph(escape(output.heading))
+        yield from _paragraph(code_block("\n".join(output.lines)))
 
     notes = view.notes[:most_rows]
     if cut := [row for row in view.rows if row not in kept]:

@@ -17,8 +17,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from harness.model.axis import Axes
-from harness.model.result import CaseSummary, CellResult, Run
+from harness.model.result import CaseSummary, CellResult, Output, Run
 from harness.render import words
+from harness.render.outputs import view_outputs
 from harness.render.tables import CaseView, Row, Table
 
 MOST_COLUMNS = 6
@@ -35,10 +36,13 @@ def cells_by_case(run: Run) -> dict[str, list[CellResult]]:
 def view_run(run: Run) -> Iterator[CaseView]:
     for name, cells in cells_by_case(run).items():
         summary = run.cases.get(name) or CaseSummary(name)
-        yield view_case(name, summary, cells)
+        outputs = [output for output in run.outputs if output.case == name]
+        yield view_case(name, summary, cells, outputs)
 
 
-def view_case(name: str, summary: CaseSummary, cells: Sequence[CellResult]) -> CaseView:
+def view_case(
+    name: str, summary: CaseSummary, cells: Sequence[CellResult], outputs: Sequence[Output]
+) -> CaseView:
     blocks = _split_into_blocks(cells)
     # A row names only what varies in its block, or differs from this first cell.
     reference = blocks[0].cells[0].axes
@@ -56,6 +60,7 @@ def view_case(name: str, summary: CaseSummary, cells: Sequence[CellResult]) -> C
         cells=tuple(cells),
         fixed=words.settings(fixed),
         tables=tuple(_join_tables(tables)),
+        outputs=tuple(view_outputs(outputs)),
     )
 
 

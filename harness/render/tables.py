@@ -9,6 +9,7 @@ from functools import cached_property
 
 from harness.model.result import CaseSummary, CellResult
 from harness.render import words
+from harness.render.outputs import OutputView
 
 # Memory is worth a column only at the sizes that a framework takes.
 NOTABLE_MB = 300
@@ -101,6 +102,7 @@ class CaseView:
     cells: tuple[CellResult, ...]
     fixed: str  # the settings that all rows have, unless they say otherwise
     tables: tuple[Table, ...]
+    outputs: tuple[OutputView, ...] = ()
 
     def text(self, cell: CellResult | None) -> str:
         """What stands in a table for a cell, or for a gap."""

@@ -49,6 +49,11 @@ def run_tables(run: Run, width: int) -> Iterator[RenderableType]:
         for table in view.tables:
             yield Text()
             yield from _table(view, table, width)
+        for output in view.outputs:
+            yield Text()
+            yield Text(plain(output.heading), "bold")
+            for line in output.lines:
+                yield Text(plain(f"  {line}"))
         yield Text()
         for note in view.notes:
             yield Text(plain(note), "dim")

@@ -8,6 +8,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from harness.model.lock import digest
+from harness.model.outputs import steady
 from harness.model.pythons import is_python_program, minor_number
 from harness.model.result import HARMLESS_ORIGINS, Attempt, Raised
 from harness.model.sizes import MB
@@ -16,6 +18,7 @@ from harness.model.text import one_line, without_terminal_codes
 from harness.runners import gdb, warden
 from harness.runners.base import Crash, Ending, Job, Runner
 from harness.runners.capture import Capture, as_text
+from harness.runners.launch import PRIVATE
 from harness.runners.probe import ProbeFiles, Unhandled, fatal_signal, write_orders
 from harness.runners.tracebacks import printed_exceptions
 from harness.runners.watching import Watched, watch
@@ -86,7 +89,7 @@ def observe(runner: Runner, job: Job) -> Observation:
     stdout = ""
     if job.cell.case.reads_stdout:
         stdout = without_terminal_codes(as_text(warden.read_stdout(job), probe.output_encoding()))
-        attempt = replace(attempt, printed=stdout[:_LONGEST_PRINTED])
+        attempt = _with_stdout(attempt, job, stdout)
         patterns = filter(None, (sign.stdout_pattern for sign in signs))
         seen.update(pattern for pattern in patterns if capture.is_in(pattern, stdout))
     cuda_runtime = probe.cuda_runtime()
@@ -109,6 +112,16 @@ def observe(runner: Runner, job: Job) -> Observation:
         used_gpu=cuda_runtime is not None,
         cuda_runtime=cuda_runtime or None,
     )
+
+
+def _with_stdout(attempt: Attempt, job: Job, stdout: str) -> Attempt:
+    if not job.cell.case.keeps_stdout:
+        return replace(attempt, printed=stdout[:_LONGEST_PRINTED])
+    # With no sandbox, each attempt sees its own folder under another name.
+    for folder in (job.env.spell(job.folder), str(job.folder)):
+        stdout = stdout.replace(folder, str(PRIVATE))
+    text = steady(job.env.without_paths(stdout))
+    return replace(attempt, printed=text[:_LONGEST_PRINTED], output_digest=digest(text))
 
 
 def _encoding_of(job: Job) -> str:

@@ -15,12 +15,14 @@ from harness.model.axis import SUBJECT, Axis
 from harness.model.case import Case, Cell
 from harness.model.expand import name_axes
 from harness.model.findings import Bisection, Edge
+from harness.model.outputs import variants
 from harness.model.result import Culprit
+from harness.model.text import count
 from harness.triage import search
 from harness.triage.blame import blame
 from harness.triage.links import links, upload_days
 from harness.triage.ranges import Range, between, is_range, read_range
-from harness.triage.starting import first_look
+from harness.triage.starting import first_look, with_output_as_symptom
 from harness.triage.yanked import notes_on_yanked
 from harness.workspace.arguments import axis_named
 
@@ -29,12 +31,20 @@ _MOST_FAULTS = 8
 
 
 def bisect(
-    trials: Trials, case: Case, pairs: Pairs, command: str, *, everything: bool = False
+    trials: Trials,
+    case: Case,
+    pairs: Pairs,
+    command: str,
+    *,
+    everything: bool = False,
+    on_output: bool = False,
 ) -> Bisection:
     axis, text, fixed = _split(case, pairs)
     base = one_cell(case, trials.engine.world, fixed)
     trials.engine.admission.admit(base)
     values = read_range(trials.engine, base, axis, text)
+    if on_output:
+        base = with_output_as_symptom(trials, base)
     if everything:
         values = values.admitting(values.yanked)
     return _Bisect(trials, base, values, everything=everything).run(command)
@@ -62,6 +72,10 @@ def _outcome(trial: Trial) -> tuple[str | None, str, str]:
     return trial.result.lock, trial.verdict, trial.reason
 
 
+def _output(trial: Trial) -> str:
+    return trial.result.attempts[0].printed or ""
+
+
 class _Bisect:
     """A point is the index of a value in the range.
 
@@ -83,6 +97,10 @@ class _Bisect:
     @property
     def _size(self) -> int:
         return len(self._range.labels)
+
+    @property
+    def _is_on_output(self) -> bool:
+        return self._base.case.keeps_stdout
 
     @property
     def _known(self) -> search.Known:
@@ -138,7 +156,7 @@ class _Bisect:
     def _note_progress(self) -> None:
         known = self._known
         if self._next(known) is not None:
-            self._trials.note(f"about {search.steps_left(self._size, known)} steps left")
+            self._trials.note(f"about {count(search.steps_left(self._size, known), 'step')} left")
 
     def _infer(self, day: str) -> Trial | None:
         """A day between two days of one lock has that lock too."""
@@ -227,8 +245,8 @@ class _Bisect:
     def _edge(self, gap: search.Gap) -> Edge:
         values = self._range
         engine = self._trials.engine
-        after = self._trial_at(gap.after)
-        found = blame(self._trials, self._trial_at(gap.before), after, values.axis.bare_key)
+        before, after = self._trial_at(gap.before), self._trial_at(gap.after)
+        found = blame(self._trials, before, after, values.axis.bare_key)
         labels = values.labels[gap.before], values.labels[gap.after]
         spanned = values.labels[gap.before : gap.after + 1]
 
@@ -252,6 +270,7 @@ class _Bisect:
             links=tuple(addresses),
             yanked=tuple(label for label in spanned if label in values.yanked),
             pre_releases=between(values.pre_releases, *labels),
+            outputs=(_output(before), _output(after)) if self._is_on_output else None,
         )
 
     def _notes(self, gap: search.Gap, edge: Edge) -> list[str]:
@@ -281,6 +300,9 @@ class _Bisect:
         edges = tuple(map(self._edge, gaps))
         for gap, edge in zip(gaps, edges, strict=True):
             notes += self._notes(gap, edge)
+        for label in verdicts:
+            if len(variants(self._tried[label].result.attempts)) > 1:
+                notes.append(f"the output at {label} is unstable: two runs differ")
 
         rate = self._trials.rate
         failure_rate = confidence = None
@@ -303,5 +325,6 @@ class _Bisect:
             repeats=rate.repeats,
             confidence=confidence,
             notes=tuple(dict.fromkeys(notes)),
+            on_output=self._is_on_output,
             command=command,
         )

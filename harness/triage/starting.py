@@ -13,6 +13,8 @@ from harness.errors import HarnessError, NoAnswer
 from harness.model.case import Cell
 from harness.model.expand import expand, name_axes
 from harness.model.lock import Resolution
+from harness.model.outputs import diff_lines, recording_output, variants
+from harness.model.symptom import Symptom
 from harness.triage.blame import with_release
 from harness.triage.leads import package_leads, suspects
 
@@ -34,6 +36,24 @@ def failing_cell(trials: Trials, cell: Cell) -> Trial:
         problem += f": {trial.reason}"
     error = NoAnswer if trial.result.attempts else HarnessError
     raise error(f"{problem}. Choose one with AXIS=VALUE.")
+
+
+def with_output_as_symptom(trials: Trials, cell: Cell) -> Cell:
+    """The cell, in a case whose only symptom is to print what this cell prints."""
+    case = replace(recording_output(cell.case), symptoms=(), healthy=())
+    trial = trials.attempt(replace(cell, case=case))
+    outputs = variants(trial.result.attempts)
+    if not outputs:
+        raise HarnessError(f"the base cell is `{trial.verdict}`: {trial.reason}")
+    (name, text), *others = outputs.items()
+    if others:
+        difference = "\n".join(diff_lines(text, others[0][1]))
+        problem = "the base cell's output is unstable. Seed the script, or print less"
+        raise NoAnswer(f"{problem}. Two runs differ so:\n{difference}")
+    if not text:
+        ending = f" ({trial.reason})" if trial.reason else ""
+        raise NoAnswer(f"the base cell prints nothing{ending}. Print the result to compare.")
+    return replace(cell, case=replace(case, symptoms=(Symptom(output_digest=name),)))
 
 
 def passing_cells(trials: Trials, failing: Trial) -> Iterator[Trial]:

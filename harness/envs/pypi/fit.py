@@ -40,6 +40,7 @@ class Fit:
     python: str  # a full version
     target: Target
     build: tuple[str, ...] = ()  # packages that may always be compiled
+    builds_any: bool = False
 
     def usable(self, name: str, release: Sequence[File]) -> list[File]:
         """The fitting wheels of one release; or else its source archive.
@@ -51,7 +52,7 @@ class Fit:
         if wheels:
             return wheels
         has_other_wheels = any(tags.is_for_system(file.filename, self.target) for file in release)
-        if has_other_wheels and name not in self.build:
+        if has_other_wheels and not (self.builds_any or name in self.build):
             return []
         return self._archives(release)
 

@@ -42,4 +42,4 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def fit(self) -> Fit:
-        return Fit(self.interpreter.version, self.target, self.build)
+        return Fit(self.interpreter.version, self.target, self.build, self.tests_install)

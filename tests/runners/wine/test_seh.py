@@ -35,7 +35,7 @@ def test_the_first_fault_of_a_fatal_chain_counts():
     ]
     for byte in b"\n".join([*lines, b""]):
         log.add(bytes([byte]))
-    assert log.first_fault(0x20) == 0xC0000005
+    assert log.first_fault(0x20).code == 0xC0000005
     assert log.first_fault(0x40) is None
 
 
@@ -43,6 +43,6 @@ def test_the_first_fault_of_a_fatal_chain_counts():
 def test_a_handler_that_continues_survives_the_fault_in_wine_8_and_10(caller):
     log = FaultLog()
     log.add(b"0020:0024:trace:seh:dispatch_exception code=c0000005 flags=0\n")
-    assert log.first_fault(0x20) == 0xC0000005
+    assert log.first_fault(0x20).code == 0xC0000005
     log.add(f"0020:0024:trace:seh:{caller} handler at 00007F00 returned 0\n".encode())
     assert log.first_fault(0x20) is None

@@ -1,10 +1,9 @@
 """Timing a script without its imports, for a case about a slowdown."""
 
+import _frozen_importlib
 import atexit
 import sys
 from time import perf_counter
-
-import _frozen_importlib
 
 from _repro_probe import journal, test_runners
 from _repro_probe.callers import LIBRARY_FOLDERS, is_called_by_library
