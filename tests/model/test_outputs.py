@@ -2,8 +2,6 @@ import pytest
 
 from harness.model.outputs import diff_lines, steady
 
-pytestmark = pytest.mark.fast
-
 
 @pytest.mark.parametrize(
     ("one", "other"),

@@ -6,8 +6,6 @@ import pytest
 
 from harness.model.ratio import LEAST_ROUNDS, printed_seconds, ratio_of
 
-pytestmark = pytest.mark.fast
-
 
 def answer(seed, factor, limit, noise):
     """Looks after each round, as the engine does."""

@@ -23,7 +23,7 @@ def releases(index):
 def test_cells_are_grouped_by_what_they_print(repro, runner):
     options = ["--no-sandbox"] if runner == "no sandbox" else []
     repro.case(SCRIPT, base={} if options else axes_of(runner))
-    outputs = repro.run("app=1.1,1.2,1.3,1.5", "--outputs", *options).json["outputs"]
+    outputs = repro.run("packages.app=1.1,1.2,1.3,1.5", "--outputs", *options).json["outputs"]
     groups = [[axes["packages.app"] for axes in output["cells"]] for output in outputs]
     assert groups == [["1.1", "1.2"], ["1.3"], ["1.5"]]
     assert [output["unstable"] for output in outputs] == [False, False, True]
@@ -31,7 +31,10 @@ def test_cells_are_grouped_by_what_they_print(repro, runner):
 
 def test_the_views_show_how_the_groups_differ(repro):
     repro.case(SCRIPT + "    print('```')")
-    assert "Output 2 of 2, from app 1.3, against 1:" in repro("run", "app=1.2,1.3", "--outputs").out
+    assert (
+        "Output 2 of 2, from app 1.3, against 1:"
+        in repro("run", "packages.app=1.2,1.3", "--outputs").out
+    )
     assert "-4\n+5\n ```\n````\n" in repro("report", "--format", "markdown").out
 
 

@@ -45,7 +45,7 @@ def test_an_answer_that_stays_unclear_is_an_error_and_is_not_reused(repro, tmp_p
                 rounds.write(".")
         print("seconds:", seconds)
     """
-    write_case(repro, script, {"slower": {**SLOWER["slower"], "budget": "1s"}})
+    write_case(repro, script, {"slower": {**SLOWER["slower"], "budget": 1}})
     cell = repro.run("--no-sandbox").cell
     assert cell["verdict"] == "error"
     assert cell["reason"].startswith("unclear whether it reaches 3")
