@@ -49,8 +49,8 @@ class Bisection(msgspec.Struct, frozen=True, kw_only=True):
     repeats: int = 1
     confidence: float | None = None  # for a flaky bug, the chance that no pass was luck
     notes: tuple[str, ...] = ()
-    on_output: bool = False  # then `fail` stands for the base cell's output, and `pass` for another
     command: str = ""
+    on_output: bool = False  # then `fail` stands for the base cell's output, and `pass` for another
 
     @property
     def exit_code(self) -> int:

@@ -124,6 +124,8 @@ class _Bisect:
         except FAULTS:
             return
         self._variation = replace(self._variation, may_force=resolution.forced)
+        if self._base.python_is_default:  # or each day would choose its own
+            self._base = self._base.with_axis("python", resolution.lock.interpreter.minor)
         base = first_look(self._trials, self._base, resolution)
         if base.evidence:
             self._calibrate(base)

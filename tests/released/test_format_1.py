@@ -64,7 +64,8 @@ def test_searches_open_whole():
     opened = json.loads(msgspec.json.encode(read_searches(FIXTURE, "six")))
     assert len(paths) == 2
     for path, search in zip(paths, opened, strict=True):
-        assert json.loads(path.read_text()).items() <= search.items()
+        old = json.loads(path.read_text())
+        assert only_keys_of(old, search) == old
 
 
 def test_a_run_opens_whole(stored):
@@ -96,4 +97,4 @@ def test_a_case_resolves_to_the_same_files(stored):
     for old, new in zip(STORED["cells"], stored.run("six").cells, strict=True):
         before = json.loads((RUN / "locks" / f"{old['lock']}.json").read_text())
         after = json.loads((stored.last_run / "locks" / f"{new['lock']}.json").read_text())
-        assert after["files"] == before["files"]
+        assert only_keys_of(before, after)["files"] == before["files"]

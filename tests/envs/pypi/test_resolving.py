@@ -64,7 +64,7 @@ def test_constraints_hold_on_the_bases_date_only(repro, dated):
     assert done.versions("dep") == ["1.0", "2.0", "2.0"]
     assert done.versions("more") == [None] * 3
     repro.case(base=base, constraints={"dep": "0.9"})
-    assert "constraint dep 0.9 is dropped" in repro.run().cell["notes"][0]
+    assert "constraint dep 0.9 is dropped" in repro.run().cell["notes"][-1]
 
 
 def test_pip_and_setuptools_are_those_of_the_day(repro, dated):
@@ -117,7 +117,7 @@ def test_an_extra_index_with_no_upload_times(repro, dated, make_index):
     )
     cell = repro.run().cell
     assert cell["installed"] == {"dep": "1.0", "inhouse": "1.0"}, cell["reason"]
-    assert "not dated" in cell["notes"][0]
+    assert "not dated" in cell["notes"][-1]
 
 
 def test_a_forced_pin_keeps_the_extras_that_others_ask_of_it(repro, index):
