@@ -10,8 +10,9 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from harness.api.authoring import Checked, check, export, import_report, new, schema
+    from harness.api.authoring import Checked, check, export, new, schema
     from harness.api.choosing import load, plan
+    from harness.api.importing import import_report
     from harness.api.reporting import (
         Comparison,
         ListedCase,
@@ -74,8 +75,9 @@ __all__ = [
 ]
 
 _NAMES_BY_MODULE = {
-    "api.authoring": ("Checked", "check", "export", "import_report", "new", "schema"),
+    "api.authoring": ("Checked", "check", "export", "new", "schema"),
     "api.choosing": ("load", "plan"),
+    "api.importing": ("import_report",),
     "api.reporting": (
         "Comparison",
         "ListedCase",

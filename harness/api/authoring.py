@@ -1,14 +1,12 @@
-"""`new`, `import_report`, `check`, `schema` and `export`: making and examining cases."""
+"""`new`, `check`, `schema` and `export`: making and examining cases."""
 
 from __future__ import annotations
 
-import os
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from harness.api import choosing
 from harness.api.types import Root, Word
@@ -18,11 +16,9 @@ from harness.errors import BadInput
 from harness.system import machine
 from harness.workspace.arguments import split_words
 from harness.workspace.cuda import read_cuda_table
+from harness.workspace.habits import read_habits
 from harness.workspace.root import Workspace
 from harness.workspace.schema import json_schema
-
-if TYPE_CHECKING:
-    from harness.intake.importing import Imported
 
 _NEW_CASE = """\
 title: Say in one sentence what goes wrong
@@ -51,28 +47,6 @@ def new(name: str, *, root: Root = None) -> Path:
     return Workspace.find(root).add_case(name, files)
 
 
-def import_report(
-    source: Word,
-    *,
-    name: str,
-    offline: bool = False,
-    stdin: IO[bytes] | None = None,
-    root: Root = None,
-) -> tuple[Path, Imported]:
-    """Makes a case from a file, a GitHub issue's address, or `-` for `stdin`.
-
-    Gives the case's folder, and what was found.
-    """
-    from harness.api.assembly import Assembly
-    from harness.intake.importing import import_case
-
-    workspace = Workspace.find(root)
-    workspace.new_folder(name)  # a name that is taken is refused before the slow part
-    with Assembly() as services:
-        found = import_case(os.fspath(source), stdin or sys.stdin.buffer, services, offline=offline)
-    return workspace.add_case(name, found.files), found
-
-
 @dataclass(frozen=True)
 class Checked:
     ok: bool
@@ -94,7 +68,10 @@ def check(*cases: Word, root: Root = None) -> Checked:
         names += sorted(folders - set(names))
         matrices = workspace.matrix_names()
 
-    readers: list[Callable[[], object]] = [partial(read_cuda_table, workspace.root)]
+    readers: list[Callable[[], object]] = [
+        partial(read_cuda_table, workspace.root),
+        partial(read_habits, workspace.root),
+    ]
     readers += [partial(workspace.case, name) for name in names]
     readers += [partial(workspace.matrix, name) for name in matrices]
     problems = []

@@ -33,25 +33,36 @@ def new(name: str, as_json: bool) -> None:
     "--run",
     "then_run",
     is_flag=True,
-    help="Then run the case. Read its script first: it is a stranger's.",
+    help="Try candidates in the sandbox, keep the first that shows the symptom, and run the case.",
 )
 @click.option("--offline", is_flag=True, help="Look nothing up in the package index.")
+@options.combined(*options.REPORT_OPTIONS)
+@click.option(
+    "--budget",
+    default="4m",
+    show_default=True,
+    metavar="TIME",
+    callback=options.seconds,
+    help="Start no candidate after this time.",
+)
 @options.jobs_option
 @options.sandbox_option
 @options.common_options
-def import_report(
-    source: str, name: str, then_run: bool, offline: bool, as_json: bool, **given: Any
-) -> int:
+def import_report(source: str, name: str, then_run: bool, as_json: bool, **given: Any) -> int:
     """Make a case from a pasted report, a notebook or a GitHub issue."""
     from harness.intake.summary import imported_lines
 
-    folder, found = api.import_report(source, name=name, offline=offline, root=root())
+    with progress() as listener:
+        folder, found = api.import_report(
+            source, name=name, run=then_run, root=root(), listener=listener, **given
+        )
     print_lines(imported_lines(found, name, folder), err=as_json)
     document = found.document() | {"name": name, "path": str(folder)}
-    exit_code = 0
-    if then_run:
+    exit_code = 130 if found.choice.stopped == "interrupted" else 0
+    if then_run and not exit_code:
+        shared = {key: given[key] for key in ("jobs", "sandbox")}
         with progress() as listener:
-            run = api.run(name, root=root(), listener=listener, raise_on_interrupt=False, **given)
+            run = api.run(name, root=root(), listener=listener, raise_on_interrupt=False, **shared)
         document |= {"run": run, "cells": run.cells}
         exit_code = run.exit_code
         if not as_json:

@@ -128,3 +128,15 @@ def combined(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 
 
 common_options = combined(json_option, root_option, verbose_option)
+
+
+# Of the commands that take a report.
+REPORT_OPTIONS = (
+    click.option("--subject", metavar="NAME", help="The package that the report is about."),
+    click.option("--date", metavar="DAY", help="The day on which it was written."),
+    click.option(
+        "--writer",
+        metavar="COMMAND",
+        help="Ask this command, such as a language model's, when no candidate shows the symptom.",
+    ),
+)

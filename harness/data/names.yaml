@@ -11,7 +11,16 @@ aliases: {
   umap: umap-learn, faiss: faiss-cpu, absl: absl-py, hydra: hydra-core, rest-framework: djangorestframework,
   matplotlib-base: matplotlib, numpy-base: numpy, pytables: tables, msgpack-python: msgpack, python-lmdb: lmdb,
   dask-core: dask, seaborn-base: seaborn, py-xgboost: xgboost, python-graphviz: graphviz, python-tzdata: tzdata,
-  python-xxhash: xxhash, brotli-python: brotli, pyqt: pyqt5, torchtriton: triton,
+  python-xxhash: xxhash, brotli-python: brotli, pyqt: pyqt5, torchtriton: triton, mpl: matplotlib,
+  antlr4: antlr4-python3-runtime, pylab: matplotlib, erfa: pyerfa,
+}
+
+# The top-level module of a package, where it is not the package's name.
+modules: {
+  scikit-learn: sklearn, scikit-image: skimage, pillow: PIL, opencv-python: cv2, pyyaml: yaml, beautifulsoup4: bs4,
+  python-dateutil: dateutil, paddlepaddle: paddle, pyjwt: jwt, pyzmq: zmq, grpcio: grpc, protobuf: google.protobuf,
+  djangorestframework: rest_framework, imbalanced-learn: imblearn, umap-learn: umap, tensorboardx: tensorboardX,
+  cython: Cython,
 }
 
 # Packages that give the same module, of which an environment has one.
@@ -32,6 +41,7 @@ known: [
   pydantic, pytest, pytorch-lightning, ray, requests, rich, safetensors, scipy, seaborn, sentence-transformers, shap,
   shapely, spacy, sqlalchemy, statsmodels, sympy, tensorboard, tensorboardx, threadpoolctl, timm, tokenizers, torchaudio,
   torchvision, tqdm, transformers, ultralytics, urllib3, vllm, werkzeug, xarray, xgboost,
+  astroid, astropy, black, cartopy, docutils, fastparquet, flake8, isort, mpmath, mypy, netcdf4, pylint, ruff, sphinx, zarr,
 ]
 
 # conda packages that hold no Python code, and yet are PyPI's package of the same name.
@@ -46,15 +56,9 @@ tools: [
 # Modules that are most likely the reporter's own, whatever PyPI has under that name.
 own: [
   app, common, config, configs, core, data, dataloader, dataset, helper, helpers, lib, loss, main, model, models, module,
-  mymodule, net, network, scripts, settings, src, test, tests, tools, train, util, utils,
+  mymodule, net, network, scripts, settings, src, test, tests, testing, tools, train,
+  util, utils, myapp, myproject, mysite, project, example, foo, bar, views, forms, urls, pkg, package, mypackage,
 ]
-
-# Imports that snippets leave out.
-habits: {
-  np: import numpy as np, pd: import pandas as pd, plt: import matplotlib.pyplot as plt, tf: import tensorflow as tf,
-  sns: import seaborn as sns, xr: import xarray as xr, torch: import torch, paddle: import paddle, numpy: import numpy,
-  pandas: import pandas, cv2: import cv2, os: import os, sys: import sys, io: import io, json: import json, re: import re,
-}
 
 # Lines of the standard library that many tracebacks pass through, and the Pythons that have them there.
 landmarks:

@@ -43,6 +43,17 @@ class OutOfRuns(HarnessError):
     """The search has used all the runs that it was allowed."""
 
 
+def why_stopped(search: Callable[[], None]) -> str | None:
+    """Runs a search. None if it came to its end."""
+    try:
+        search()
+    except OutOfRuns:
+        return "budget"
+    except KeyboardInterrupt:
+        return "interrupted"
+    return None
+
+
 @dataclass(frozen=True)
 class Inconclusive:
     """Why a search cannot take a cell's verdict as evidence. The cell's own result stands."""

@@ -1,4 +1,8 @@
-"""From a pasted report to a case.
+"""From a bug report to a case, in three steps.
 
-Nothing here runs what it reads, and every search is linear in the report's size.
+1. Read (`reading.py`): the report becomes typed `blocks/`, facts (`readers/`) and `sightings/`.
+2. Propose (`proposing/`): these give experiments and environments, the likeliest first.
+3. Try (`trying/`): each pair runs through the engine, until one shows the reported symptom.
+
+Only the third step runs what a report holds.
 """

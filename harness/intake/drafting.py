@@ -4,12 +4,20 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
-from harness.intake.matching import Base
+from harness.intake.blocks.block import Label
+from harness.intake.candidate import Choice
+from harness.intake.differences import SYSTEMS, differences, name_of
+from harness.intake.notes import notes
+from harness.intake.proposing.base import Base
+from harness.intake.proposing.experiment import Experiment
 from harness.intake.reading import Reading
-from harness.intake.report import Weight
+from harness.model.axis import Axis
+from harness.model.source import parse, unbound
+from harness.model.symptom import Symptom
+from harness.model.wants import as_version
 
 HANG_SECONDS = 60
 
@@ -17,116 +25,91 @@ HANG_SECONDS = 60
 _PLAIN_VALUE = re.compile(r"[A-Za-z0-9][\w.+-]*", re.ASCII)
 # A larger code is a Windows status, which people know in hexadecimal: 0xC0000005.
 _LARGEST_POSIX_EXIT_CODE = 255
+_WORKAROUND = "workaround.py"
 
 
-def case_files(reading: Reading, base: Base) -> dict[str, str]:
+def case_files(reading: Reading, choice: Choice) -> dict[str, str]:
     """The new case's files, by name."""
-    files = {"case.yaml": "\n".join(_case_lines(reading, base)) + "\n"}
-    script = reading.script
-    if script:
-        name = "repro.py" if script.is_python else "script.txt"
-        files[name] = script.text
-    return files
+    experiment = choice.candidate.experiment
+    files = dict(experiment.files)
+    if experiment.script:
+        files["repro.py" if parse(experiment.code) else "script.txt"] = experiment.code
+    if workaround := _workaround(reading, experiment):
+        files[_WORKAROUND] = workaround
+    lines = _case_lines(reading, choice, has_workaround=_WORKAROUND in files)
+    return {"case.yaml": "\n".join(lines) + "\n", **files}
 
 
-def symptom_of(reading: Reading) -> dict[str, str | int]:
-    """The keys and values of the case's `symptom`. Empty if the report shows none."""
-    if not reading.sighting:
-        return {}
-    fields = asdict(reading.sighting.symptom)
-    return {key: value for key, value in fields.items() if value is not None}
+def keys_of(symptom: Symptom) -> dict[str, object]:
+    """As a case file has them."""
+    keys = {key: value for key, value in asdict(symptom).items() if value is not None}
+    if slower := symptom.slower:
+        ((key, value),) = slower.than
+        axis = Axis.parse(key)
+        than = {"packages" if axis.is_package else "env": {axis.name: value}}
+        keys["slower"] = {"than": than, "by": slower.by}
+    return keys
 
 
-def differences(reading: Reading, base: Base) -> Iterator[str]:
-    """A sentence for each way in which the case's base is not what the reporter had."""
-    yield from base.differs
-    yield from _version_differences(reading, base)
-    yield from _conda_differences(reading, base)
-    yield from _gpu_differences(reading)
+def _workaround(reading: Reading, experiment: Experiment) -> str | None:
+    if not experiment.script or experiment.command:
+        return None
+    for block in reading.blocks:
+        is_whole = block.is_python and not block.is_inline and unbound(block.text) == set()
+        if block.label is Label.WORKAROUND and is_whole:
+            return block.text
+    return None
 
 
-def _version_differences(reading: Reading, base: Base) -> Iterator[str]:
-    unversioned = []
-    for name, version in base.packages.items():
-        comment = base.comments.get(name, "")
-        reported = reading.packages.get(name)
-        if "nearest" in comment:  # the index lacks the reported version
-            yield f"{name} {version}, {comment}"
-        elif reported is None:
-            unversioned.append(name)
-        elif reported != version:
-            yield f"PyPI's {name} {version}, where the reporter had the build {reported}"
-    if unversioned:
-        yield f"the report names no version of {', '.join(unversioned)}"
-
-
-def _conda_differences(reading: Reading, base: Base) -> Iterator[str]:
-    from_conda = set()
-    for fact in reading.facts:
-        if fact.what == "conda" and fact.value in base.packages:
-            from_conda.add(fact.value)
-    if from_conda:
-        listed = ", ".join(sorted(from_conda))
-        yield f"PyPI's {listed}, where the reporter had conda's build"
-
-
-def _gpu_differences(reading: Reading) -> Iterator[str]:
-    cuda = reading.value("cuda")
-    if cuda:
-        advice = f"on a machine with one, add cuda={cuda}"
-        yield f"no GPU, where the reporter had CUDA {cuda}; {advice}"
-        return
-    needs_gpu_package = any(name.endswith("-gpu") for name in reading.needed)
-    if reading.value("gpu") or needs_gpu_package:
-        yield "no GPU, where the reporter had one"
-
-
-def _case_lines(reading: Reading, base: Base) -> Iterator[str]:
+def _case_lines(reading: Reading, choice: Choice, *, has_workaround: bool) -> Iterator[str]:
     """The lines of `case.yaml`. They are not dumped by PyYAML, which cannot write comments."""
-    yield from _head_lines(reading)
-    yield from _symptom_lines(reading)
-    yield from _base_lines(reading, base)
-    yield from _matrix_lines(reading, base)
-    yield from _other_version_comments(reading, base)
-    yield from _difference_lines(reading, base)
-    yield from _constraint_lines(base)
-
-
-def _head_lines(reading: Reading) -> Iterator[str]:
+    candidate = choice.candidate
+    experiment, base = candidate.experiment, candidate.base
     yield f"title: {_quoted(reading.title)}"
     if reading.report.source:
         yield f"source: {_quoted(reading.report.source)}"
     yield "trusted: false  # a stranger's code: it runs only in a sandbox"
-    if not reading.has_runnable_script:
-        yield "draft: true  # remove this line when repro.py runs"
+    if not experiment.is_runnable:
+        yield "draft: true  # remove this line when it has a symptom, and a script that runs"
+    if experiment.command:
+        yield f"command: {_flow(experiment.command)}"
+    is_hang = experiment.symptom and experiment.symptom.hang
+    if timeout := HANG_SECONDS if is_hang else candidate.timeout:
+        yield f"timeout: {timeout}"
+    yield from _symptom_lines(experiment)
+    yield from _base_lines(base, experiment.env)
+    yield from _matrix_lines(reading, choice)
+    if has_workaround:
+        yield "  - name: the report's workaround"
+        yield "    role: workaround"
+        yield f"    script: {_WORKAROUND}"
+    yield from _difference_lines(reading, base)
+    yield from _constraint_lines(base)
+    if story := list(notes(reading, choice)):
+        yield "notes: |"
+        yield from (f"  {line}".rstrip() for line in story)
 
 
-def _symptom_lines(reading: Reading) -> Iterator[str]:
-    symptom = symptom_of(reading)
-    if not symptom:
+def _symptom_lines(experiment: Experiment) -> Iterator[str]:
+    if not experiment.symptom:
         return
-    if "hang" in symptom:
-        yield f"timeout: {HANG_SECONDS}"
     yield "symptom:"
-    for key, value in symptom.items():
-        yield f"  {key}: {_symptom_value(value)}"
+    for key, value in keys_of(experiment.symptom).items():
+        yield f"  {key}: {_flow(value)}"
+    if experiment.healthy:
+        yield "healthy:"
+    for sign in experiment.healthy:
+        yield f"  - {_flow(keys_of(sign))}"
 
 
-def _base_lines(reading: Reading, base: Base) -> Iterator[str]:
-    settings = {
-        "platform": reading.value("platform"),
-        "python": base.python,
-        "as_of": base.as_of,
-    }
+def _base_lines(base: Base, env: Mapping[str, str]) -> Iterator[str]:
     yield "base:"
-    for key, value in settings.items():
+    for key, value in (("platform", base.platform), ("python", base.python), ("as_of", base.as_of)):
         if value:
             yield f"  {_commented_entry(key, value, base)}"
-
-    if not base.packages:
-        yield "  packages: {}"
-        return
-    yield "  packages:"
+    if env:
+        yield f"  env: {_flow(env)}"
+    yield "  packages:" if base.packages else "  packages: {}"
     for name, version in base.packages.items():
         yield f"    {_commented_entry(name, version, base)}"
 
@@ -138,26 +121,37 @@ def _commented_entry(key: str, value: str, base: Base) -> str:
     return entry
 
 
-def _matrix_lines(reading: Reading, base: Base) -> Iterator[str]:
+def _matrix_lines(reading: Reading, choice: Choice) -> Iterator[str]:
+    base = choice.candidate.base
     yield "matrix:"
-    yield "  - name: as reported"
+    yield f"  - name: {_quoted(name_of(reading, base))}"
+    reported = reading.value("platform")
+    if reported and base.platform != reported:
+        yield f"  - name: on {SYSTEMS[reported]}, the reporter's system"
+        yield f"    platform: {reported}"
+    elif reported == "macos":
+        yield "  - name: on Linux"
+        yield "    platform: linux"
+    if not choice.reproduced:
+        yield from _other_guesses(reading, base)
+    for name in base.packages:
+        for version in list(filter(as_version, reading.other_versions(name, worked=True)))[:1]:
+            yield f"# The report also names {name} {version}, but not as the failing version."
     if base.packages:
         yield "  - name: the newest release"
         yield "    subject: latest"
-    if reading.value("platform") == "macos":
-        yield "  - name: on Linux"
-        yield "    platform: linux"
 
 
-def _other_version_comments(reading: Reading, base: Base) -> Iterator[str]:
-    seen = set()
-    for fact in reading.facts:
-        if fact.weight != Weight.WORKED or fact.package not in base.packages:
-            continue
-        release = f"{fact.package} {fact.value}"
-        if release not in seen:
-            seen.add(release)
-            yield f"# The report also names {release}, but not as the failing version."
+def _other_guesses(reading: Reading, base: Base) -> Iterator[str]:
+    """Blocks for what the report leaves open, where no run has settled it."""
+    for name, fitting in base.inferred.items():
+        if name in base.packages and base.packages[name] not in fitting:
+            yield f"  - name: with the {name} that the traceback fits"
+            yield f"    packages: {_flow({name: fitting[-1]})}"
+    is_dated_by_guess = base.as_of not in (None, "today") and not reading.day
+    if is_dated_by_guess and not base.constraints:
+        yield "  - name: with today's dependencies"
+        yield "    as_of: today"
 
 
 def _difference_lines(reading: Reading, base: Base) -> Iterator[str]:
@@ -177,14 +171,17 @@ def _constraint_lines(base: Base) -> Iterator[str]:
         yield f"  {name}: {_quoted(version)}"
 
 
-def _symptom_value(value: str | int) -> str:
+def _flow(value: object) -> str:
+    """Any value as YAML on one line."""
     if isinstance(value, str):
         return _quoted(value)
-    if value is True:
-        return "true"
-    if value > _LARGEST_POSIX_EXIT_CODE:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {_flow(one)}" for key, one in value.items()) + "}"
+    if isinstance(value, Sequence):
+        return "[" + ", ".join(map(_flow, value)) + "]"
+    if isinstance(value, int) and value > _LARGEST_POSIX_EXIT_CODE:
         return f"0x{value:X}"
-    return str(value)
+    return json.dumps(value)
 
 
 def _quoted(text: str) -> str:

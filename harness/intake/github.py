@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from harness.errors import BadInput, HarnessError
 from harness.intake.report import Report
 from harness.model.redaction import redact
+from harness.model.text import unify_line_ends
 from harness.system.http import Http, timeout_seconds
 
 if TYPE_CHECKING:
@@ -39,7 +40,6 @@ _ISSUE_PATH = re.compile(
 )
 # The start of 2021-03-04T05:06:07Z
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_LINE_END = re.compile(r"\r\n?")
 
 _JsonObject = dict[str, Any]
 
@@ -56,7 +56,7 @@ def read_issue(url: str, http: Http) -> Report:
         api = _Api(session, root, token)
         try:
             issue = next(api.pages(path))
-            return _as_report(url, issue, _comments(api, path, issue))
+            return _as_report(url, path, issue, _comments(api, path, issue))
         # The answer's structure is not checked first, so JSON of another shape raises any of these.
         except (KeyError, TypeError, AttributeError):
             cure = "Save it as text, and import that."
@@ -96,7 +96,7 @@ def _comments(api: _Api, path: str, issue: _JsonObject) -> Iterator[_JsonObject]
             yield from page
 
 
-def _as_report(url: str, issue: _JsonObject, comments: Iterable[_JsonObject]) -> Report:
+def _as_report(url: str, path: str, issue: _JsonObject, comments: Iterable[_JsonObject]) -> Report:
     title = str(issue["title"])
     by_reporter = [title, _body(issue)]
     by_others = []
@@ -114,6 +114,7 @@ def _as_report(url: str, issue: _JsonObject, comments: Iterable[_JsonObject]) ->
         redact(url),
         _day_opened(issue),
         others_from=own_lines + 1,
+        repository=path.split("/")[3],  # /repos/OWNER/NAME/issues/1
     )
 
 
@@ -127,7 +128,9 @@ def _body(post: _JsonObject) -> str:
 
 
 def _joined(texts: Iterable[str]) -> str:
-    return _LINE_END.sub("\n", "\n\n".join(texts))
+    text = unify_line_ends("\n\n".join(texts))
+    # JSON can spell half of a surrogate pair, which could not be written to a case's files.
+    return text.encode("utf-8", "replace").decode()
 
 
 def _day_opened(issue: _JsonObject) -> str | None:

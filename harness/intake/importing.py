@@ -2,74 +2,88 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO
 
-from harness.errors import BadInput, Unbuildable
-from harness.intake.drafting import case_files, differences, symptom_of
-from harness.intake.fingerprint import Fingerprinter
-from harness.intake.matching import UNPINNED, Base, Matcher, offline_base
-from harness.intake.reading import Reading, read
+from harness.engine.trials import Trials, why_stopped
+from harness.errors import BadInput
+from harness.intake import notes
+from harness.intake.candidate import Candidate, Choice
+from harness.intake.differences import differences
+from harness.intake.drafting import case_files, keys_of
+from harness.intake.proposing import propose
+from harness.intake.proposing.base import UNPINNED, Base
+from harness.intake.proposing.composing import Composer
+from harness.intake.proposing.environments import Environments
+from harness.intake.proposing.experiment import Experiment
+from harness.intake.reading import Reading
 from harness.intake.services import Services
-from harness.intake.sources import read_report
+from harness.intake.trying.search import Search
+from harness.intake.trying.writer import consult
 
 _STAYS_A_DRAFT = "Until then the case is a draft"
 
 
 @dataclass(frozen=True)
 class Imported:
-    """What a report says, and the base that was made of it."""
+    """What a report says, and the case that was made of it."""
 
     reading: Reading
-    base: Base
+    choice: Choice
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.choice.candidate.experiment
+
+    @property
+    def base(self) -> Base:
+        return self.choice.candidate.base
 
     @property
     def files(self) -> dict[str, str]:
-        return case_files(self.reading, self.base)
+        return case_files(self.reading, self.choice)
 
     @property
     def differs(self) -> list[str]:
         return list(differences(self.reading, self.base))
 
+    @property
+    def questions(self) -> list[str]:
+        return list(notes.questions(self.reading, self.choice))
+
     def missing(self) -> Iterator[str]:
         """What the user has yet to supply."""
-        yield from self._missing_from_script()
-        if not self.reading.sighting:
-            yield "a symptom: a wrong result needs an assert in the script, or it will pass"
-        yield from self._missing_from_environment()
+        experiment = self.experiment
+        if experiment.flaw:
+            yield f"a script that runs: {experiment.flaw}. {_STAYS_A_DRAFT}"
+        if not experiment.symptom:
+            yield f"a symptom: the report shows no failure or wrong result. {_STAYS_A_DRAFT}"
+        if not self.choice.reproduced:
+            yield from (f"the file {path}" for path in notes.files_read(experiment.code))
+            yield from self._missing_from_environment()
         yield from self.base.missing
 
     def document(self) -> dict[str, object]:
         """The import as `--json` prints it."""
-        reading = self.reading
+        reading, experiment = self.reading, self.experiment
         return {
             "python": reading.value("python"),
             "platform": reading.value("platform"),
             "cuda": reading.value("cuda"),
             "packages": reading.packages,
-            "symptom": symptom_of(reading) or None,
-            "has_script": reading.has_runnable_script,
+            "symptom": keys_of(experiment.symptom) if experiment.symptom else None,
+            "has_script": bool(experiment.script or experiment.command) and not experiment.flaw,
             "inferred": self.base.inferred,
             "lines": self._lines(),
             "differs_from_report": self.differs,
             "missing": list(self.missing()),
+            "healthy": list(map(keys_of, experiment.healthy)),
+            "repairs": experiment.repairs,
+            "reproduced": self.choice.reproduced,
+            "tried": self.choice.tried,
+            "stopped": self.choice.stopped,
+            "questions": self.questions,
         }
-
-    def _missing_from_script(self) -> Iterator[str]:
-        script = self.reading.script
-        if not script:
-            yield f"a script: write repro.py. {_STAYS_A_DRAFT}"
-            return
-        if script.flaw:
-            filename = "repro.py" if script.is_python else "script.txt"
-            problem = f"the code is kept in {filename}, but {script.flaw}"
-            yield f"a script that runs: {problem}. {_STAYS_A_DRAFT}"
-        for path in script.files:
-            yield f"the file {path}, which the script reads"
-        for module, package in self.reading.imported.items():
-            if package not in self.reading.needed:
-                yield f"the module {module}, which seems to be the reporter's own"
 
     def _missing_from_environment(self) -> Iterator[str]:
         for what in ("platform", "python"):
@@ -81,33 +95,45 @@ class Imported:
 
     def _lines(self) -> dict[str, int]:
         """The line of the report on which each thing was found."""
-        reading = self.reading
-        lines = {what: fact.line for what, fact in reading.chosen.items()}
-        if reading.sighting:
-            lines["symptom"] = reading.sighting.line
-        if reading.script:
-            lines["script"] = reading.script.line
-        return lines
+        lines = {what: fact.line for what, fact in self.reading.chosen.items()}
+        lines |= {"symptom": self.experiment.symptom_line, "script": self.experiment.script_line}
+        return {what: line for what, line in lines.items() if line}
 
 
-def import_case(
-    source: str, stdin: IO[bytes], services: Services, *, offline: bool = False
-) -> Imported:
-    """Reads the report at `source`. Unless `offline`, checks its versions against the index."""
-    reading = read(read_report(source, stdin, services))
-    if not reading.is_usable:
+def check_usable(composer: Composer, source: str) -> None:
+    """There must be enough to draft a case from. "It hangs" alone is not."""
+    reading = composer.reading
+    first, *_ = propose(composer)
+    has_symptom = first.symptom and not first.symptom.hang
+    if not (first.script or has_symptom or reading.packages or reading.report.subject):
         cure = "Start from `repro new NAME` instead."
         raise BadInput(f"{source}: found no script, symptom or package version. {cure}")
-    base = offline_base(reading)
-    if not offline:
-        _match_with_index(reading, base, services)
-    return Imported(reading, base)
 
 
-def _match_with_index(reading: Reading, base: Base, services: Services) -> None:
-    """An index that is out of reach costs the check, and not the case."""
-    try:
-        fingerprinter = Fingerprinter(services.store, services.http, services.index)
-        Matcher(services.index, fingerprinter, reading, base).run()
-    except Unbuildable as error:
-        base.missing.append(f"a check of the versions against the index: {error}")
+def first_candidate(composer: Composer, services: Services | None) -> Imported:
+    """Runs nothing. With `services`, the versions are checked against the index."""
+    reading = composer.reading
+    first, *_ = propose(composer)
+    base, *_ = Environments(reading, services).of(first, reading.value("platform"))
+    return Imported(reading, Choice(Candidate(first, base)))
+
+
+def best_candidate(
+    composer: Composer,
+    services: Services | None,
+    trials: Trials,
+    *,
+    name: str,
+    budget: float,
+    writer: Sequence[str] = (),
+) -> Imported:
+    """The first that shows the reported symptom, or else the one that came nearest."""
+    search = Search(trials, composer, Environments(composer.reading, services), name, budget)
+    experiments = propose(composer)
+
+    def work() -> None:
+        search.add(experiments)
+        if writer:
+            consult(list(writer), search, composer, trials.note)
+
+    return Imported(composer.reading, search.choice(why_stopped(work)))

@@ -19,12 +19,12 @@ class Names(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What the importer knows of packages without asking an index."""
 
     aliases: dict[str, str]  # PyPI's name by import name, conda name or spoken name
+    modules: dict[str, str]  # a package's top-level module, where the name does not give it
     twins: list[list[str]]  # groups of packages that give the same module
     known: set[str]  # further names that count as a package in prose
     native: set[str]  # conda packages with no Python code that PyPI has too
     tools: set[str]  # what starts or watches a script, and is no part of it
     own: set[str]  # modules that are most likely the reporter's own
-    habits: dict[str, str]  # the import that a snippet leaves out, by the name that it binds
     landmarks: dict[str, dict[int, list[str]]]  # Pythons, by standard library function and line
 
     def on_pypi(self, name: str) -> str:
@@ -55,6 +55,11 @@ class Names(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             if guess in listed:
                 return guess
         return name
+
+    def module(self, package: str) -> str:
+        """The likely name of a package's top-level module: `sklearn` for `scikit-learn`."""
+        first_twin = self.family(package)[0]
+        return self.modules.get(first_twin, first_twin.replace("-", "_"))
 
     @property
     def spoken(self) -> set[str]:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from harness.intake.blocks import read_blocks
+from harness.intake.blocks.block import Block, Kind
 from harness.intake.choosing import choose
 from harness.intake.frames import Frame, read_frames
+from harness.intake.modules import modules_in
 from harness.intake.names import names
 from harness.intake.readers import read_facts
 from harness.intake.report import Fact, Report, Weight
-from harness.intake.scripts import Script, choose_script, modules_in
-from harness.intake.snippets import read_snippets
-from harness.intake.symptoms import Sighting, read_symptom
+from harness.intake.sightings import Sighting, read_failures
+from harness.intake.sightings.results import Result, read_wrong_results
 
 _DEFAULT_TITLE = "An imported report"
 _LINES_SEARCHED_FOR_TITLE = 40
@@ -47,10 +49,7 @@ _SENTENCE_BREAK = re.compile(r"(?<=.{20}[.。!?])\s")
 # _pytest.main
 _MODULE_NAME = re.compile(r"_*[A-Za-z][\w.]*", re.ASCII)
 
-# Scripts about any package import these, so an import alone does not make one the subject.
-_HELPERS = ("numpy", "pandas", "matplotlib", "pillow", "tqdm")
-_MOST_GUESSED_PACKAGES = 5
-_DOUBT_OF_A_HANG = 2  # see `Sighting.doubt`
+_PACKAGE_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 
 
 @dataclass(frozen=True)
@@ -61,8 +60,10 @@ class Reading:
     facts: list[Fact]  # all of them, even those that contradict each other
     chosen: dict[str, Fact]  # the best one for each `Fact.what`
     frames: list[Frame]  # of the report's tracebacks
-    sighting: Sighting | None  # the symptom, and where the report shows it
-    script: Script | None
+    blocks: list[Block]
+    failures: list[Sighting]  # the best-founded first
+    wanted: list[Sighting]  # exceptions that a fixed release raises
+    wrong_results: list[Result]
 
     def value(self, what: str) -> str | None:
         """The chosen value of `python`, `cuda` or the like."""
@@ -104,84 +105,49 @@ class Reading:
                 by_package.setdefault(package, []).append(frame)
         return by_package
 
-    @cached_property
-    def imported(self) -> dict[str, str]:
-        """The script's modules, and the packages that would give them."""
-        providers = {}
-        for module in _modules_of(self.script):
-            providers[module] = names().provider(module, self.packages)
-        return providers
-
-    @cached_property
-    def needed(self) -> list[str]:
-        """The packages to install, the subject first."""
-        candidates = [*self.frames_of, *self._imported_packages()]
-        if not self.has_runnable_script:
-            candidates += self._packages_in_prose()
-        if not candidates:
-            candidates = self._well_known_packages()[:_MOST_GUESSED_PACKAGES]
-
-        likely_subjects = []
-        helpers = []
-        for name in dict.fromkeys(candidates):  # each once, in order
-            if name in _HELPERS and name not in self.frames_of:
-                helpers.append(name)
-            else:
-                likely_subjects.append(name)
-        return likely_subjects + helpers
-
-    def _imported_packages(self) -> Iterator[str]:
-        """A name such as `utils` is the reporter's own module, unless the report lists it."""
-        for name in self.imported.values():
-            if name in self.packages or name not in names().own:
-                yield name
-
-    def _packages_in_prose(self) -> Iterator[str]:
-        for fact in self.chosen.values():
-            if fact.package and fact.weight <= Weight.PROSE:
-                yield fact.package
-
-    def _well_known_packages(self) -> list[str]:
-        well_known = names().spoken - names().tools
-        return [name for name in self.packages if name in well_known]
-
     @property
-    def has_runnable_script(self) -> bool:
-        return self.script is not None and not self.script.flaw
+    def day(self) -> str | None:
+        return self.report.day or self.value("as_of")
 
-    @property
-    def is_usable(self) -> bool:
-        """Whether there is enough to draft a case from. "It hangs" alone is not."""
-        if self.script or self.packages:
-            return True
-        return self.sighting is not None and self.sighting.doubt != _DOUBT_OF_A_HANG
+    def other_versions(self, package: str, *, worked: bool) -> list[str]:
+        """Those that the report names beside the chosen one: as working, or not."""
+        versions = []
+        for fact in self.facts:
+            if fact.package == package and (fact.weight == Weight.WORKED) == worked:
+                versions.append(fact.value)
+        return [one for one in dict.fromkeys(versions) if one != self.packages.get(package)]
 
 
 def read(report: Report) -> Reading:
-    """Finds a report's traceback, symptom, script and facts. Sets `report.modules`."""
+    """Sets `report.modules`, and `report.subject` if its repository gives it."""
+    blocks = read_blocks(report)
     frames = read_frames(report)
-    sighting, symptom_lines = read_symptom(report)
-    script = choose_script(read_snippets(report), symptom_lines, report.others_from)
+    failures, wanted = read_failures(report, blocks)
 
     # The facts come last, because the modules decide which words of the prose are packages.
-    report.modules = _top_level_modules(script, frames)
+    report.modules = _top_level_modules(blocks, frames)
+    report.subject = report.subject or _package_of_repository(report)
     facts = read_facts(report)
     chosen = choose(report, facts)
-    return Reading(report, facts, chosen, frames, sighting, script)
+    wrong_results = read_wrong_results(blocks)
+    return Reading(report, facts, chosen, frames, blocks, failures, wanted, wrong_results)
 
 
-def _modules_of(script: Script | None) -> list[str]:
-    if script is None:
-        return []
-    return list(modules_in(script.text))
+def _top_level_modules(blocks: Sequence[Block], frames: Iterable[Frame]) -> set[str]:
+    modules = [frame.module for frame in frames if frame.module]
+    for block in blocks:
+        if block.is_python or block.kind is Kind.FRAGMENT:
+            modules += modules_in(block.text)
+    return {module.partition(".")[0] for module in modules}
 
 
-def _top_level_modules(script: Script | None, frames: Iterable[Frame]) -> set[str]:
-    modules = _modules_of(script)
-    for frame in frames:
-        if frame.module:
-            modules.append(frame.module)
-    return {module.partition(".")[0] for module in modules if module}
+def _package_of_repository(report: Report) -> str | None:
+    """Any name may be a stranger's package on PyPI, so the report or our data must bear it out."""
+    if not report.repository:
+        return None
+    package = names().on_pypi(report.repository)
+    is_known = report.knows(report.repository) or report.knows(names().module(package))
+    return package if is_known and _PACKAGE_NAME.fullmatch(package) else None
 
 
 def _first_prose_line(report: Report) -> str:

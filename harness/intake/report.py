@@ -12,8 +12,10 @@ from functools import cached_property
 
 from packaging.utils import canonicalize_name
 
+from harness.intake.abridging import abridge
 from harness.intake.names import names
 from harness.model.axis import Axis, package_key
+from harness.model.text import unify_line_ends
 
 # The readers build their patterns from NAME, VERSION and PYTHON, so these capture no group.
 # They are bounded, and anchored by what comes before them, so that no search goes back over a
@@ -74,19 +76,13 @@ _QUOTE_MARKS = re.compile(
     """,
     re.VERBOSE,
 )
-# ```python
-_FENCE = re.compile(
-    r"""
-    \s{0,20}
-    (?: [-*] [ ] )?  # as an entry of a list
-    (?: `{3,20} | ~{3,20} )
-    \s{0,5}
-    (?P<language> [\w+-]{0,20} )
-    \s{0,20} $
-    """,
+# - [x] numpy 1.26.4
+_CHECK_BOX = re.compile(
+    r"^ [ ]{0,8} (?: [-*+] [ ] )? (?: \[ (?P<mark> [ xX] ) \] | (?P<box> [☐☑☒✅] ) ) [ ]",
     re.VERBOSE,
 )
-_LINE_END = re.compile(r"\r\n?|\n")
+# The colon of "KeyError：'x'", which stands for a colon and a blank.
+_FULL_WIDTH_COLON = re.compile(r"：[ ]?")
 
 # The first that matches wins, so "WSL on Windows 11" is Linux.
 _PLATFORM_WORDS = {
@@ -131,12 +127,16 @@ class Fact:
 
 
 @dataclass(frozen=True)
-class Block:
-    """A fenced block: its lines are `lines[start:end]`."""
+class Fence:
+    """A fenced block of Markdown, whose content is `lines[start:end]` less their indentation."""
 
     language: str
     start: int
-    end: int
+    lines: tuple[str, ...]
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.lines)
 
 
 @dataclass
@@ -148,6 +148,8 @@ class Report:
     source: str | None = None  # an issue's address
     day: str | None = None  # when an issue was opened
     others_from: int | None = None  # from this line on, other people than the reporter wrote
+    repository: str | None = None  # the name of an issue's repository, without its owner
+    subject: str | None = None  # the package that it is about, if that is known before reading
     modules: set[str] = field(default_factory=set)  # the top-level modules that it uses
 
     def is_by_others(self, line: int) -> bool:
@@ -159,15 +161,16 @@ class Report:
     @cached_property
     def lines(self) -> list[str]:
         """The lines that scripts are read from: without colour codes and quote marks."""
-        text = _COLOUR_CODE.sub("", self.original)
+        text = _COLOUR_CODE.sub("", abridge(unify_line_ends(self.original)))
         for leftover, character in _WEB_LEFTOVERS.items():
             text = text.replace(leftover, character)
-        return [_QUOTE_MARKS.sub("", line).rstrip() for line in _LINE_END.split(text)]
+        return [_QUOTE_MARKS.sub("", line).rstrip() for line in text.split("\n")]
 
     @cached_property
     def text(self) -> str:
         """The text that facts are read from: `lines`, with plain characters for fancy ones."""
-        text = "\n".join(self.lines)
+        text = "\n".join(_as_plain_lists(self.lines))
+        text = _FULL_WIDTH_COLON.sub(": ", text)
         text = unicodedata.normalize("NFKC", text)  # full-width letters and punctuation
         text = text.replace(r"\_\_", "__")  # Markdown's escapes, as in \_\_version\_\_
         return text.translate(_PLAIN_PUNCTUATION)
@@ -184,62 +187,77 @@ class Report:
         return bisect.bisect(self._line_starts, offset)
 
     @cached_property
-    def blocks(self) -> list[Block]:
-        """The fenced blocks. One that is never closed runs to the end."""
-        blocks = []
-        language = ""
-        start = None  # of the open block
-        for index, line in enumerate(self.lines):
-            fence = _FENCE.match(line)
-            if not fence:
-                continue
-            if start is None:
-                language = fence["language"].lower()
-                start = index + 1
-            else:
-                blocks.append(Block(language, start, end=index))
-                start = None
-        if start is not None:
-            blocks.append(Block(language, start, end=len(self.lines)))
-        return blocks
+    def fences(self) -> list[Fence]:
+        from markdown_it import MarkdownIt  # slow to load, and only an import needs it
+
+        parser = MarkdownIt("zero").enable(["fence", "list"]).disable("inline")
+        fences = []
+        for token in parser.parse("\n".join(self.lines)):
+            if token.type == "fence" and token.map:
+                language, *_ = token.info.lower().split() or [""]
+                lines = token.content.removesuffix("\n").split("\n")
+                fences.append(Fence(language, token.map[0] + 1, tuple(lines)))
+        return fences
 
     @cached_property
     def fenced(self) -> set[int]:
         """The numbers of the lines inside fenced blocks, counted from 1."""
         numbers: set[int] = set()
-        for block in self.blocks:
-            numbers.update(range(block.start + 1, block.end + 1))
+        for fence in self.fences:
+            numbers.update(range(fence.start + 1, fence.end + 1))
         return numbers
 
     def find(self, pattern: str, start: int = 0, end: int | None = None) -> Iterator[re.Match[str]]:
-        """Each match in `text`, between two offsets. `^` and `$` match at every line."""
+        """Each match of a verbose pattern in `text`. `^` and `$` match at every line."""
         if end is None:
             end = len(self.text)
-        compiled = re.compile(pattern, re.MULTILINE | re.ASCII)
+        compiled = re.compile(pattern, re.MULTILINE | re.ASCII | re.VERBOSE)
         return compiled.finditer(self.text, start, end)
+
+    def before(self, found: re.Match[str], length: int) -> str:
+        """The text just before a match."""
+        return self.text[max(0, found.start() - length) : found.start()]
 
     def fact(self, what: str, value: str, found: re.Match[str], weight: Weight) -> Fact:
         """A fact on the line where a match ends."""
         line = self.line_at(found.end() - 1)
         return Fact(what, value, line, weight)
 
-    def package(self, name: str, version: str, found: re.Match[str], weight: Weight) -> Fact:
-        """A fact about a package's version. `name` is PyPI's."""
-        name = canonicalize_name(name)
+    def package(self, found: re.Match[str], weight: Weight, name: str | None = None) -> Fact:
+        """A fact from a match's groups `name` and `version`. `name` is PyPI's."""
+        name = canonicalize_name(name or found["name"])
         if name == "python":  # many lists of packages hold Python itself
-            return self.fact("python", version, found, weight)
-        return self.fact(package_key(name), version, found, weight)
+            return self.fact("python", found["version"], found, weight)
+        return self.fact(package_key(name), found["version"], found, weight)
 
     @cached_property
     def spoken(self) -> set[str]:
         """The words that name a package in this report: well-known ones, and its modules."""
         modules = {_as_spoken(module) for module in self.modules}
         third_party = modules - names().own
-        return names().spoken | third_party
+        subject = {self.subject} if self.subject else set()
+        return names().spoken | third_party | subject
 
     def knows(self, word: str) -> bool:
         """Whether a word of the prose names a package."""
         return _as_spoken(word) in self.spoken
+
+
+def _as_plain_lists(lines: list[str]) -> Iterator[str]:
+    """Takes the boxes off check lists. If any is ticked, the others' entries are left out."""
+    boxes = [_CHECK_BOX.match(line) for line in lines]
+    any_is_ticked = any(box and _is_ticked(box) for box in boxes)
+    for line, box in zip(lines, boxes, strict=True):
+        if not box:
+            yield line
+        elif _is_ticked(box) or not any_is_ticked:
+            yield f"- {line[box.end() :]}"
+        else:
+            yield ""
+
+
+def _is_ticked(box: re.Match[str]) -> bool:
+    return box["mark"] != " " and box["box"] != "☐"
 
 
 def _as_spoken(word: str) -> str:

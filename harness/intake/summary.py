@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.intake.importing import Imported
-from harness.intake.reading import Reading
+from harness.intake.notes import outcome
+from harness.intake.proposing.experiment import Experiment
 from harness.model.axis import Axis
-from harness.model.text import count
+from harness.model.text import count, one_line
 
 # A report's whole `pip list` becomes constraints, which are too many to list.
 _CONSTRAINTS_SHOWN = 3
@@ -18,14 +20,18 @@ def imported_lines(found: Imported, name: str, folder: Path) -> Iterator[str]:
     """The summary for a case called `name` that was written to `folder`."""
     yield "Found:"
     yield from _fact_lines(found)
-    yield from _symptom_and_code_lines(found.reading)
+    yield from _symptom_and_code_lines(found.experiment)
 
     inferred = []
     for package, versions in found.base.inferred.items():
         inferred.append(f"{package} {', '.join(versions)}")
     yield from _section("Inferred from the traceback:", inferred)
+    yield from _section("Changes to the report's code:", found.experiment.repairs)
     yield from _section("Differs from the report:", found.differs)
     yield from _section("Still missing:", list(found.missing()))
+    if finding := outcome(found.reading, found.choice):
+        yield from _section("Ask the reporter:", found.questions)
+        yield finding
     yield f"Wrote {folder}. Read it, then: repro run {name}"
 
 
@@ -49,19 +55,19 @@ def _fact_lines(found: Imported) -> Iterator[str]:
         yield _at_line(first_line, f"and on: {more}, kept as constraints")
 
 
-def _symptom_and_code_lines(reading: Reading) -> Iterator[str]:
-    if sighting := reading.sighting:
-        yield _at_line(sighting.line, f"symptom: {sighting.symptom}")
-    if script := reading.script:
-        length = len(script.text.splitlines())
-        text = f"code, {count(length, 'line')}"
-        if script.added:
-            text += f"; added: {'; '.join(script.added)}"
-        yield _at_line(script.line, text)
+def _symptom_and_code_lines(experiment: Experiment) -> Iterator[str]:
+    if experiment.symptom:
+        yield _at_line(experiment.symptom_line, f"symptom: {one_line(str(experiment.symptom))}")
+    if experiment.script:
+        length = len(experiment.code.splitlines())
+        yield _at_line(experiment.script_line, f"code, {count(length, 'line')}")
+    elif experiment.command:
+        yield _at_line(experiment.script_line, f"command: {shlex.join(experiment.command)}")
 
 
 def _at_line(number: int, text: str) -> str:
-    return f"  line {number:<4} {text}"
+    place = f"line {number}" if number else "written"
+    return f"  {place:<9} {text}"
 
 
 def _section(heading: str, entries: Sequence[str]) -> Iterator[str]:

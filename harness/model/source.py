@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import warnings
+from collections.abc import Iterator
 
 _PREDEFINED_NAMES = {*dir(builtins), "__file__"}
 # Beside SyntaxError, the compiler raises these for a NUL byte and for very deep nesting.
@@ -54,14 +55,43 @@ def names_in(tree: ast.AST) -> tuple[set[str], set[str]]:
     return bound, read
 
 
-def unbound(source: str) -> set[str] | None:
-    """The names that are read and bound nowhere. None if the source does not compile."""
-    if not _compiles(source):
-        return None
+def free_names(source: str) -> set[str]:
+    """The names that are read and bound nowhere, unless by a `from module import *`."""
     tree = parse(source)
     if tree is None:
         return set()
     bound, read = names_in(tree)
-    if "*" in bound:  # `from module import *` may bind any name
-        return set()
     return read - bound - _PREDEFINED_NAMES
+
+
+def bound_names(source: str) -> set[str]:
+    """It holds `*` if there is a `from module import *`, which may bind any name."""
+    tree = parse(source)
+    if tree is None:
+        return set()
+    return names_in(tree)[0]
+
+
+def unbound(source: str) -> set[str] | None:
+    """The names that are surely undefined. None if the source does not compile."""
+    if not _compiles(source):
+        return None
+    if "*" in bound_names(source):
+        return set()
+    return free_names(source)
+
+
+def statements(source: str) -> list[ast.stmt]:
+    """The top-level ones. Empty if the source does not parse."""
+    tree = parse(source)
+    return tree.body if tree else []
+
+
+def nodes(source: str) -> Iterator[ast.AST]:
+    """Every node, outer ones first. There are none if the source does not parse."""
+    if tree := parse(source):
+        yield from ast.walk(tree)
+
+
+def has_only_expressions(source: str) -> bool:
+    return all(isinstance(node, ast.Expr) for node in statements(source))

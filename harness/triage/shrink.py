@@ -12,7 +12,7 @@ from functools import partial
 import libcst
 
 from harness.engine.planning import Pairs, one_cell
-from harness.engine.trials import OutOfRuns, Trial, Trials
+from harness.engine.trials import OutOfRuns, Trial, Trials, why_stopped
 from harness.envs.backend import Variation
 from harness.errors import BadInput
 from harness.model.axis import Axis, package_key, packages_of
@@ -157,7 +157,7 @@ class _ShrinkInstall:
 
     def run(self) -> str | None:
         self._keep(self.best)
-        return _why_stopped(lambda: self.packages.cut(self._trials, self._fails_without))
+        return why_stopped(lambda: self.packages.cut(self._trials, self._fails_without))
 
     def _fails_without(self, dropped: frozenset[str]) -> bool:
         _check_time(self._deadline)
@@ -168,17 +168,6 @@ class _ShrinkInstall:
 def _check_time(deadline: float) -> None:
     if time.monotonic() > deadline:
         raise OutOfRuns("out of time")
-
-
-def _why_stopped(search: Callable[[], None]) -> str | None:
-    """None if it ran to its end."""
-    try:
-        search()
-    except OutOfRuns:
-        return "budget"
-    except KeyboardInterrupt:
-        return "interrupted"
-    return None
 
 
 class _Shrink:
@@ -215,7 +204,7 @@ class _Shrink:
         with ExitStack() as leases:
             for trial in self._references:
                 leases.enter_context(self._trials.engine.install(trial.cell, trial.resolved.lock))
-            return _why_stopped(self._cut_script) or _why_stopped(self._cut_packages)
+            return why_stopped(self._cut_script) or why_stopped(self._cut_packages)
 
     def _cell_with(self, text: str, reference: Trial) -> Cell:
         case = reference.cell.case

@@ -1,6 +1,7 @@
-"""One reader per format.
+"""The facts of a report, with one reader for each format.
 
-Any module here with `read(report) -> Iterator[Fact]` is used: a new format is one file.
+Any module here with `read(report) -> Iterator[Fact]` is used: a new format is one file. Patterns
+are verbose, and go through `Report.find`.
 """
 
 from __future__ import annotations
@@ -13,8 +14,9 @@ from harness.intake.report import Fact, Report
 
 
 def read_facts(report: Report) -> list[Fact]:
-    return [
-        replace(fact, reader=module.name.replace("_", " "))
-        for module in pkgutil.iter_modules(__path__)
-        for fact in importlib.import_module(f"{__name__}.{module.name}").read(report)
-    ]
+    facts = []
+    for module in pkgutil.iter_modules(__path__):
+        reader = importlib.import_module(f"{__name__}.{module.name}")
+        label = module.name.replace("_", " ")
+        facts += [replace(fact, reader=label) for fact in reader.read(report)]
+    return facts

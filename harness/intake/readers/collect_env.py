@@ -9,12 +9,22 @@ from collections.abc import Iterator
 
 from harness.intake.report import Fact, Report, Weight
 
+# CUDA used to build PyTorch: 11.7
+_BUILT_WITH = r"""
+    CUDA [ ] used [ ] to [ ] build [ ] PyTorch: [ ] (?: (?P<cuda> \d{1,2} \. \d ) | None )
+"""
+# GPU 0: NVIDIA GeForce RTX 3090
+_CARD = r"""
+    GPU [ ] (?: 0 | models [ ] and [ ] configuration ) : [ ]
+    (?P<card>
+        (?: NVIDIA | GeForce | Tesla | Quadro )
+        (?: [ ] (?! GPU | Nvidia ) [\w-]{1,20} ){1,4}  # in a flattened report, the next label follows
+    )
+"""
+
 
 def read(report: Report) -> Iterator[Fact]:
-    for built in report.find(r"CUDA used to build PyTorch: (?:(\d{1,2}\.\d)|None)"):
-        yield report.fact("cuda", built[1] or "", built, Weight.BUILD)
-    for gpu in report.find(
-        r"GPU (?:0|models and configuration): "
-        r"((?:NVIDIA|GeForce|Tesla|Quadro)(?: (?!GPU|Nvidia)[\w-]{1,20}){1,4})"
-    ):
-        yield report.fact("gpu", gpu[1], gpu, Weight.TOOL)
+    for built in report.find(_BUILT_WITH):
+        yield report.fact("cuda", built["cuda"] or "", built, Weight.BUILD)
+    for gpu in report.find(_CARD):
+        yield report.fact("gpu", gpu["card"], gpu, Weight.TOOL)

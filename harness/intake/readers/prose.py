@@ -1,5 +1,7 @@
 """Sentences, in English or Chinese.
 
+    Fine on pandas 2.3.3, broken on 3.0.1.
+
 A version that worked, or that someone suggests, is told from the failing one.
 """
 
@@ -10,70 +12,90 @@ from collections.abc import Iterator
 
 from harness.intake.names import names
 from harness.intake.report import VERSION, Fact, Report, Weight, platform_in
+from harness.model.pythons import minor_of
 
-_CLAUSES = r"(?:(?! but | while | whereas |\. )[^\n,;。!?但]){1,400}"
-_ELSEWHERE = re.compile(
-    r"\b(?:work(?:s|ed|ing)|fine|ok|passe[sd]|downgrad|revert|roll(?:ed|ing)? back|"
-    r"previous|used to|fixed|deprecated|"
-    r"removed in|requires|suggest|try |tried|said|older|no (?:problem|error|issue))|"
-    r"正常|没问题|没有问题|可以|回退|降级|降到|换成|换到|改成|之前|以前|建议|试试|有人说",
-    re.IGNORECASE | re.ASCII,
+_LONGEST_CLAUSE_IN_A_FENCE = 60  # a longer one is code or a log
+
+_CLAUSE = r"(?: (?! [ ] (?: but | while | whereas ) [ ] | \.[ ] ) [^\n,;。!?但] ){1,400}"
+_NOT_THE_FAILING_ONE = re.compile(
+    r"""
+    \b (?: work (?: s | ed | ing ) | fine | ok | passe[sd] | no [ ] (?: problem | error | issue )
+         | downgrad | revert | roll (?: ed | ing )? [ ] back | previous | used [ ] to | older
+         | fixed | deprecated | removed [ ] in | requires | suggest | try [ ] | tried | said )
+    | 正常 | 没问题 | 没有问题 | 可以
+    | 回退 | 降级 | 降到 | 换成 | 换到 | 改成 | 之前 | 以前 | 建议 | 试试 | 有人说
+    """,
+    re.IGNORECASE | re.ASCII | re.VERBOSE,
 )
 _FAILS = re.compile(
-    r"\b(?:not |n't |no longer |stopped )work|n't work"
-    r"|\b(?:fail|break|broke|crash|raise|hang|segfault)"
-    "|报错|崩溃|不行|失败|不正常|不可以",
-    re.IGNORECASE | re.ASCII,
+    r"""
+      (?: \b not | n't | \b no [ ] longer | \b stopped ) [ ] work
+    | \b (?: fail | break | broke | crash | raise | hang | segfault | slow | regress )
+    | 报错 | 崩溃 | 不行 | 失败 | 不正常 | 不可以
+    """,
+    re.IGNORECASE | re.ASCII | re.VERBOSE,
 )
+# The middle of "from 1.2 to 1.3"
 _MOVE = re.compile(r"\s{0,3}(?:to|->|=>|→|升级?到|更新到)\s{0,3}v?", re.ASCII)
-_MENTION = r"(?:(?<![A-Za-z0-9_./\\-])([A-Za-z][A-Za-z0-9_-]{0,40}?|飞桨)[`*]{0,2}"
-_MENTION += r"(?:[ :=(-]|version|from|is|to|版本号?|用的|[为是从]|[`*]){0,8}?v?|(?<![\w.=-])v?)"
-_MENTION += rf"({VERSION})(?![\w-]|\.[\w*])"
-
-
-def _clause(report: Report, clause: re.Match[str], last: str | None) -> Iterator[Fact]:
-    """`last` is the package that the line spoke of before, which a bare version belongs to."""
-    fails = _FAILS.search(clause[0])
-    weight = Weight.WORKED if _ELSEWHERE.search(clause[0]) and not fails else Weight.PROSE
-    for found in report.find(_MENTION, *clause.span()):
-        word = (found[1] or "").lower()
-        before = report.text[max(clause.start(), found.start() - 6) : found.start(2)]
-        if word in ("cuda", "cudatoolkit"):
-            is_ceiling = re.search(r"(?i)smi|driver|驱动", clause[0])
-            yield from (
-                ()
-                if is_ceiling
-                else [
-                    report.fact(
-                        "cuda", ".".join(found[2].split(".")[:2]), found, min(weight, Weight.HINT)
-                    )
-                ]
-            )
-            continue
-        if word in ("python", "py") or report.knows(word):
-            last = "python" if word == "py" else names().on_pypi(word)
-        elif not (
-            last
-            and (
-                _MOVE.search(before) or (fails and word in ("", "on", "with", "in", "since", "and"))
-            )
-        ):
-            continue
-        was_left = _MOVE.match(report.text, found.end())
-        yield report.package(last or "", found[2], found, Weight.WORKED if was_left else weight)
+# `numpy` version 1.26.4, or a bare 1.26.4
+_MENTION = rf"""
+    (?:
+          (?<! [A-Za-z0-9_./\\-] ) (?P<word> [A-Za-z][A-Za-z0-9_-]{{0,40}}? | 飞桨 ) [`*]{{0,2}}
+          (?: [ :=(-] | versions? | from | is | to | 版本号? | 用的 | [为是从] | [`*] ){{0,8}}?
+          (?: v \.? [ ]? )?
+        | (?<! [\w.=-] ) v?
+    )
+    (?P<version> {VERSION} ) (?! [\w] | -(?!dev) | \.[\w*] )
+"""
+_SPEAKS_OF_THE_DRIVER = re.compile(r"smi|driver|驱动", re.IGNORECASE)
+# Words before a version that leave its package to be understood: "broken on 3.0.1".
+_PREPOSITIONS = ("", "on", "with", "in", "since", "and")
 
 
 def read(report: Report) -> Iterator[Fact]:
-    last, last_line = None, 0
-    for clause in report.find(_CLAUSES):
+    spoken_of: dict[int, str | None] = {}  # the last package of each line
+    for clause in report.find(_CLAUSE):
         line = report.line_at(clause.start())
-        if line in report.fenced and len(clause[0]) > 60:
+        is_fenced = line in report.fenced
+        if is_fenced and len(clause[0]) > _LONGEST_CLAUSE_IN_A_FENCE:
             continue
-        for fact in _clause(report, clause, last if line == last_line else None):
-            last, last_line = None if fact.what == "cuda" else fact.package or fact.what, line
-            yield fact
-        if line not in report.fenced and (platform := platform_in(clause[0])):
-            worked = _ELSEWHERE.search(clause[0]) and not _FAILS.search(clause[0])
-            yield report.fact(
-                "platform", platform, clause, Weight.WORKED if worked else Weight.PROSE
-            )
+        for mention in report.find(_MENTION, *clause.span()):
+            word = (mention["word"] or "").lower()
+            if word in ("cuda", "cudatoolkit"):
+                spoken_of[line] = None
+                yield from _cuda(report, clause, mention)
+            elif name := _package_of(report, clause, mention, spoken_of.get(line)):
+                spoken_of[line] = name
+                was_left = _MOVE.match(report.text, mention.end())
+                yield report.package(mention, Weight.WORKED if was_left else _weight(clause), name)
+        if not is_fenced and (platform := platform_in(clause[0])):
+            yield report.fact("platform", platform, clause, _weight(clause))
+
+
+def _weight(clause: re.Match[str]) -> Weight:
+    if _NOT_THE_FAILING_ONE.search(clause[0]) and not _FAILS.search(clause[0]):
+        return Weight.WORKED
+    return Weight.PROSE
+
+
+def _cuda(report: Report, clause: re.Match[str], mention: re.Match[str]) -> Iterator[Fact]:
+    if not _SPEAKS_OF_THE_DRIVER.search(clause[0]):
+        weight = min(_weight(clause), Weight.HINT)
+        yield report.fact("cuda", minor_of(mention["version"]), mention, weight)
+
+
+def _package_of(
+    report: Report, clause: re.Match[str], mention: re.Match[str], spoken_of: str | None
+) -> str | None:
+    """The package that a version belongs to: the one before it, or the line's last one."""
+    word = (mention["word"] or "").lower()
+    if word in ("python", "py"):
+        return "python"
+    if report.knows(word):
+        return names().on_pypi(word)
+    start = max(clause.start(), mention.start() - len(" from "))
+    is_moved_to = _MOVE.search(report.text[start : mention.start("version")])
+    is_failing = word in _PREPOSITIONS and _FAILS.search(clause[0])
+    if is_moved_to or is_failing:
+        return spoken_of
+    return None

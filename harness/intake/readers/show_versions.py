@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from harness.intake.names import names
 from harness.intake.report import NAME, VERSION, Fact, Report, Weight
 
+_LONGEST_BLOCK = 8000
 _NOT_PACKAGES = {
     "version",
     "commit",
@@ -19,18 +20,24 @@ _NOT_PACKAGES = {
     "libhdf5",
     "libnetcdf",
 }
-_HEADS = r"Python dep(?:endencie)?s:?|INSTALLED VERSIONS|-{2,20}Version info-{2,20}"
-_ENDS = re.compile(r"```|Built with OpenMP|threadpoolctl info|</details>|^#", re.MULTILINE)
+_HEAD = r"""
+      Python [ ] dep (?: endencie )? s :?
+    | INSTALLED [ ] VERSIONS
+    | -{2,20} Version [ ] info -{2,20}
+"""
+_END = re.compile(r"```|Built with OpenMP|threadpoolctl info|</details>|^#", re.MULTILINE)
+# numpy            : 1.25.1
+_ROW = rf"(?P<name> {NAME} ) [ \t]{{0,40}} : [ \t]{{1,40}} (?P<version> {VERSION} ) (?! [\w-] )"
 
 
 def read(report: Report) -> Iterator[Fact]:
     done = 0
-    for head in report.find(_HEADS):
+    for head in report.find(_HEAD):
         start = max(done, head.end())
-        ending = _ENDS.search(report.text, start, head.end() + 8000)
-        done = max(start, ending.start() if ending else head.end() + 8000)
-        for row in report.find(
-            rf"({NAME})[ \t]{{0,40}}:[ \t]{{1,40}}({VERSION})(?![\w-])", start, done
-        ):
-            if (name := names().on_pypi(row[1])) not in _NOT_PACKAGES:
-                yield report.package(name, row[2], row, Weight.TOOL)
+        limit = head.end() + _LONGEST_BLOCK
+        ending = _END.search(report.text, start, limit)
+        done = max(start, ending.start() if ending else limit)
+        for row in report.find(_ROW, start, done):
+            name = names().on_pypi(row["name"])
+            if name not in _NOT_PACKAGES:
+                yield report.package(row, Weight.TOOL, name)

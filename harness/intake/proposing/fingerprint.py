@@ -13,10 +13,11 @@ from collections.abc import Sequence
 from packaging.version import Version
 
 from harness.envs.pypi import tags
-from harness.envs.pypi.files import File
+from harness.envs.pypi.files import File, uploaded_by
 from harness.envs.pypi.index import Index
 from harness.errors import Unbuildable
 from harness.intake.frames import Frame
+from harness.model.days import add_days
 from harness.model.lock import Target, digest
 from harness.store.core import Store
 from harness.system import cancellation
@@ -26,6 +27,7 @@ MOST_RELEASES = 150
 MOST_FILES = 4
 
 _THREADS = 8
+_DAYS_UNTIL_RELEASED = 365  # for a traceback from a development version
 # Forums eat underscores and stars, and change quotes and spacing.
 _UNRELIABLE_CHARACTERS = re.compile(r"""[\s_*\\'"]""")
 
@@ -76,8 +78,18 @@ class Fingerprinter:
         self._http = http
         self._index = index
 
-    def releases_fitting(self, name: str, frames: Sequence[Frame], target: Target) -> list[str]:
+    def releases_fitting(
+        self,
+        name: str,
+        frames: Sequence[Frame],
+        target: Target,
+        *,
+        stated: Version | None = None,
+        day: str | None = None,
+    ) -> list[str]:
         """The versions of a package that have these frames, oldest first.
+
+        If the `stated` one has, no other is read. Nor is any that came out long after `day`.
 
         Raises Unbuildable if a wheel cannot be read: the list would be short without saying so.
         """
@@ -85,7 +97,11 @@ class Fingerprinter:
         frames = _frames_to_check(frames)
         if not frames:
             return []
-        versions = sorted(wheels)[-MOST_RELEASES:]
+        if stated in wheels and self._fits(wheels[stated], frames):
+            return [str(stated)]
+        until = day and add_days(day, _DAYS_UNTIL_RELEASED)
+        in_time = [version for version, wheel in wheels.items() if uploaded_by([wheel], until)]
+        versions = sorted(in_time)[-MOST_RELEASES:]
 
         def fits(version: Version) -> bool:
             return self._fits(wheels[version], frames)

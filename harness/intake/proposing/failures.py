@@ -1,0 +1,124 @@
+"""Scripts for a failure: an exception, a warning, a crash, a hang or a complaint."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from harness.intake.blocks.block import Block, Kind, Label, Step
+from harness.intake.names import names
+from harness.intake.proposing import commands
+from harness.intake.proposing.composing import Composer
+from harness.intake.proposing.experiment import Experiment, Script
+from harness.intake.proposing.joining import (
+    as_at_the_prompt,
+    code_blocks,
+    expression_of,
+    joinings,
+)
+from harness.intake.reading import Reading
+from harness.intake.sightings import Doubt, Sighting
+from harness.model.symptom import Symptom
+
+_MOST_BLOCKS_TRIED = 4
+_IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
+_CLEAN_EXIT = Symptom(exit_code=0)
+# What a notebook calls on a cell's last value.
+_DISPLAY_METHOD = re.compile(r"_repr_(?:png|svg|html|latex)_")
+_ASSERTION = re.compile(r"^\s*(?:assert |[\w.]*\bassert_\w+\(|self\.assert)", re.MULTILINE)
+
+
+def experiments(composer: Composer, sighting: Sighting) -> Iterator[Experiment]:
+    reading = composer.reading
+    blank = about(sighting, reading)
+    for block in _nearest_first(reading, sighting)[:_MOST_BLOCKS_TRIED]:
+        for joined in joinings(reading.blocks, block, _step_that_shows(block, sighting)):
+            script = Script(_body(joined.steps, reading))
+            experiment = replace(blank, script=script, script_line=joined.line)
+            yield from commands.as_it_was_run(experiment.repaired(*joined.repairs), reading)
+    for step in commands.one_liners(reading.blocks):
+        yield replace(blank, script=Script(step.source), script_line=step.line)
+    if module := _module_that_fails_to_load(composer, sighting):
+        experiment = replace(blank, script=Script(f"import {module}\n"), script_line=sighting.line)
+        yield experiment.repaired(f"wrote `import {module}`, since the failure is in that import")
+
+
+def about(sighting: Sighting, reading: Reading) -> Experiment:
+    """An experiment that has its symptom, and nothing to run yet."""
+    healthy = list(
+        dict.fromkeys(Symptom(exception=one.symptom.exception) for one in reading.wanted)
+    )
+    return Experiment(
+        symptom=sighting.symptom,
+        healthy=(*healthy, _CLEAN_EXIT) if healthy else (),
+        quote=sighting.quote,
+        symptom_line=sighting.line,
+    )
+
+
+def of_own_assertions(composer: Composer) -> Iterator[Experiment]:
+    """In a report that shows no failure, the code's own assertion says what is wrong."""
+    for block in code_blocks(composer.reading.blocks):
+        if _ASSERTION.search(block.text) and block.label is not Label.GOOD:
+            sighting = Sighting(Symptom(exception="AssertionError"), block.end, Doubt.SPOKEN)
+            yield from experiments(composer, sighting)
+            return
+
+
+def draft(composer: Composer) -> Experiment:
+    """What there is, where the report lacks a symptom or code that parses."""
+    reading = composer.reading
+    blank = about(reading.failures[0], reading) if reading.failures else Experiment()
+    if blocks := code_blocks(reading.blocks):
+        joined = next(joinings(reading.blocks, max(blocks, key=lambda block: len(block.text))))
+        script = Script(as_at_the_prompt(joined.steps))
+        return replace(blank, script=script, script_line=joined.line).repaired(*joined.repairs)
+    if fragments := [block for block in reading.blocks if block.kind is Kind.FRAGMENT]:
+        longest = max(fragments, key=lambda block: len(block.text))
+        flaw = "its line breaks or indentation are lost, so it needs an edit"
+        return replace(blank, script=Script(longest.text), script_line=longest.line, flaw=flaw)
+    return replace(blank, flaw="the report has no code")
+
+
+def _nearest_first(reading: Reading, sighting: Sighting) -> list[Block]:
+    """The code just before a failure is most likely its cause, and code in a sentence least."""
+    shown_at = [one.line for one in reading.failures if one.symptom == sighting.symptom]
+
+    def rank(block: Block) -> tuple[bool, bool, bool, bool, int]:
+        distances = [line - block.line for line in shown_at if line >= block.line]
+        holds_it = any(block.line <= line <= block.end for line in shown_at)
+        return (
+            reading.report.is_by_others(block.line),
+            block.is_inline,
+            block.label is Label.GOOD and not holds_it,
+            not distances,
+            min(distances, default=block.line),
+        )
+
+    return sorted(code_blocks(reading.blocks), key=rank)
+
+
+def _step_that_shows(block: Block, sighting: Sighting) -> Step | None:
+    if block.kind is not Kind.SESSION or not block.line <= sighting.line <= block.end:
+        return None
+    return next((step for step in reversed(block.steps) if step.line <= sighting.line), None)
+
+
+def _body(steps: Sequence[Step], reading: Reading) -> str:
+    *earlier, last = steps
+    value = expression_of(last)
+    for frame in reading.frames:
+        if value and _DISPLAY_METHOD.fullmatch(frame.function):
+            return f"{as_at_the_prompt(earlier)}({value}).{frame.function}()\n"
+    return as_at_the_prompt(steps)
+
+
+def _module_that_fails_to_load(composer: Composer, sighting: Sighting) -> str | None:
+    for frames in composer.reading.frames_of.values():
+        if frames[0].function != "<module>" or not frames[0].module:
+            return None
+        return frames[0].module.removesuffix(".__init__")
+    if composer.subject and sighting.symptom.exception in _IMPORT_ERRORS:
+        return names().module(composer.subject)
+    return None

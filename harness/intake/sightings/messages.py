@@ -1,0 +1,61 @@
+"""Complaints that are no exception: a tool's, a native library's, or pip's.
+
+totals.py:3: error: Name "tax" is not defined
+OMP: Error #13: Assertion failure at kmp_affinity.cpp(4313).
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from harness.intake.report import Report
+from harness.intake.sightings.sighting import Doubt, Sighting
+from harness.model.symptom import Symptom, generalise
+
+_MOST = 50
+_SHORTEST = 12
+
+_PLACE = r"[\w./\\-]{1,200} \.\w{1,4} : \d{1,6} (?: : \d{1,4} )? :? [ ]"
+_COMPLAINT = rf"""
+    ^ [ ]{{0,8}}
+    (?: {_PLACE} (?= error: | warning: | WARNING: | [A-Z]{{1,4}} \d{{3,4}} \b )
+      | (?= (?: \w{{2,12}} :[ ] )? (?: error | Error | ERROR | fatal | FATAL ) (?: [ ] \#\d+ )? :[ ] )
+    )
+    (?P<text> .{{{_SHORTEST},400}} )
+"""
+_INSTALL_FAILED = r"""
+      subprocess-exited-with-error | metadata-generation-failed | Failed [ ] building [ ] wheel
+    | Failed [ ] to [ ] build [ ] | python [ ] setup\.py [ ] egg_info
+"""
+_CONFLICT = r"ResolutionImpossible | No [ ] solution [ ] found [ ] when"
+# The build's own complaint, which pip's summary only repeats.
+_CAUSE = r"""
+    (?P<text> \b [A-Z]\w{0,40}Error: [ ] .{3,200}
+            | \b (?: fatal [ ] )? error: [ ] (?! subprocess-exited | metadata-gen | command | legacy )
+              .{3,200} )
+"""
+_END = re.compile(r"(?<=.{20})\. |  \[|[^\x00-\x7f]")
+
+
+def read(report: Report) -> Iterator[Sighting]:
+    if failed_install := _failed_install(report):
+        yield failed_install
+        return
+    for found in list(report.find(_COMPLAINT))[:_MOST]:
+        text = _END.split(found["text"])[0].strip(" .`")
+        if len(text) >= _SHORTEST:
+            symptom = Symptom(output=generalise(text))
+            yield Sighting(symptom, report.line_at(found.start()), Doubt.QUOTED, text)
+
+
+def _failed_install(report: Report) -> Sighting | None:
+    """It is given the first line, so that it comes before the exception that it quotes."""
+    if next(report.find(_CONFLICT), None):
+        return Sighting(Symptom(install="No solution found"), 1, Doubt.SHOWN)  # in uv's words
+    failed = next(report.find(_INSTALL_FAILED), None)
+    causes = list(report.find(_CAUSE)) if failed else []
+    if not causes:
+        return None
+    text = _END.split(causes[-1]["text"])[0].strip(" .")
+    return Sighting(Symptom(install=generalise(text)), 1, Doubt.SHOWN, text)

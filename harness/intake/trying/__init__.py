@@ -1,0 +1,1 @@
+"""Running candidates through the engine, until one shows the reported symptom."""

@@ -1,0 +1,122 @@
+"""Mending an experiment from what its attempt said."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+
+from harness.engine.core import Engine
+from harness.engine.trials import Trial
+from harness.intake.modules import STANDARD
+from harness.intake.names import names
+from harness.intake.proposing.composing import Composer
+from harness.intake.proposing.experiment import Experiment
+from harness.intake.trying.counting import MISSING_MODULE, calls_of
+from harness.intake.trying.lookup import import_of
+from harness.model.result import Attempt, Raised
+from harness.model.symptom import generalise, is_a
+
+_UNDEFINED = re.compile(r"name '(?P<name>\w+)' is not defined")
+_NO_SUBMODULE = re.compile(r"module '(?P<module>[\w.]+)' has no attribute '(?P<name>\w+)'")
+_QUOTED_NAME = re.compile(r"""['"]([\w.]+)['"]""")
+_ASKS_FOR_A_PACKAGE = re.compile(r"install|require|depend", re.IGNORECASE)
+# How alike two messages must be: from the same function, and from anywhere.
+_ALIKE_IN_PLACE = 0.4
+_ALIKE = 0.8
+_FEWEST_WORDS = 2
+
+
+@dataclass(frozen=True)
+class Repairer:
+    composer: Composer
+    engine: Engine
+
+    def mended(self, experiment: Experiment, trial: Trial) -> Experiment | None:
+        """None if the attempt suggests nothing."""
+        attempt = trial.result.attempts[-1] if trial.result.attempts else None
+        raised = attempt.disrupting_exception if attempt else None
+        if attempt is None or raised is None:
+            return None
+        mended = (
+            self._with_definition(experiment, raised, attempt, trial)
+            or self._with_package(experiment, raised, trial)
+            or self._with_looser_message(experiment, attempt)
+        )
+        return self.composer.with_packages(mended) if mended else None
+
+    def _with_definition(
+        self, experiment: Experiment, raised: Raised, attempt: Attempt, trial: Trial
+    ) -> Experiment | None:
+        calls = calls_of(attempt)
+        if not (experiment.script and calls and calls[-1].is_in_script):
+            return None
+        statement = None
+        if undefined := _UNDEFINED.search(raised.message):
+            name = undefined["name"]
+            statement = self.composer.definition_of(name, experiment.code)
+            statement = statement or self._look_up(name, experiment, trial)
+        elif lacking := _NO_SUBMODULE.search(raised.message):
+            module = f"{lacking['module']}.{lacking['name']}"
+            statement = f"import {module}" if self._has_module(module, trial) else None
+        if statement is None or statement in experiment.script.added:
+            return None
+        return experiment.with_statement(statement)
+
+    def _look_up(self, name: str, experiment: Experiment, trial: Trial) -> str | None:
+        with self.engine.install(trial.cell, trial.resolved.lock) as installation:
+            found = (import_of(name, package, installation.env) for package in experiment.packages)
+            return next(filter(None, found), None)
+
+    def _has_module(self, module: str, trial: Trial) -> bool:
+        with self.engine.install(trial.cell, trial.resolved.lock) as installation:
+            return module in installation.env.modules
+
+    def _with_package(
+        self, experiment: Experiment, raised: Raised, trial: Trial
+    ) -> Experiment | None:
+        if not is_a(raised, "ImportError"):
+            return None
+        wanted: list[str | None] = []
+        if missing := MISSING_MODULE.search(raised.message):
+            if missing["module"].partition(".")[0] not in STANDARD:
+                wanted.append(self.composer.provider(missing["module"]))
+        elif _ASKS_FOR_A_PACKAGE.search(raised.message):
+            words = map(names().on_pypi, re.findall(r"[A-Za-z][\w-]+", raised.message))
+            wanted += filter(self.composer.is_borne_out, words)
+        for package in wanted:
+            if package and package not in (*trial.result.installed, *experiment.packages):
+                return experiment.with_package(package)
+        return None
+
+    def _with_looser_message(self, experiment: Experiment, attempt: Attempt) -> Experiment | None:
+        """To the words that the report shares with this attempt, if both are the same failure."""
+        symptom = experiment.symptom
+        if not (symptom and symptom.exception and symptom.message and experiment.quote):
+            return None
+        raised = replace(symptom, message=None).raised_in(attempt)
+        if raised is None or not self._is_alike(experiment.quote, raised.message, attempt):
+            return None
+        reported, seen = experiment.quote.split(), raised.message.split()
+        shared = SequenceMatcher(None, reported, seen).find_longest_match()
+        words = reported[shared.a : shared.a + shared.size]
+        message = generalise(" ".join(words)) if len(words) >= _FEWEST_WORDS else None
+        if message == symptom.message or not (message or self._is_in_same_place(attempt)):
+            return None
+        loosened = replace(experiment, symptom=replace(symptom, message=message))
+        return loosened.repaired("loosened the symptom's message, which is worded otherwise here")
+
+    def _is_alike(self, reported: str, seen: str, attempt: Attempt) -> bool:
+        likeness = SequenceMatcher(None, reported, seen[: 2 * len(reported)]).ratio()
+        if self._is_in_same_place(attempt):
+            return likeness >= _ALIKE_IN_PLACE
+        # "has no attribute 'a'" is very like "has no attribute 'b'", and is another failure.
+        has_same_names = all(name in seen for name in _QUOTED_NAME.findall(reported))
+        return likeness >= _ALIKE and has_same_names
+
+    def _is_in_same_place(self, attempt: Attempt) -> bool:
+        calls = calls_of(attempt)
+        frames = self.composer.reading.frames
+        if not (calls and frames and calls[-1].is_in_package):
+            return False
+        return calls[-1].function == frames[-1].function != "<module>"
