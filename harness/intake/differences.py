@@ -19,7 +19,7 @@ def differences(reading: Reading, base: Base) -> Iterator[str]:
         yield f"{SYSTEMS[base.platform]}, where the reporter had {SYSTEMS[reported]}"
     yield from _version_differences(reading, base)
     yield from _conda_differences(reading, base)
-    yield from _gpu_differences(reading)
+    yield from _gpu_differences(reading, base)
 
 
 def name_of(reading: Reading, base: Base) -> str:
@@ -68,12 +68,12 @@ def _conda_differences(reading: Reading, base: Base) -> Iterator[str]:
         yield f"PyPI's {listed}, where the reporter had conda's build"
 
 
-def _gpu_differences(reading: Reading) -> Iterator[str]:
+def _gpu_differences(reading: Reading, base: Base) -> Iterator[str]:
     cuda = reading.value("cuda")
     if cuda:
         advice = f"on a machine with one, add cuda={cuda}"
         yield f"no GPU, where the reporter had CUDA {cuda}; {advice}"
         return
-    needs_gpu_package = any(name.endswith("-gpu") for name in reading.needed)
+    needs_gpu_package = any(name.endswith("-gpu") for name in base.packages)
     if reading.value("gpu") or needs_gpu_package:
         yield "no GPU, where the reporter had one"

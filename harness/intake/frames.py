@@ -20,7 +20,8 @@ _PLAIN = r"""
 """
 # /env/lib/site-packages/six.py:12: in wraps
 _PYTEST = r"""
-    ^ (?P<path> \S{1,400}? \.py ) : (?P<number> \d{1,7} ) :[ ] in [ ] (?P<function> [\w<>.]{1,80} ) $
+    ^ (?P<path> \S{1,400}? \.py ) : (?P<number> \d{1,7} )
+    :[ ] in [ ] (?P<function> [\w<>.]{1,80} ) $
 """
 # File /env/lib/site-packages/six.py:12, in wraps(f)
 #      11 def wraps(f):

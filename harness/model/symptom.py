@@ -29,10 +29,11 @@ _ALWAYS_HASHED = ("exception", "message", "output", "signal", "exit_code", "hang
 _HUGE_REPEAT = r"\{[0-9]*,?[0-9]{5,}"
 
 # The three parts of "cannot map /tmp/a/b.bin at 0x7f00, size 12" that differ from run to run.
+# An error's own number, as in "[WinError 127]" or "Error #15", does not.
 _VARYING_PART = r"""(?x)
       (?P<path> (?: [A-Za-z]: )? (?: [/\\] [^\s/\\'"(),]+ ){2,} )
     | (?P<address> \b 0x [0-9a-fA-F]+ )
-    | (?P<number> (?<! [\w.] ) [0-9]+ (?: \. [0-9]+ )* )
+    | (?P<number> (?<! [\w.\#] | Errno[ ] | Error[ ] ) [0-9]+ (?: \. [0-9]+ )* )
 """
 _WILDCARDS = {
     "path": ".+",

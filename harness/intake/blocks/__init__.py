@@ -18,7 +18,7 @@ def read_blocks(report: Report) -> list[Block]:
         blocks = blocks[: MOST_BLOCKS // 2] + blocks[-MOST_BLOCKS // 2 :]
     blocks = labels.labelled(blocks)
 
-    within_prose = []
+    within_prose: list[Block] = []
     for block in blocks:
         if block.kind is Kind.PROSE:
             within_prose += inline.read(block)

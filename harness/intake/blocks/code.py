@@ -34,7 +34,8 @@ _SETTING = re.compile(r"[\w-]+=[\d.]+$")
 _RESULT_COMMENT = re.compile(
     r"""
     \# [ ]*
-    (?P<verb> (?: -+> | =+>? | (?i: prints | returns | gives | outputs? | out | results? ) \b ) :? )?
+    (?P<verb> (?: -+> | =+>? | (?i: prints | returns | gives | out (?: puts? )? | results? ) \b )
+              :? )?
     [ ]* `? (?P<result> [^`]{1,200}? ) `? $
     """,
     re.VERBOSE,
@@ -163,7 +164,7 @@ def _one_per_line(body: list[ast.stmt]) -> list[ast.stmt]:
 
 def _first_line_of(node: ast.stmt) -> int:
     decorators: list[ast.expr] = getattr(node, "decorator_list", [])
-    return min(part.lineno for part in [node, *decorators])
+    return decorators[0].lineno if decorators else node.lineno
 
 
 def _is_pasted_result(node: ast.stmt, previous: ast.stmt) -> bool:

@@ -115,8 +115,8 @@ def _block_at(lines: Sequence[str], start: int, first_line: int) -> Block | None
         return _plain(Kind.OUTPUT, lines[start : _end_of_traceback(lines, start)], number)
     if start and _FRAME.search(lines[start - 1]):
         return None
-    if end := _end_of_code(lines, start):
-        return code.code_block(lines[start:end], number)
+    if code_end := _end_of_code(lines, start):
+        return code.code_block(lines[start:code_end], number)
     if shell.is_command(line):
         return shell.shell_block([line], number)
     return flattened_block(line, number)

@@ -49,7 +49,7 @@ def base_name(path: str) -> str:
 
 def read_commands(blocks: Sequence[Block]) -> list[Command]:
     """Those that are said to fail come first, and those that work are left out."""
-    commands = []
+    commands: list[Command] = []
     for block in blocks:
         if block.kind is Kind.SHELL and block.label not in (Label.GOOD, Label.WORKAROUND):
             commands += _commands_of(block)

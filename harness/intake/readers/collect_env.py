@@ -18,7 +18,7 @@ _CARD = r"""
     GPU [ ] (?: 0 | models [ ] and [ ] configuration ) : [ ]
     (?P<card>
         (?: NVIDIA | GeForce | Tesla | Quadro )
-        (?: [ ] (?! GPU | Nvidia ) [\w-]{1,20} ){1,4}  # in a flattened report, the next label follows
+        (?: [ ] (?! GPU | Nvidia ) [\w-]{1,20} ){1,4}  # once flattened, the next label follows
     )
 """
 

@@ -22,7 +22,8 @@ _FIELD = r"""
 _BARE_VERSION = rf"^ [ \t`*-]{{0,8}} v? (?P<version> {VERSION} ) (?P<rest> .* )"
 # Version: 3.6.1
 _SUBJECTS_VERSION = rf"""
-    ^ [ *-]{{0,6}} (?: [Vv]ersion | 版本号? ) \*{{0,2}} : \*{{0,2}} [ ] `? v? (?P<version> {VERSION} )
+    ^ [ *-]{{0,6}} (?: [Vv]ersion | 版本号? ) \*{{0,2}} : \*{{0,2}} [ ]
+    `? v? (?P<version> {VERSION} )
 """
 _ASKS_FOR_A_VERSION = re.compile(r"version|版本", re.IGNORECASE)
 _ASKS_FOR_THE_SYSTEM = re.compile(r"operating system|\bos\b|platform|系统", re.IGNORECASE)

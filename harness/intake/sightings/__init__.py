@@ -22,7 +22,7 @@ def read_failures(report: Report, blocks: Sequence[Block]) -> tuple[list[Sightin
         if crash.quote not in messages_by_line.get(crash.line, ""):
             found.append(crash)
 
-    good_lines = set()
+    good_lines: set[int] = set()
     for block in blocks:
         if block.label is Label.GOOD:
             good_lines.update(range(block.line, block.end + 1))

@@ -92,7 +92,7 @@ def read_wanted(report: Report) -> Iterator[Sighting]:
 
 
 def _with_messages(report: Report) -> Iterator[Sighting]:
-    by_end = {}
+    by_end: dict[int, re.Match[str]] = {}
     for pattern in (_QUOTED, _AFTER_FRAMES, _DEBUG_PAGE):
         by_end |= {found.end(): found for found in report.find(pattern)}
     matches = [by_end[end] for end in sorted(by_end)][:_MOST]

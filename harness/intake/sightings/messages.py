@@ -20,7 +20,8 @@ _PLACE = r"[\w./\\-]{1,200} \.\w{1,4} : \d{1,6} (?: : \d{1,4} )? :? [ ]"
 _COMPLAINT = rf"""
     ^ [ ]{{0,8}}
     (?: {_PLACE} (?= error: | warning: | WARNING: | [A-Z]{{1,4}} \d{{3,4}} \b )
-      | (?= (?: \w{{2,12}} :[ ] )? (?: error | Error | ERROR | fatal | FATAL ) (?: [ ] \#\d+ )? :[ ] )
+      | (?= (?: \w{{2,12}} :[ ] )? (?: [eE]rror | ERROR | fatal | FATAL )
+            (?: [ ] \#\d+ )? :[ ] )
     )
     (?P<text> .{{{_SHORTEST},400}} )
 """
@@ -32,7 +33,7 @@ _CONFLICT = r"ResolutionImpossible | No [ ] solution [ ] found [ ] when"
 # The build's own complaint, which pip's summary only repeats.
 _CAUSE = r"""
     (?P<text> \b [A-Z]\w{0,40}Error: [ ] .{3,200}
-            | \b (?: fatal [ ] )? error: [ ] (?! subprocess-exited | metadata-gen | command | legacy )
+            | \b (?: fatal [ ] )? error: [ ] (?! subprocess- | metadata- | command | legacy )
               .{3,200} )
 """
 _END = re.compile(r"(?<=.{20})\. |  \[|[^\x00-\x7f]")

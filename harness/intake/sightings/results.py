@@ -34,7 +34,8 @@ _NOT_A_RESULT = re.compile(
 _SPAN = r"\s{0,4} `{1,2} (?P<text> [^`\n]{1,400} ) `"
 _SAID_TO_BE = re.compile(
     rf"""
-    (?i: (?: output | result ) [ ] (?: is | was ) | (?: it | this ) [ ] (?: gives | returns | prints )
+    (?i: (?: output | result ) [ ] (?: is | was )
+       | (?: it | this ) [ ] (?: gives | returns | prints )
        | I [ ] (?: get | got ) ) :? {_SPAN}
     """,
     re.VERBOSE,
@@ -87,7 +88,8 @@ def _results(blocks: Sequence[Block]) -> Iterator[Result]:
 
 def _output_of(code: Block, block: Block) -> Iterator[Result]:
     label = code.label if block.label is Label.NONE else block.label
-    if block.kind is Kind.OUTPUT and not any(step.shown for step in code.steps):
+    is_a_file = block.filename and block.text.startswith("#")
+    if block.kind is Kind.OUTPUT and not is_a_file and not any(step.shown for step in code.steps):
         if label is Label.GOOD or _prints_or_shows(code):
             yield Result(code, None, block.text.strip("\n"), block.line, label)
     elif block.kind is Kind.PROSE and (said := _SAID_TO_BE.search(block.text)):

@@ -44,10 +44,14 @@ def calls_of(attempt: Attempt) -> list[Call]:
 
 def why_it_does_not_count(experiment: Experiment, trial: Trial, reading: Reading) -> str | None:
     symptom = experiment.symptom
-    if symptom is None or experiment.script is None:  # an install or a tool speaks for itself
-        return None
+    assert symptom
     attempt = next(one for one in trial.result.attempts if one.outcome == "fail")
     calls = calls_of(attempt)
+    if experiment.script is None:
+        is_in_input = calls and calls[-1].path.endswith(tuple(experiment.files))
+        if symptom.exception and is_in_input and not calls[-1].is_in_package:
+            return "the tool's input raises it, and not the tool"
+        return None
     if symptom.hang and calls and calls[0].is_in_script:
         lines = dict(enumerate(experiment.code.split("\n"), start=1))
         if _WAITS.search(lines.get(calls[0].number, "")):

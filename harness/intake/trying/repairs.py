@@ -83,7 +83,7 @@ class Repairer:
                 wanted.append(self.composer.provider(missing["module"]))
         elif _ASKS_FOR_A_PACKAGE.search(raised.message):
             words = map(names().on_pypi, re.findall(r"[A-Za-z][\w-]+", raised.message))
-            wanted += filter(self.composer.is_borne_out, words)
+            wanted += [word for word in words if self.composer.is_borne_out(word)]
         for package in wanted:
             if package and package not in (*trial.result.installed, *experiment.packages):
                 return experiment.with_package(package)

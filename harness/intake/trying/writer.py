@@ -43,7 +43,7 @@ Write the smallest Python script that reproduces the bug in the report below.
 
 Answer in Markdown, with one `python` block and, if needed, one `yaml` block such as:
 
-    symptom: {exception: ValueError, message: "words from the report"}   # or prints, warning, output
+    symptom: {exception: ValueError, message: "words from the report"}  # or prints, warning
     healthy: {prints: "what a fixed release prints"}
     packages: {numpy: "1.26.4", scipy: "*"}
 
