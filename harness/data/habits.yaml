@@ -90,6 +90,9 @@ projects:
                   if not (model._meta.abstract or model._meta.proxy):
                       editor.create_model(model)
     triggers:
+      handle: |
+        if "Command" in globals():
+            globals()["Command"]().handle()
       run_checks: |
         from django.core import checks
 

@@ -20,6 +20,7 @@ from harness.model.case import Case, Cell
 from harness.model.findings import Shrunk
 from harness.model.lock import Resolution
 from harness.model.result import Attempt, CellResult
+from harness.model.stacks import calls_of
 from harness.model.symptom import learn
 from harness.triage.cutting import Source
 from harness.triage.minimise import minimise
@@ -31,9 +32,6 @@ from harness.workspace.text import runnable, source_text
 _SPARE_SECONDS = 10
 _SLOWDOWN = 3
 _SHARE_FOR_A_PASS = 1 / 3  # of the budget, for the search for a passing release
-
-#   File "/env/lib/python3.11/site-packages/pandas/io/parsers.py", line 12, in read_csv
-_FRAME = re.compile(r'^ +File "(?P<path>[^"]+)", line \d+', re.MULTILINE)
 
 
 def shrink(
@@ -100,9 +98,9 @@ def _is_a_packages_doing(failing: Trial) -> bool:
         return True
     if not all(symptom.is_raised for symptom in failing.cell.case.symptoms):
         return False
-    paths = _FRAME.findall(failure.stack or "")
+    calls = calls_of(failure)
     is_assertion = any("AssertionError" in raised.type for raised in failure.exceptions)
-    return bool(paths) and "site-packages" in paths[-1] and not is_assertion
+    return bool(calls) and calls[0].is_in_package and not is_assertion
 
 
 def _lines_in_traceback(result: CellResult, name: str, text: str) -> list[str]:

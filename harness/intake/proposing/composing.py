@@ -55,9 +55,9 @@ class Composer:
     def finished(self, experiment: Experiment) -> Experiment:
         """With all that can be supplied before it has run, and the flaw that is left."""
         if experiment.script and not experiment.flaw:
+            experiment = self._with_a_caller(experiment)
             experiment = self._with_setup(experiment)
             experiment = self._with_names(experiment)
-            experiment = self._with_a_caller(experiment)
             experiment = replace(experiment, flaw=flaw_of(experiment))
         return self.with_packages(experiment)
 

@@ -30,11 +30,11 @@ _INSTALL_FAILED = r"""
     | Failed [ ] to [ ] build [ ] | python [ ] setup\.py [ ] egg_info
 """
 _CONFLICT = r"ResolutionImpossible | No [ ] solution [ ] found [ ] when"
-# The build's own complaint, which pip's summary only repeats.
+# The build's own complaint, which pip's summary only repeats. Its class is left out, since
+# later build tools put their own words before the message.
 _CAUSE = r"""
-    (?P<text> \b [A-Z]\w{0,40}Error: [ ] .{3,200}
-            | \b (?: fatal [ ] )? error: [ ] (?! subprocess- | metadata- | command | legacy )
-              .{3,200} )
+    \b (?: [A-Z]\w{0,40}Error: [ ] | error: [ ] (?! subprocess- | metadata- | command | legacy ) )
+    (?P<text> .{8,200} )
 """
 _END = re.compile(r"(?<=.{20})\. |  \[|[^\x00-\x7f]")
 

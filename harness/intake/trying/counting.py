@@ -4,42 +4,21 @@ from __future__ import annotations
 
 import ast
 import re
-from dataclasses import dataclass
 
 from harness.engine.trials import Trial
 from harness.intake.names import names
 from harness.intake.proposing.experiment import Experiment
 from harness.intake.proposing.honesty import BY_ITSELF
 from harness.intake.reading import Reading
-from harness.model.result import Attempt, Raised
+from harness.model.case import DEFAULT_SCRIPT
+from harness.model.result import Raised
 from harness.model.source import parse
+from harness.model.stacks import Call, calls_of
 
 _INCOMPLETE = "it shows the symptom only because it is incomplete"
 _SIGNS_OF_A_GAP = ("NameError", "SyntaxError", "IndentationError", "FileNotFoundError")
-_FRAME = re.compile(r'File "(?P<path>[^"]+)", line (?P<number>\d+),? in (?P<function>\S+)')
 MISSING_MODULE = re.compile(r"No module named '(?P<module>[\w.]+)'")
 _WAITS = re.compile(r"\b(?:sleep|input|show|wait|acquire)\(|^\s*(?:while (?:True|1)|pass|continue)")
-
-
-@dataclass(frozen=True)
-class Call:
-    path: str
-    number: int
-    function: str
-
-    @property
-    def is_in_script(self) -> bool:
-        return self.path.endswith("repro.py") and not self.is_in_package
-
-    @property
-    def is_in_package(self) -> bool:
-        return "site-packages" in self.path
-
-
-def calls_of(attempt: Attempt) -> list[Call]:
-    """Its Python stack, in the order in which Python prints it."""
-    frames = _FRAME.finditer(attempt.stack or "")
-    return [Call(frame["path"], int(frame["number"]), frame["function"]) for frame in frames]
 
 
 def why_it_does_not_count(experiment: Experiment, trial: Trial, reading: Reading) -> str | None:
@@ -48,11 +27,10 @@ def why_it_does_not_count(experiment: Experiment, trial: Trial, reading: Reading
     attempt = next(one for one in trial.result.attempts if one.outcome == "fail")
     calls = calls_of(attempt)
     if experiment.script is None:
-        is_in_input = calls and calls[-1].path.endswith(tuple(experiment.files))
-        if symptom.exception and is_in_input and not calls[-1].is_in_package:
+        if symptom.exception and calls and any(map(calls[0].is_in, experiment.files)):
             return "the tool's input raises it, and not the tool"
         return None
-    if symptom.hang and calls and calls[0].is_in_script:
+    if symptom.hang and calls and calls[0].is_in(DEFAULT_SCRIPT):
         lines = dict(enumerate(experiment.code.split("\n"), start=1))
         if _WAITS.search(lines.get(calls[0].number, "")):
             return BY_ITSELF
@@ -69,10 +47,14 @@ def why_it_does_not_count(experiment: Experiment, trial: Trial, reading: Reading
 def _of_exception(
     experiment: Experiment, raised: Raised, calls: list[Call], trial: Trial, reading: Reading
 ) -> str | None:
-    if calls and calls[-1].is_in_script and _always_raises(experiment.code, calls[-1].number):
+    if (
+        calls
+        and calls[0].is_in(DEFAULT_SCRIPT)
+        and _always_raises(experiment.code, calls[0].number)
+    ):
         return BY_ITSELF
-    own_calls = [place for place, call in enumerate(calls) if call.is_in_script]
-    below_script = calls[own_calls[0] :] if own_calls else calls  # a test runner stands above it
+    own_calls = [place for place, call in enumerate(calls) if call.is_in(DEFAULT_SCRIPT)]
+    below_script = calls[: own_calls[-1]] if own_calls else calls  # a test runner stands above it
     if any(call.is_in_package for call in below_script):
         return None
     if raised.type in _SIGNS_OF_A_GAP:

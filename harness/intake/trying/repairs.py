@@ -12,9 +12,11 @@ from harness.intake.modules import STANDARD
 from harness.intake.names import names
 from harness.intake.proposing.composing import Composer
 from harness.intake.proposing.experiment import Experiment
-from harness.intake.trying.counting import MISSING_MODULE, calls_of
+from harness.intake.trying.counting import MISSING_MODULE
 from harness.intake.trying.lookup import import_of
+from harness.model.case import DEFAULT_SCRIPT
 from harness.model.result import Attempt, Raised
+from harness.model.stacks import calls_of
 from harness.model.symptom import generalise, is_a
 
 _UNDEFINED = re.compile(r"name '(?P<name>\w+)' is not defined")
@@ -49,7 +51,7 @@ class Repairer:
         self, experiment: Experiment, raised: Raised, attempt: Attempt, trial: Trial
     ) -> Experiment | None:
         calls = calls_of(attempt)
-        if not (experiment.script and calls and calls[-1].is_in_script):
+        if not (experiment.script and calls and calls[0].is_in(DEFAULT_SCRIPT)):
             return None
         statement = None
         if undefined := _UNDEFINED.search(raised.message):
@@ -117,6 +119,6 @@ class Repairer:
     def _is_in_same_place(self, attempt: Attempt) -> bool:
         calls = calls_of(attempt)
         frames = self.composer.reading.frames
-        if not (calls and frames and calls[-1].is_in_package):
+        if not (calls and frames and calls[0].is_in_package):
             return False
-        return calls[-1].function == frames[-1].function != "<module>"
+        return calls[0].function == frames[-1].function != "<module>"

@@ -77,7 +77,7 @@ class Search:
                     if self.found:
                         return
                 places = self._best_of(places)[:_TRIED_ELSEWHERE]
-                places = [one for one in places if self.standings[one][1] > Progress.STAGED]
+                places = [one for one in places if self.standings[one][0].is_runnable]
             if not has_tried:
                 return
 
@@ -125,7 +125,7 @@ class Search:
                 self.found = candidate
                 self.found = self._with_checked_health(candidate)
                 return True
-            mended = self._repairer.mended(experiment, trial)
+            mended = None if objection else self._repairer.mended(experiment, trial)
             if mended is None:
                 break
             experiment = replace(mended, flaw=flaw_of(mended) if mended.script else None)
