@@ -82,7 +82,9 @@ class UvInstaller:
 
     def _requirement(self, file: LockedFile, env: Environment, case: Case) -> str:
         if file.is_indexed_wheel:
-            return f"{file.name}=={file.version} --hash=sha256:{file.sha256}"
+            # For ==2.0, uv would take 2.0+local. === needs the version as the file spells it.
+            operator = "===" if f"-{file.version}-" in file.filename else "=="
+            return f"{file.name}{operator}{file.version} --hash=sha256:{file.sha256}"
         wheel = _built(self.builds, file, env, case)
         return f"{file.name} @ {wheel.as_uri()} --hash=sha256:{sha256_of(wheel)}"
 

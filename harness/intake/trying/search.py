@@ -57,6 +57,7 @@ class Search:
         self.standings: list[tuple[Experiment, Progress]] = []
         self.endings: dict[int, str] = {}  # the last of each, by its place in `standings`
         self._tried: list[Tried] = []
+        self._unbuildable: set[object] = set()
         self._has_timed_out = False
         self.found: Candidate | None = None
 
@@ -117,8 +118,12 @@ class Search:
             bases = self._environments.of(experiment, platform)
             if number >= len(bases):
                 return False
+            if bases[number].identity in self._unbuildable:
+                return True
             candidate = Candidate(replace(experiment, flaw=None), bases[number])
             trial = self._attempt(candidate)
+            if trial.verdict == "unbuildable":
+                self._unbuildable.add(candidate.base.identity)
             progress, objection = self._weigh(candidate, trial)
             self._record(place, candidate, trial, objection)
             if progress is Progress.REPRODUCED:
