@@ -7,8 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.timing import Figure
+from harness.intake.importing import first_candidate
+from harness.intake.proposing.composing import Composer
 from harness.intake.reading import read
 from harness.intake.report import Report
+from harness.workspace.habits import read_habits
 
 SAMPLES = Path(__file__).parents[1] / "tests" / "intake" / "reports"
 SMALL = 250_000
@@ -28,6 +31,10 @@ AWKWARD = (
     'File "a", line 1, in f ',
     "```\nx = (\n",
     "Package Version ",
+    ">>> f(x)\n1\n",
+    "$ black a.py\n",
+    "`f(x)` gives `1` ",
+    "```python\nx = f(x)\n```\n",
 )
 
 
@@ -57,5 +64,5 @@ def _seconds_to_read(unit: str, size: int) -> float:
     """The time to read a report that repeats `unit` up to `size` characters."""
     repeats = size // len(unit)
     began = time.perf_counter()
-    read(Report(unit * repeats))
+    first_candidate(Composer(read(Report(unit * repeats)), read_habits()), services=None)
     return time.perf_counter() - began

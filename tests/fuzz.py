@@ -13,22 +13,23 @@ with atheris.instrument_imports(include=["harness"]):
 
     from harness.envs.pypi.files import version_in
     from harness.errors import BadInput
-    from harness.intake.drafting import case_files
-    from harness.intake.matching import offline_base
+    from harness.intake.importing import first_candidate
+    from harness.intake.proposing.composing import Composer
     from harness.intake.reading import read
     from harness.intake.report import Report
     from harness.model.selector import Selector, clean_test
     from harness.model.status import parse_exit_code, parse_signal
     from harness.model.wants import parse_want
     from harness.workspace.arguments import parse_axes, split_words
+    from harness.workspace.habits import read_habits
     from harness.workspace.schema import CaseShape
 
 AXES = ("python", "as_of", "cuda", "packages.x", "checkout", "script", "image", "platform")
 
 
 def intake(text):
-    reading = read(Report(text))
-    files = case_files(reading, offline_base(reading))
+    composer = Composer(read(Report(text)), read_habits())
+    files = first_candidate(composer, services=None).files
     document = yaml.load(files["case.yaml"], yaml.BaseLoader)
     CaseShape.model_validate(document)
 

@@ -118,7 +118,7 @@ projects:
 
   pylint:
     command: [pylint, "{file}"]
-    finished: "Your code has been rated|^usage: "
+    finished: Your code has been rated
 
   pytest:
     command: [pytest, "{file}"]

@@ -13,6 +13,7 @@ class Candidate:
     experiment: Experiment
     base: Base
     timeout: int | None = None  # seconds for an attempt, where the default is too long
+    repeat: int = 1
 
 
 @dataclass(frozen=True)

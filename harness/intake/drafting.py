@@ -76,6 +76,8 @@ def _case_lines(reading: Reading, choice: Choice, *, has_workaround: bool) -> It
     is_hang = experiment.symptom and experiment.symptom.hang
     if timeout := HANG_SECONDS if is_hang else candidate.timeout:
         yield f"timeout: {timeout}"
+    if candidate.repeat > 1:
+        yield f"repeat: {candidate.repeat}  # the symptom shows only some of the time"
     yield from _symptom_lines(experiment)
     yield from _base_lines(base, experiment.env)
     yield from _matrix_lines(reading, choice)

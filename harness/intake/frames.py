@@ -66,7 +66,8 @@ def read_frames(report: Report) -> list[Frame]:
     for found, text in in_order[:MOST_FRAMES]:
         path = _BACKSLASHES.sub("/", found["path"])
         line = report.line_at(found.start())
-        frames.append(Frame(path, int(found["number"]), found["function"], text.strip(), line))
+        function = found["function"].rpartition(".")[2]  # IPython gives its class too
+        frames.append(Frame(path, int(found["number"]), function, text.strip(), line))
     return frames
 
 

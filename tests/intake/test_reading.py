@@ -8,11 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import harness
-from harness.api.assembly import Assembly
-from harness.intake.importing import import_case
+from harness.intake.blocks.unflatten import unflatten
+from harness.intake.importing import check_usable, first_candidate
+from harness.intake.proposing.composing import Composer
 from harness.intake.reading import read
 from harness.intake.report import Report
-from harness.intake.unflatten import unflatten
+from harness.intake.sources import read_report
+from harness.workspace.habits import read_habits
 from harness.workspace.root import Workspace
 
 REPORTS = sorted((Path(__file__).parent / "reports").glob("*.md"))
@@ -23,8 +25,9 @@ NOT_PACKAGES = {"blas", "jpeg", "yaml", "openssl", "zlib", "version", "cython", 
 def imported(data):
     if isinstance(data, str):
         data = data.encode()
-    with Assembly() as services:
-        return import_case("-", io.BytesIO(data), services, offline=True)
+    composer = Composer(read(read_report("-", io.BytesIO(data), services=None)), read_habits())
+    check_usable(composer, "-")
+    return first_candidate(composer, services=None)
 
 
 def facts(data):
@@ -97,6 +100,16 @@ def test_a_flattened_report_keeps_its_facts(name):
         ("kernel died, ExitCode: 3221226505", {"exit_code": 0xC0000409}),
         ("exit code 134 (interrupted by signal 6: SIGABRT)", {"signal": "SIGABRT"}),
         ("Illegal instruction (core dumped)", {"signal": "SIGILL"}),
+        (" 45%|####  | 9/20 [00:12<00:15,  1.4s/it]Killed", {"signal": "SIGKILL"}),
+        ("KeyError：'cart'", {"exception": "KeyError", "message": "'cart'"}),
+        (
+            "OSError: [WinError 127] 找不到",
+            {"exception": "OSError", "message": r"\[WinError 127\]"},
+        ),
+        (
+            "A new warning:\n\na.py:3: FutureWarning: soon",
+            {"warning": "FutureWarning", "message": "soon"},
+        ),
         ("numpy 1.2.1 程序卡住不动", {"hang": True}),
         (
             'EOFError: Ran out of input\nFile "a.py", line 1, in f\nTypeError: no',
@@ -142,29 +155,43 @@ print(numpy.__version__)
     [
         "import numpy\nprint(numpy.__version__)",
         "import numpy\nmodel.fit(x)",
-        "import numpy\ndef test(): 1 / 0",
-        "import a class B: pass x = B() f(x) # c g(x)",
+        "import numpy\nraise ValueError('bad')",
+        "import numpy\nclass Cart:\nreturn 1",
     ],
 )
 def test_what_cannot_show_the_bug_is_a_draft(code):
     assert "draft: true" in imported(f"ValueError: bad\n\n{code}\n").files["case.yaml"]
 
 
-def test_line_breaks_are_restored_only_where_they_are_certain():
+def test_line_breaks_and_indentation_are_restored():
     flat = (
-        "import a as b from c import d, e x = b.f(1, 'u v') "
-        "y = not x if d else e for i in x: print(i)"
+        "import a as b # a note class C: def f(self): return 1 x = b.f(1, 'u v') "
+        "y = not x if d else e for i in x: print(i) print(y)"
     )
     assert unflatten(flat) == [
         "import a as b",
-        "from c import d, e",
+        "class C:",
+        "    def f(self):",
+        "        return 1",
         "x = b.f(1, 'u v')",
         "y = not x if d else e",
-        "for i in x: print(i)",
+        "for i in x:",
+        "    print(i)",
+        "print(y)",
     ]
-    assert unflatten(flat + " print(y)") is None
-    assert unflatten("import a # note a.f()") is None
     assert unflatten("import a then it dies") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "packages"),
+    [
+        ("- [ ] numpy 1.25.0\n- [x] numpy 1.26.4", {"numpy": "1.26.4"}),
+        ("### Matplotlib Version\n\n3.6.1\n\n### Other\n\n2.0", {"matplotlib": "3.6.1"}),
+        ("Fine on pandas 2.3.3, broken on 3.0.1.", {"pandas": "3.0.1"}),
+    ],
+)
+def test_versions(text, packages):
+    assert facts(text)["packages"] == packages
 
 
 def test_a_notebook():
@@ -213,7 +240,7 @@ def test_any_text_gives_a_valid_case_or_a_clear_refusal(tmp_path_factory, lines,
 def test_a_lone_carriage_return_ends_a_line():
     """An issue's text or a notebook's can hold one, and Python counts it as a line's end."""
     report = Report("```python\nimport six\rprint(six.__version__)\rsix.b('')\n```")
-    assert read(report).script.text.count("\n") == 3
+    assert read(report).blocks[0].text.count("\n") == 3
 
 
 def test_a_first_line_of_invisible_characters_is_no_title():

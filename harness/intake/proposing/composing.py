@@ -108,7 +108,7 @@ class Composer:
         definitions = [self.definition_of(name, code) for name in missing]
         needs_more = any(not one or "import" not in one for one in definitions)
         for project in self.projects(code):
-            if project.everything and needs_more:
+            if project.everything and needs_more and project.everything not in code:
                 experiment = experiment.with_statement(project.everything)
         for statement in filter(None, definitions):
             experiment = experiment.with_statement(statement)

@@ -24,8 +24,11 @@ from harness.model.symptom import Symptom
 _MOST_BLOCKS_TRIED = 4
 _IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
 _CLEAN_EXIT = Symptom(exit_code=0)
-# What a notebook calls on a cell's last value.
-_DISPLAY_METHOD = re.compile(r"_repr_(?:png|svg|html|latex)_")
+_IPYTHON_FRAME = r"^ -{1,4} > [ ]{0,4} \d"
+_DRAWING = """\
+for method in ("__repr__", "_repr_png_", "_repr_html_", "_repr_latex_"):
+    getattr(value, method, str)()
+"""
 _ASSERTION = re.compile(r"^\s*(?:assert |[\w.]*\bassert_\w+\(|self\.assert)", re.MULTILINE)
 
 
@@ -34,9 +37,9 @@ def experiments(composer: Composer, sighting: Sighting) -> Iterator[Experiment]:
     blank = about(sighting, reading)
     for block in _nearest_first(reading, sighting)[:_MOST_BLOCKS_TRIED]:
         for joined in joinings(reading.blocks, block, _step_that_shows(block, sighting)):
-            script = Script(_body(joined.steps, reading))
-            experiment = replace(blank, script=script, script_line=joined.line)
-            yield from commands.as_it_was_run(experiment.repaired(*joined.repairs), reading)
+            for body in _bodies(joined.steps, reading):
+                experiment = replace(blank, script=Script(body), script_line=joined.line)
+                yield from commands.as_it_was_run(experiment.repaired(*joined.repairs), reading)
     for step in commands.one_liners(reading.blocks):
         yield replace(blank, script=Script(step.source), script_line=step.line)
     if module := _module_that_fails_to_load(composer, sighting):
@@ -105,13 +108,13 @@ def _step_that_shows(block: Block, sighting: Sighting) -> Step | None:
     return next((step for step in reversed(block.steps) if step.line <= sighting.line), None)
 
 
-def _body(steps: Sequence[Step], reading: Reading) -> str:
+def _bodies(steps: Sequence[Step], reading: Reading) -> Iterator[str]:
+    """A notebook also draws a cell's last value, and that may be what fails."""
     *earlier, last = steps
+    yield as_at_the_prompt(steps)
     value = expression_of(last)
-    for frame in reading.frames:
-        if value and _DISPLAY_METHOD.fullmatch(frame.function):
-            return f"{as_at_the_prompt(earlier)}({value}).{frame.function}()\n"
-    return as_at_the_prompt(steps)
+    if value and not last.shown and next(reading.report.find(_IPYTHON_FRAME), None):
+        yield f"{as_at_the_prompt(earlier)}value = {value}\n{_DRAWING}"
 
 
 def _module_that_fails_to_load(composer: Composer, sighting: Sighting) -> str | None:

@@ -37,7 +37,7 @@ def why_it_does_not_count(experiment: Experiment, trial: Trial, reading: Reading
     raised = symptom.raised_in(attempt) if symptom.exception else None
     if raised and (why := _of_exception(experiment, raised, calls, trial, reading)):
         return why
-    packages = [name for name in experiment.packages if name != "pytest"]
+    packages = [name for name in experiment.packages if name not in experiment.command]
     knows_its_imports = not (attempt.crash or attempt.timed_out)
     if packages and knows_its_imports and not trial.result.imported:
         return f"it shows the symptom without using {packages[0]}"

@@ -23,6 +23,8 @@ from harness.workspace.cases import CASE_FILE, read_case
 
 _SECONDS_FOR_AN_ATTEMPT = 120
 _MOST_REPAIRS = 10
+_ATTEMPTS_TO_CONFIRM = 2
+_ATTEMPTS_IF_FLAKY = 10
 _TRIED_ELSEWHERE = 2  # how many of the best experiments go on to other environments
 _BASES_TRIED_ON_BOTH = 2  # where the report is from another system than this
 _ONLY_ON_WINDOWS = ("WinError", "DLL", ".dll", "OMP:")
@@ -127,8 +129,7 @@ class Search:
             progress, objection = self._weigh(candidate, trial)
             self._record(place, candidate, trial, objection)
             if progress is Progress.REPRODUCED:
-                self.found = candidate
-                self.found = self._with_checked_health(candidate)
+                self._settle(candidate, trial)
                 return True
             mended = None if objection else self._repairer.mended(experiment, trial)
             if mended is None:
@@ -176,6 +177,15 @@ class Search:
             named = name_axes(case, {key: (value,) for key, value in axes.items()})
             own = {key: value for key, (value,) in named.items()}
             return self._trials.attempt(lay_over(case, own, engine.world))
+
+    def _settle(self, candidate: Candidate, trial: Trial) -> None:
+        """Each step is kept as soon as it is made, since the time may run out at the next."""
+        self.found = candidate
+        self.found = self._with_checked_health(candidate)
+        if trial.is_quick and not trial.failed_to_install:
+            again = self._attempt(replace(candidate, repeat=_ATTEMPTS_TO_CONFIRM))
+            if again.result.verdict != "fail":
+                self.found = replace(self.found, repeat=_ATTEMPTS_IF_FLAKY)
 
     def _with_checked_health(self, candidate: Candidate) -> Candidate:
         """People paraphrase what they expect, and then no fixed release could ever pass."""
