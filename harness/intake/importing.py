@@ -59,7 +59,6 @@ class Imported:
         if not experiment.symptom:
             yield f"a symptom: the report shows no failure or wrong result. {_STAYS_A_DRAFT}"
         if not self.choice.reproduced:
-            yield from (f"the file {path}" for path in notes.files_read(experiment.code))
             yield from self._missing_from_environment()
         yield from self.base.missing
 

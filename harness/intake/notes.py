@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Iterable, Iterator
 
 from harness.intake.candidate import Choice
 from harness.intake.differences import SYSTEMS
+from harness.intake.needs import files_read
 from harness.intake.reading import Reading
-from harness.model.source import nodes
 from harness.model.text import count
 
 _MOST_TRIED_SHOWN = 20
@@ -17,15 +16,6 @@ _ENDINGS: dict[str | None, str] = {
     "budget": ", when the time ran out",
     "interrupted": ", when it was interrupted",
 }
-_LONGEST_PATH = 300
-_DATA_FILE = re.compile(
-    r"""
-      (?: [A-Za-z]:[\\/] | /(?: home | Users | data | mnt )/ ) .+
-    | [^\s:]+ \. (?: csv | xlsx? | png | jpe?g | npy | pth? | pkl | h5 | parquet | wav | ya?ml )
-    """,
-    re.VERBOSE,
-)
-_WRITES = re.compile(r"""save|to_\w+\(|write|dump|["']wb?["']""")
 _MARKUP = re.compile(r"[\\`*_\[\]<>@|~&]")
 
 
@@ -68,15 +58,6 @@ def questions(reading: Reading, choice: Choice) -> Iterator[str]:
         yield "What does `pip freeze` print in the environment that fails?"
     if not (reading.value("python") and reading.value("platform")):
         yield "Which Python and operating system is this?"
-
-
-def files_read(code: str) -> list[str]:
-    """Files that some code seems to read, and that no report brings along."""
-    if _WRITES.search(code):
-        return []
-    constants = [node.value for node in nodes(code) if isinstance(node, ast.Constant)]
-    texts = [text for text in constants if isinstance(text, str) and len(text) < _LONGEST_PATH]
-    return list(dict.fromkeys(filter(_DATA_FILE.fullmatch, texts)))
 
 
 def _section(heading: str, entries: Iterable[str]) -> Iterator[str]:

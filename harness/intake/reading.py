@@ -11,8 +11,8 @@ from harness.intake.blocks import read_blocks
 from harness.intake.blocks.block import Block, Kind
 from harness.intake.choosing import choose
 from harness.intake.frames import Frame, read_frames
-from harness.intake.modules import modules_in
 from harness.intake.names import names
+from harness.intake.needs import modules_in
 from harness.intake.readers import read_facts
 from harness.intake.report import Fact, Report, Weight
 from harness.intake.sightings import Sighting, read_failures

@@ -156,7 +156,7 @@ print(numpy.__version__)
         "import numpy\nprint(numpy.__version__)",
         "import numpy\nmodel.fit(x)",
         "import numpy\nraise ValueError('bad')",
-        "import numpy\nclass Cart:\nreturn 1",
+        "```python\nimport numpy\nclass Cart:\nreturn 1\n```",
     ],
 )
 def test_what_cannot_show_the_bug_is_a_draft(code):

@@ -1,5 +1,6 @@
 """`repro import --run`, on a small package whose release 1.1 has every kind of bug."""
 
+import shlex
 import signal
 import sys
 import textwrap
@@ -199,7 +200,7 @@ def writer(repro, tmp_path):
             (folder / f"prompt{{number}}").write_text(sys.stdin.read())
             print({answers!r}[min(number, {len(answers) - 1})])
         """
-        return "--writer", f"{sys.executable} {repro.write('writer.py', program)}"
+        return "--writer", shlex.join([sys.executable, str(repro.write("writer.py", program))])
 
     return make
 

@@ -18,7 +18,8 @@ IMPORT = r"(?:import [A-Za-z_][\w.]{0,80}|from [A-Za-z_][\w.]{0,80} import [\w(*
 # A cheap test, which spares most lines of prose and logs from being parsed.
 _MAY_START_A_STATEMENT = re.compile(
     r"""
-      (?: import | from | def | class | if | for | while | with | async | assert | del | print ) [ ]
+      (?: import | from | def | class | if | for | while | with | async | assert | del ) [ ]
+    | (?: print | raise ) [ ]
     | try: | @ [A-Za-z_] | %time
     | [A-Za-z_] [\w.]{0,80} [(\[]                   # a call, or an item
     | [A-Za-z_(] [\w.,:() ]{0,80}? [-+*/|]? = [^=]  # an assignment

@@ -10,8 +10,8 @@ from functools import cached_property
 
 import regex
 
-from harness.intake.modules import STANDARD, modules_in
 from harness.intake.names import names
+from harness.intake.needs import STANDARD, files_read, modules_in
 from harness.intake.proposing.experiment import Experiment
 from harness.intake.proposing.honesty import why_staged
 from harness.intake.reading import Reading
@@ -175,6 +175,8 @@ def flaw_of(experiment: Experiment) -> str | None:
         return "it is only part of a program"
     if missing:
         return f"it uses {', '.join(sorted(missing)[:_MOST_NAMES_SHOWN])} without defining them"
+    if files := files_read(experiment.code):
+        return f"it reads {files[0]}, which the report does not hold"
     return why_staged(experiment)
 
 

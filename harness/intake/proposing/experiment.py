@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from harness.intake.needs import files_read
 from harness.model.source import unbound
 from harness.model.symptom import Symptom
 
@@ -60,9 +61,9 @@ class Experiment:
 
     @property
     def is_worth_trying(self) -> bool:
-        """A name that is undefined may yet be found in a package."""
-        lacks_names = bool(unbound(self.code))
-        return self.is_runnable or (bool(self.symptom) and lacks_names)
+        """An undefined name may be found in a package, and a file may not be read after all."""
+        may_be_mended = unbound(self.code) or files_read(self.code)
+        return self.is_runnable or bool(self.symptom and may_be_mended)
 
     def repaired(self, *repairs: str) -> Experiment:
         return replace(self, repairs=tuple(dict.fromkeys((*self.repairs, *repairs))))

@@ -8,8 +8,8 @@ from difflib import SequenceMatcher
 
 from harness.engine.core import Engine
 from harness.engine.trials import Trial
-from harness.intake.modules import STANDARD
 from harness.intake.names import names
+from harness.intake.needs import STANDARD
 from harness.intake.proposing.composing import Composer
 from harness.intake.proposing.experiment import Experiment
 from harness.intake.trying.counting import MISSING_MODULE

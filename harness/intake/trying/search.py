@@ -14,6 +14,7 @@ from harness.intake.drafting import case_files
 from harness.intake.proposing.composing import Composer, flaw_of
 from harness.intake.proposing.environments import Environments
 from harness.intake.proposing.experiment import Experiment
+from harness.intake.proposing.honesty import why_staged
 from harness.intake.trying.counting import why_it_does_not_count
 from harness.intake.trying.repairs import Repairer
 from harness.model.expand import lay_over, name_axes
@@ -137,13 +138,17 @@ class Search:
             experiment = replace(mended, flaw=flaw_of(mended) if mended.script else None)
         if objection:
             self.standings[place] = replace(experiment, flaw=objection), progress
+        elif progress is Progress.CLEAN:
+            self.standings[place] = candidate.experiment, progress
         elif progress >= reached:
             self.standings[place] = experiment, progress
         return True
 
     def _weigh(self, candidate: Candidate, trial: Trial) -> tuple[Progress, str | None]:
         if trial.evidence:
-            objection = why_it_does_not_count(candidate.experiment, trial, self._reading)
+            experiment = candidate.experiment
+            objection = why_staged(experiment)
+            objection = objection or why_it_does_not_count(experiment, trial, self._reading)
             return (Progress.STAGED if objection else Progress.REPRODUCED), objection
         if trial.passes:
             return Progress.CLEAN, None
