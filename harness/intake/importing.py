@@ -11,6 +11,7 @@ from harness.intake import notes
 from harness.intake.candidate import Candidate, Choice
 from harness.intake.differences import differences
 from harness.intake.drafting import case_files, keys_of
+from harness.intake.needs import files_read
 from harness.intake.proposing import propose
 from harness.intake.proposing.base import UNPINNED, Base
 from harness.intake.proposing.composing import Composer
@@ -59,6 +60,7 @@ class Imported:
         if not experiment.symptom:
             yield f"a symptom: the report shows no failure or wrong result. {_STAYS_A_DRAFT}"
         if not self.choice.reproduced:
+            yield from (f"the file {path}" for path in files_read(experiment.code))
             yield from self._missing_from_environment()
         yield from self.base.missing
 

@@ -16,6 +16,7 @@ from harness.intake.blocks.tidying import TIMING_MAGIC, tidy
 PROMPT = re.compile(r"\s{0,8}(?:>>>(?!>)|In ?\[[\d ]{0,5}\]:) ?")
 _CONTINUATION = re.compile(r"\s{0,12}\.{3,6}:?(?: |$)")
 _OUTPUT_MARK = re.compile(r"\s{0,8}Out ?\[[\d ]{0,5}\]: ?")
+_MOST_STEPS = 300
 _LEAVING = ("exit()", "quit()", "exit", "quit")
 # doctest ends an example's output at a blank line, and this is its word for one.
 _BLANK_LINE = "<BLANKLINE>"
@@ -29,7 +30,7 @@ def session_block(lines: Sequence[str], first_line: int) -> Block:
     text = "\n".join(_as_doctest(lines)).replace("doctest:", "doctest")
     steps = []
     repairs: list[str] = []
-    for example in doctest.DocTestParser().get_examples(text):
+    for example in doctest.DocTestParser().get_examples(text)[:_MOST_STEPS]:
         tidied = tidy(example.source.split("\n"))
         if not tidied or tidied[0].strip() in ("", *_LEAVING):
             continue

@@ -175,8 +175,9 @@ def flaw_of(experiment: Experiment) -> str | None:
         return "it is only part of a program"
     if missing:
         return f"it uses {', '.join(sorted(missing)[:_MOST_NAMES_SHOWN])} without defining them"
-    if files := files_read(experiment.code):
-        return f"it reads {files[0]}, which the report does not hold"
+    is_excerpt = experiment.script and experiment.script.added
+    if is_excerpt and (files := files_read(experiment.code)):
+        return f"it is an excerpt that reads {files[0]}, which the report does not hold"
     return why_staged(experiment)
 
 
