@@ -122,6 +122,7 @@ projects:
 
   pytest:
     command: [pytest, "{file}"]
+    finished: '^=+ \d+ (passed|failed|xfailed|skipped).* in \d'
 
   ruff:
     command: [ruff, check, "{file}"]

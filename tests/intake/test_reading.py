@@ -245,3 +245,23 @@ def test_a_lone_carriage_return_ends_a_line():
 
 def test_a_first_line_of_invisible_characters_is_no_title():
     assert read(Report("\u2060" * 8 + "\nsix==1.16.0")).title == "An imported report"
+
+
+def test_a_test_that_expects_the_bug_lets_it_out():
+    code = "import pytest, six\nwith pytest.raises(KeyError):\n    six.b(1)\n"
+    script = imported(f"KeyError: 1\n\n```python\n{code}```").files["repro.py"]
+    assert script == "import pytest, six\nif True:\n    six.b(1)\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong", "right"),
+    [
+        ("Totals should be exact\n\n>>> six.f(1)\n4", "4", None),
+        ("In 1.0:\n\n>>> six.f(1)\n3\n\nSince 1.1 it is so:\n\n>>> six.f(1)\n4", "4", "3"),
+        ("This works:\n\n>>> six.f(0)\n0\n\nThis is wrong:\n\n>>> six.f(1)\n4", "4", None),
+    ],
+)
+def test_which_result_is_the_wrong_one(text, wrong, right):
+    found = facts(f"{text}\n\nsix==1.16.0")
+    assert found["symptom"] == {"prints": f"<< {wrong} >>"}
+    assert found["healthy"] == ([{"prints": f"<< {right} >>"}] if right else [])

@@ -63,6 +63,7 @@ REPORTS = {
     "a function that is never called": (
         python("import shop\ndef main():\n    shop.Cart().add(1)") + ERROR
     ),
+    "a result in a comment": python("import shop\nshop.total([1, 2])  # result: 4  # one too many"),
     "a transcript": python(">>> import shop\n>>> shop.total([])\n1\n>>> shop.total([1, 2])\n4"),
     "an output and the expected one": (
         python("import shop\nprint(shop.total([1, 2]))")

@@ -184,8 +184,11 @@ def _result_in_comment(lines: Sequence[str]) -> str:
         found = _RESULT_COMMENT.match(comments[0]) if comments else None
         if not found:
             continue
-        result = found["result"]
-        if (found["verb"] or _LOOKS_LIKE_A_VALUE.match(result)) and _is_value(result):
+        result = found["result"].partition(" #")[0].strip()
+        is_announced = (found["verb"] or "").endswith(":")
+        if is_announced or (
+            (found["verb"] or _LOOKS_LIKE_A_VALUE.match(result)) and _is_value(result)
+        ):
             return result
     return ""
 

@@ -66,7 +66,8 @@ def labelled(blocks: Sequence[Block]) -> list[Block]:
         if block.kind is Kind.PROSE:
             lines = [line.strip() for line in _HTML.sub("", block.text).split("\n") if line.strip()]
             heading = _last_heading(lines) or heading
-            paragraph = lines[-1][-_LONGEST_LEAD:] if lines else ""
+            is_title = block.line == 1 and len(lines) == 1 and not block.text.strip().endswith(":")
+            paragraph = lines[-1][-_LONGEST_LEAD:] if lines and not is_title else ""
             result.append(block)
             continue
         lead = _SENTENCE_BREAK.split(paragraph)[-1]

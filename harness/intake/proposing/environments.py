@@ -123,11 +123,17 @@ class _Others:
     def _around_the_day(self, subject: str) -> Iterator[Base]:
         days = self._releases.days(subject)
         day = self._reading.day
-        out = [version for version in days if days[version] <= (day or machine.today())]
+        existing = [version for version in days if days[version] <= (day or machine.today())]
+        out = [version for version in existing if not version.is_prerelease]
         if day and out:
             if self._first.packages[subject] != UNPINNED:
                 yield self._with_release(str(out[-1]), "the newest release on the report's day")
-            for version in [version for version in days if version > out[-1]][:1]:
+            # Many reports are about the main branch, which lies between these.
+            if existing[-1].is_prerelease:
+                yield self._with_release(str(existing[-1]), "the pre-release of the report's day")
+            newer = [version for version in days if version > existing[-1]]
+            of_next_series = [one for one in newer if one.release[:2] != out[-1].release[:2]]
+            for version in (*newer[:1], *of_next_series[:1]):
                 yield self._with_release(str(version), "the first release after the report")
         if subject not in self._reading.packages:
             most = _OLDER_THAN_THE_DAY if day else _OLDER_THAN_TODAY

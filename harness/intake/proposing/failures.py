@@ -39,6 +39,7 @@ def experiments(composer: Composer, sighting: Sighting) -> Iterator[Experiment]:
         for joined in joinings(reading.blocks, block, _step_that_shows(block, sighting)):
             for body in _bodies(joined.steps, reading):
                 experiment = replace(blank, script=Script(body), script_line=joined.line)
+                experiment = _letting_it_out(experiment)
                 yield from commands.as_it_was_run(experiment.repaired(*joined.repairs), reading)
     for step in commands.one_liners(reading.blocks):
         yield replace(blank, script=Script(step.source), script_line=step.line)
@@ -115,6 +116,17 @@ def _bodies(steps: Sequence[Step], reading: Reading) -> Iterator[str]:
     value = expression_of(last)
     if value and not last.shown and next(reading.report.find(_IPYTHON_FRAME), None):
         yield f"{as_at_the_prompt(earlier)}value = {value}\n{_DRAWING}"
+
+
+def _letting_it_out(experiment: Experiment) -> Experiment:
+    """Some reporters show their bug with a test that expects its exception."""
+    assert experiment.script and experiment.symptom
+    name = experiment.symptom.exception
+    expecting = rf"with (?:pytest\.raises|self\.assertRaises\w*)\({name}\b.*\):$"
+    body, count = re.subn(expecting, "if True:", experiment.script.body, flags=re.MULTILINE)
+    if not count:
+        return experiment
+    return replace(experiment, script=Script(body)).repaired(f"no longer catches the {name}")
 
 
 def _module_that_fails_to_load(composer: Composer, sighting: Sighting) -> str | None:

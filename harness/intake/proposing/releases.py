@@ -34,10 +34,10 @@ class Releases:
         return first_upload(self._files(name, version))
 
     def days(self, name: str) -> dict[Version, str]:
-        """The stable releases, oldest first. One with no upload time has the empty day."""
+        """With pre-releases, oldest first. One with no upload time has the empty day."""
         files = self.index.files(name)
         days = {Version(text): first_upload(some) for text, some in by_version(files).items()}
-        return {version: days[version] or "" for version in stable(files)}
+        return {version: days[version] or "" for version in stable(files, pre=True)}
 
     def has(self, name: str, version: str, python: str | None) -> bool:
         """Whether the index has a file of this release for the target."""

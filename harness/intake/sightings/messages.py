@@ -15,6 +15,7 @@ from harness.model.symptom import Symptom, generalise
 
 _MOST = 50
 _SHORTEST = 12
+_FIRST_LINE = 1  # puts a sighting before the exceptions that it quotes
 
 _PLACE = r"[\w./\\-]{1,200} \.\w{1,4} : \d{1,6} (?: : \d{1,4} )? :? [ ]"
 _COMPLAINT = rf"""
@@ -25,6 +26,8 @@ _COMPLAINT = rf"""
     )
     (?P<text> .{{{_SHORTEST},400}} )
 """
+# pytest catches a crash of its own, and prints the traceback with this before each line.
+_INTERNAL_ERROR = r"^ INTERNALERROR> [ ] [\w.]{1,80} (?: Error | Exception ) \b"
 _INSTALL_FAILED = r"""
       subprocess-exited-with-error | metadata-generation-failed | Failed [ ] building [ ] wheel
     | Failed [ ] to [ ] build [ ] | python [ ] setup\.py [ ] egg_info
@@ -43,6 +46,8 @@ def read(report: Report) -> Iterator[Sighting]:
     if failed_install := _failed_install(report):
         yield failed_install
         return
+    for found in list(report.find(_INTERNAL_ERROR))[-1:]:
+        yield Sighting(Symptom(output=generalise(found[0])), _FIRST_LINE, Doubt.SHOWN, found[0])
     for found in list(report.find(_COMPLAINT))[:_MOST]:
         text = _END.split(found["text"])[0].strip(" .`")
         if len(text) >= _SHORTEST:
@@ -51,12 +56,13 @@ def read(report: Report) -> Iterator[Sighting]:
 
 
 def _failed_install(report: Report) -> Sighting | None:
-    """It is given the first line, so that it comes before the exception that it quotes."""
     if next(report.find(_CONFLICT), None):
-        return Sighting(Symptom(install="No solution found"), 1, Doubt.SHOWN)  # in uv's words
+        return Sighting(
+            Symptom(install="No solution found"), _FIRST_LINE, Doubt.SHOWN
+        )  # as uv says
     failed = next(report.find(_INSTALL_FAILED), None)
     causes = list(report.find(_CAUSE)) if failed else []
     if not causes:
         return None
     text = _END.split(causes[-1]["text"])[0].strip(" .")
-    return Sighting(Symptom(install=generalise(text)), 1, Doubt.SHOWN, text)
+    return Sighting(Symptom(install=generalise(text)), _FIRST_LINE, Doubt.SHOWN, text)

@@ -8,11 +8,13 @@ That should be `3`.
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from harness.intake.blocks.block import Block, Kind, Label, Step
+from harness.model.source import has_only_expressions
 
 _LONGEST = 4000
 
@@ -117,10 +119,18 @@ def _given_two_ways(shown: Sequence[Result]) -> Result | None:
         first = earlier.setdefault(result.step.source, result)
         if first.block is result.block or first.text.split() == result.text.split():
             continue
+        if _inputs_of(result) not in ([], _inputs_of(first)):
+            continue
         is_later_right = result.label is Label.GOOD or first.label is Label.BAD
         wrong, right = (first, result) if is_later_right else (result, first)
         return replace(wrong, expected=right.text)
     return None
+
+
+def _inputs_of(result: Result) -> list[str]:
+    """The statements of its block, before it, that give names a value."""
+    steps = itertools.takewhile(lambda step: step is not result.step, result.block.steps)
+    return [step.source for step in steps if not has_only_expressions(step.source)]
 
 
 def _expected(wrong: Result, shown: Sequence[Result], blocks: Sequence[Block]) -> str | None:

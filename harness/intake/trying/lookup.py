@@ -16,7 +16,7 @@ def import_of(name: str, package: str, env: Environment) -> str | None:
         if owner == package and path.endswith(".py") and not _NOT_PUBLIC.search(module):
             sources[module] = (env.site / path).read_text("utf-8", "replace")
 
-    definition = re.compile(rf"^(?:(?:class|def) {name}\b|{name} = )", re.MULTILINE)
+    definition = re.compile(rf"^(?:(?:class|def) {name}\b|(?:\w+ = )*{name} = )", re.MULTILINE)
     homes = [module for module, text in sources.items() if definition.search(text)]
     places = [_outermost_exporter(name, home, sources) for home in homes]
     places += [module.rpartition(".")[0] for module in sources if module.endswith(f".{name}")]

@@ -77,13 +77,11 @@ class Repairer:
     def _with_package(
         self, experiment: Experiment, raised: Raised, trial: Trial
     ) -> Experiment | None:
-        if not is_a(raised, "ImportError"):
-            return None
         wanted: list[str | None] = []
         if missing := MISSING_MODULE.search(raised.message):
             if missing["module"].partition(".")[0] not in STANDARD:
                 wanted.append(self.composer.provider(missing["module"]))
-        elif _ASKS_FOR_A_PACKAGE.search(raised.message):
+        elif is_a(raised, "ImportError") and _ASKS_FOR_A_PACKAGE.search(raised.message):
             words = map(names().on_pypi, re.findall(r"[A-Za-z][\w-]+", raised.message))
             wanted += [word for word in words if self.composer.is_borne_out(word)]
         for package in wanted:
