@@ -70,7 +70,7 @@ _QUOTE_MARKS = re.compile(
     r"""
     ^ [ ]{0,3}
     (?:
-        > (?! >> (?: [ ] | $ ) )  # but not Python's prompt, ">>> "
+        > (?! >> (?! > ) )  # but not Python's prompt, >>>
         [ ]?
     ){1,8}
     """,

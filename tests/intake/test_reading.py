@@ -101,6 +101,7 @@ def test_a_flattened_report_keeps_its_facts(name):
         ("exit code 134 (interrupted by signal 6: SIGABRT)", {"signal": "SIGABRT"}),
         ("Illegal instruction (core dumped)", {"signal": "SIGILL"}),
         (" 45%|####  | 9/20 [00:12<00:15,  1.4s/it]Killed", {"signal": "SIGKILL"}),
+        ("ValueError: mixed: {'a', 'b'}", {"exception": "ValueError", "message": "mixed:"}),
         ("KeyError：'cart'", {"exception": "KeyError", "message": "'cart'"}),
         (
             "OSError: [WinError 127] 找不到",
@@ -256,6 +257,7 @@ def test_a_test_that_expects_the_bug_lets_it_out():
 @pytest.mark.parametrize(
     ("text", "wrong", "right"),
     [
+        ("It is odd:\n\n>>>six.f(1)\n    4", "4", None),
         ("Totals should be exact\n\n>>> six.f(1)\n4", "4", None),
         ("In 1.0:\n\n>>> six.f(1)\n3\n\nSince 1.1 it is so:\n\n>>> six.f(1)\n4", "4", "3"),
         ("This works:\n\n>>> six.f(0)\n0\n\nThis is wrong:\n\n>>> six.f(1)\n4", "4", None),

@@ -56,6 +56,7 @@ _MESSAGE_END = re.compile(
       Traceback [ ] \(most | File [ ] "   # the next traceback, in a flattened report
     | [^\x00-\x7f]                        # the reporter's comment, or a system's own language
     | [ ] \[Hint | \.? [ ] Did [ ] you [ ] mean   # these come and go with releases
+    | \{ [^{}:]{1,200} , [^{}:]{1,200} \}  # a set, whose order changes from run to run
     | (?<= .{20} ) \. [ ]                 # the end of a sentence
     | ``` | '[\w.]{0,80}\.\.'             # a fence, or a name that was cut short
     """,
