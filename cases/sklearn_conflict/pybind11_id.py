@@ -15,7 +15,7 @@ import scipy
 binary = original.read_bytes()
 if os.environ.get("RENAME") == "yes":
     binary = binary.replace(b"__pybind11_internals_v", b"__pybind11_internals_w")
-copy = Path(original.name).resolve()
+copy = Path.cwd() / original.name
 copy.write_bytes(binary)
 importlib.util.module_from_spec(importlib.util.spec_from_file_location("_distance_pybind", str(copy)))
 

@@ -38,6 +38,8 @@ def name_of(reading: Reading, base: Base) -> str:
         return "the reported releases, on another Python"
     if base.platform and base.platform != (reading.value("platform") or base.platform):
         return f"the reported releases, on {SYSTEMS[base.platform]}"
+    if any(_conda_differences(reading, base)):
+        return "the reported releases, from PyPI"
     return "as reported"
 
 
