@@ -28,8 +28,10 @@ def name_of(reading: Reading, base: Base) -> str:
         return base.guess
     subject = base.subject
     if subject and subject not in reading.packages:
-        if subject in base.inferred:
+        if base.packages[subject] in base.inferred.get(subject, ()):
             return "a release that the traceback fits"
+        if subject in base.inferred:
+            return "the nearest release to those that the traceback fits"
         return "the releases of the report's day" if reading.day else "today's releases"
     for name, version in base.packages.items():
         if public(reading.packages.get(name, version)) != version:

@@ -32,6 +32,8 @@ def notes(reading: Reading, choice: Choice) -> Iterator[str]:
 def outcome(reading: Reading, choice: Choice) -> str | None:
     if choice.reproduced is None:
         return None
+    if not choice.tried and not choice.stopped:
+        return "Not reproduced: there was nothing to run."
     if not choice.reproduced:
         ending = _ENDINGS.get(choice.stopped, "")
         return f"Not reproduced in {count(len(choice.tried), 'run')}{ending}."
