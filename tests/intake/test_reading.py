@@ -157,6 +157,7 @@ print(numpy.__version__)
         "import numpy\nprint(numpy.__version__)",
         "import numpy\nmodel.fit(x)",
         "import numpy\nraise ValueError('bad')",
+        "import numpy\ndef go():\n    raise ValueError('bad')\ngo()",
         "```python\nimport numpy\nclass Cart:\nreturn 1\n```",
     ],
 )

@@ -224,6 +224,7 @@ def test_a_writer_hears_how_each_candidate_ended(imported, writer, tmp_path):
     [
         ("symptom: {exception: TypeError}", "does not name TypeError"),
         ("symptom: {output: '.+'}", "any text would"),
+        ("healthy: {output: '.'}", "any run would pass"),
         ("packages: {shop: ../shop}", "a name with a version"),
         ("packages: {shop: 'git+https://example.invalid/shop'}", "a name with a version"),
     ],

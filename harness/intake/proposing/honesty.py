@@ -25,6 +25,7 @@ def why_staged(experiment: Experiment) -> str | None:
         or _warns_itself(symptom, calls)
         or _prints_itself(symptom, calls)
         or any(_raises(node, symptom) for node in _outside_definitions(code))
+        or any(_raises_in_so_many_words(node, symptom) for node in _in_functions(code))
     )
     return BY_ITSELF if is_staged else None
 
@@ -76,6 +77,19 @@ def _outside_definitions(code: str) -> Iterator[ast.AST]:
     module = next(nodes(code), None)
     if module:
         yield from ast.iter_child_nodes(module)
+
+
+def _in_functions(code: str) -> Iterator[ast.AST]:
+    """The statements that run whenever their function does."""
+    for node in nodes(code):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            yield from node.body
+
+
+def _raises_in_so_many_words(node: ast.AST, symptom: Symptom) -> bool:
+    if not (symptom.message and isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call)):
+        return False
+    return _raises(node, symptom) and search(symptom.message, _literal_text(node.exc))
 
 
 def _raises(node: ast.AST, symptom: Symptom) -> bool:

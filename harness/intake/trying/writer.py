@@ -120,7 +120,7 @@ def read_answer(text: str, composer: Composer) -> Experiment:
         raise Unusable("it needs a `symptom`, quoted from the report")
     if healthy := keys.get("healthy"):
         entries = healthy if isinstance(healthy, list) else [healthy]
-        experiment = replace(experiment, healthy=tuple(map(_symptom, entries)))
+        experiment = replace(experiment, healthy=tuple(map(_sign_of_health, entries)))
     versions = _versions(keys.get("packages") or {}, composer)
     experiment = replace(
         experiment, script=Script(code), packages=tuple(versions), versions=versions
@@ -146,6 +146,13 @@ def _symptom(entry: object) -> Symptom:
     if shape.slower or shape.install or shape.memory_over:
         raise Unusable("`slower`, `install` and `memory_over` cannot come from a writer")
     return Symptom(**shape.model_dump(exclude_none=True))
+
+
+def _sign_of_health(entry: object) -> Symptom:
+    sign = _symptom(entry)
+    if sign.output and spans_of(sign.output, _ANY_TEXT):
+        raise Unusable(f"any text would match /{sign.output}/, so any run would pass")
+    return sign
 
 
 def _found_in_report(symptom: Symptom, reading: Reading) -> Symptom:
