@@ -108,6 +108,19 @@ def test_a_test_function_gets_its_runner(repro):
     assert case_of(repro)["command"] == ["python", "-m", "pytest", "repro.py"]
 
 
+def test_a_symptom_that_depends_on_the_hash_seed_is_made_steady(repro, imported, tmp_path):
+    script = f"""
+        import os, shop
+        is_first = not os.path.exists({str(tmp_path / "ran")!r})
+        os.makedirs({str(tmp_path / "ran")!r}, exist_ok=True)
+        if is_first or os.environ.get("PYTHONHASHSEED") == "1":
+            shop.Cart().add(1)
+    """
+    done = imported(python(script) + ERROR + VERSION, "--no-sandbox")
+    assert done.verdicts == ["fail", "pass"]
+    assert case_of(repro)["base"]["env"] == {"PYTHONHASHSEED": 1}
+
+
 def test_the_case_records_its_repairs(repro, imported):
     imported(REPORTS["a name that is assumed"] + VERSION)
     assert "added `from shop import Cart`" in case_of(repro)["notes"]

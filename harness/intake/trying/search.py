@@ -24,8 +24,9 @@ from harness.workspace.cases import CASE_FILE, read_case
 
 _SECONDS_FOR_AN_ATTEMPT = 120
 _MOST_REPAIRS = 10
-_ATTEMPTS_TO_CONFIRM = 2
-_ATTEMPTS_IF_FLAKY = 10
+_ATTEMPTS_TO_CONFIRM = 3
+_ATTEMPTS_IF_FLAKY = 8
+_HASH_SEEDS = ("0", "1", "2", "3")
 _TRIED_ELSEWHERE = 2  # how many of the best experiments go on to other environments
 _BASES_TRIED_ON_BOTH = 2  # where the report is from another system than this
 _ONLY_ON_WINDOWS = ("WinError", "DLL", ".dll", "OMP:")
@@ -188,9 +189,25 @@ class Search:
         self.found = candidate
         self.found = self._with_checked_health(candidate)
         if trial.is_quick and not trial.failed_to_install:
-            again = self._attempt(replace(candidate, repeat=_ATTEMPTS_TO_CONFIRM))
-            if again.result.verdict != "fail":
-                self.found = replace(self.found, repeat=_ATTEMPTS_IF_FLAKY)
+            self.found = self._made_steady(self.found)
+
+    def _made_steady(self, candidate: Candidate) -> Candidate:
+        """A symptom that comes and goes often depends on the order of a set."""
+        if self._always_fails(candidate, _ATTEMPTS_TO_CONFIRM):
+            return candidate
+        for seed in _HASH_SEEDS:
+            env = {**candidate.experiment.env, "PYTHONHASHSEED": seed}
+            why = f"set PYTHONHASHSEED={seed}, without which the symptom comes and goes"
+            seeded = replace(
+                candidate, experiment=replace(candidate.experiment, env=env).repaired(why)
+            )
+            if self._always_fails(seeded, 1) and self._always_fails(seeded, _ATTEMPTS_IF_FLAKY):
+                return seeded
+        return replace(candidate, repeat=_ATTEMPTS_IF_FLAKY)
+
+    def _always_fails(self, candidate: Candidate, attempts: int) -> bool:
+        result = self._attempt(replace(candidate, repeat=attempts)).result
+        return {attempt.outcome for attempt in result.attempts} == {"fail"}
 
     def _with_checked_health(self, candidate: Candidate) -> Candidate:
         """People paraphrase what they expect, and then no fixed release could ever pass."""
