@@ -158,7 +158,9 @@ class Composer:
         packages = [*filter(None, [self.subject]), *used, *experiment.packages]
         for found in _MODULE_IN_MESSAGE.finditer(experiment.quote):
             package = names().provider(found["module"], reading.packages)
-            packages += [package] if self.is_borne_out(package) else []
+            # One that is listed stays a constraint, which a bisect over days can move.
+            if self.is_borne_out(package) and package not in reading.packages:
+                packages.append(package)
         if not packages:
             known = [name for name in reading.packages if name in names().spoken]
             packages = [name for name in known if name not in names().tools]
