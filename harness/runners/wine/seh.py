@@ -38,6 +38,9 @@ _SURVIVED = re.compile(
 )
 # wine: Unhandled page fault on read access to 0000000000000000 at address 7BC5 (thread 0024)
 _UNHANDLED = re.compile(rb"wine: Unhandled .*thread (?P<thread>%s)" % _ID)
+# Wine 10 may end a process without that message. Then its last word is this call, which neither
+# returns nor unwinds.
+_CALLS_A_HANDLER = b"call_seh_handlers calling handler "
 # The first hexadecimal digit of a status that is a fault. A C++ exception's, for one, is E.
 _FAULT_DIGITS = (0x8, 0xC)
 _LONGEST_LINE = 4096
@@ -66,6 +69,7 @@ class FaultLog:
         self._partial_line = b""
         self._pending: dict[_Thread, Fault] = {}  # the first fault that a thread has not survived
         self._fatal: dict[int, Fault] = {}  # by process
+        self._in_a_handler: set[_Thread] = set()
 
     def add(self, data: bytes) -> None:
         *lines, partial = (self._partial_line + data).split(b"\n")
@@ -89,7 +93,11 @@ class FaultLog:
 
     def crashes_beside(self, process: int | None) -> dict[int, Fault]:
         """The other processes that a fault has ended."""
-        return {other: fault for other, fault in self._fatal.items() if other != process}
+        crashes = dict(self._fatal)
+        for thread, fault in self._pending.items():
+            if thread in self._in_a_handler:
+                crashes.setdefault(thread.process, fault)
+        return {other: fault for other, fault in crashes.items() if other != process}
 
     def _add_loader_warning(self, line: bytes) -> None:
         if b"No implementation" not in line or len(self.missing_exports) >= _MOST_EXPORTS:
@@ -98,6 +106,11 @@ class FaultLog:
             self.missing_exports.append(export)
 
     def _add_trace(self, thread: _Thread, channel: bytes, text: bytes) -> None:
+        if text.startswith(_CALLS_A_HANDLER):
+            self._in_a_handler.add(thread)
+        elif channel == b"seh":
+            self._in_a_handler.discard(thread)
+
         if raised := _RAISED.match(text):
             self._add_raised(thread, int(raised["code"], 16), int(raised["address"] or b"0", 16))
         elif _SURVIVED.match(text):

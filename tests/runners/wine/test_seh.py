@@ -46,3 +46,12 @@ def test_a_handler_that_continues_survives_the_fault_in_wine_8_and_10(caller):
     assert log.first_fault(0x20).code == 0xC0000005
     log.add(f"0020:0024:trace:seh:{caller} handler at 00007F00 returned 0\n".encode())
     assert log.first_fault(0x20) is None
+
+
+def test_a_child_whose_last_handler_never_returns_has_crashed():
+    log = FaultLog()
+    log.add(b"00ec:00f0:trace:seh:dispatch_exception code=c0000005 flags=0\n")
+    log.add(b"00ec:00f0:trace:seh:call_seh_handlers calling handler 00006FFF (rec=0)\n")
+    assert log.crashes_beside(0x20)[0xEC].code == 0xC0000005
+    log.add(b"00ec:00f0:trace:seh:RtlRestoreContext returning to 1234\n")
+    assert log.crashes_beside(0x20) == {}
