@@ -77,8 +77,7 @@ def recall(
     candidates = ((stored, run) for stored, run in runs.newest_first() if wanted(run))
     for stored, run in itertools.islice(candidates, depth):
         without_cells = replace(run, cells=())  # or every run would stay in memory
-        # A result that its night could not confirm says nothing.
-        flukes = {change.id for change in run.changes if change.confirmed is False}
+        flukes = run.flukes
         for result in run.cells:
             cell_id = result.id
             if cell_id in ids and result.says_something and cell_id not in flukes:

@@ -18,7 +18,7 @@ from harness.system import machine
 
 def judge_failure(cell: Cell, fault: Exception) -> CellResult | None:
     """The result of a cell whose failed install shows the symptom. None for any other fault."""
-    if not isinstance(fault, Unbuildable) or fault.transient:
+    if not cell.case.tests_install or not isinstance(fault, Unbuildable) or fault.transient:
         return None
     output = without_terminal_codes(redact(f"{fault}\n{fault.detail}"))
     if NO_NETWORK.search(output):  # a build has none, which is the sandbox's doing

@@ -24,6 +24,7 @@ from harness.model.case import Case, Cell
 from harness.model.lock import Resolution, digest
 from harness.model.result import Attempt, CellResult, Verdict
 from harness.model.symptom import Symptom, learn
+from harness.model.verdict import TOLERATED_ERRORS
 from harness.system.once import Once
 from harness.workspace.runs import Runs
 
@@ -35,7 +36,6 @@ QUICK_ATTEMPTS = 6
 _SLOW_ATTEMPTS = 2
 _RATE_ATTEMPTS = 20
 _MOST_ERRORS_IN_A_ROW = 3
-_MOST_ERRORS = 0.25  # the share of a passing cell's attempts that may end in another way
 _FAILING = ("fail", "flaky")
 
 
@@ -140,7 +140,7 @@ def _recent_results(runs: Runs | None) -> dict[str, CellResult]:
     if not runs:
         return results
     for _, run in itertools.islice(runs.newest_first(), RECENT_RUNS):
-        flukes = {change.id for change in run.changes if change.confirmed is False}
+        flukes = run.flukes
         for result in run.cells:
             if result.key and _is_reusable(result) and result.id not in flukes:
                 results.setdefault(result.key, result)
@@ -240,7 +240,7 @@ class Trials:
             if result.verdict in _FAILING or clean >= needed or is_hopeless:
                 break
         # The last result speaks only of its own attempts, so all are weighed here.
-        has_many_errors = outcomes["error"] > _MOST_ERRORS * outcomes.total()
+        has_many_errors = outcomes["error"] > TOLERATED_ERRORS * outcomes.total()
         if result.verdict == "pass" and (has_many_errors or clean < needed):
             too_few = Inconclusive(f"only {clean} of {outcomes.total()} attempts were clean")
             return Trial(cell, resolution, result, too_few)
@@ -302,8 +302,7 @@ class Trials:
         return failing
 
     def _learn_from(self, result: CellResult) -> None:
-        failure = next(attempt for attempt in result.attempts if attempt.outcome == "fail")
-        self.learnt = _symptom_of(failure)
+        self.learnt = _symptom_of(result.first_failure)
         why = "the case has no symptom, so this one is learnt from the failing cell"
         self.note(f"{why}: {self.learnt}")
 

@@ -15,9 +15,11 @@ from harness.intake.proposing.base import Base
 from harness.intake.proposing.experiment import Experiment
 from harness.intake.reading import Reading
 from harness.model.axis import Axis
+from harness.model.case import DEFAULT_SCRIPT
 from harness.model.source import parse, unbound
 from harness.model.symptom import Symptom
 from harness.model.wants import as_version
+from harness.workspace.cases import CASE_FILE
 
 HANG_SECONDS = 60
 
@@ -33,11 +35,11 @@ def case_files(reading: Reading, choice: Choice) -> dict[str, str]:
     experiment = choice.candidate.experiment
     files = dict(experiment.files)
     if experiment.script:
-        files["repro.py" if parse(experiment.code) else "script.txt"] = experiment.code
+        files[DEFAULT_SCRIPT if parse(experiment.code) else "script.txt"] = experiment.code
     if workaround := _workaround(reading, experiment):
         files[_WORKAROUND] = workaround
     lines = _case_lines(reading, choice, has_workaround=_WORKAROUND in files)
-    return {"case.yaml": "\n".join(lines) + "\n", **files}
+    return {CASE_FILE: "\n".join(lines) + "\n", **files}
 
 
 def keys_of(symptom: Symptom) -> dict[str, object]:

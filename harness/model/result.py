@@ -173,6 +173,11 @@ class CellResult(PlannedCell, frozen=True):
     timing: Timing | None = None
 
     @property
+    def first_failure(self) -> Attempt:
+        """Of a cell that is known to have shown its symptom."""
+        return next(attempt for attempt in self.attempts if attempt.outcome == "fail")
+
+    @property
     def says_something(self) -> bool:
         """Whether it is a fact about the cell, and not about this machine or its network."""
         return self.verdict != "skipped" and not self.transient
@@ -251,6 +256,11 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def surprises(self) -> tuple[CellResult, ...]:
         return tuple(cell for cell in self.cells if cell.surprise)
+
+    @property
+    def flukes(self) -> set[str]:
+        """The ids of the cells whose change its night could not confirm. They say nothing."""
+        return {change.id for change in self.changes if change.confirmed is False}
 
     @property
     def exit_code(self) -> int:

@@ -14,7 +14,7 @@ from harness.model.text import one_line, without_terminal_codes
 
 Tidy = Callable[[str], str]  # shortens the text of an exception
 # A cell passes in spite of one attempt that is an error, or of up to this share of them.
-_TOLERATED_ERRORS = 1 / 4
+TOLERATED_ERRORS = 1 / 4
 
 
 def judge(
@@ -58,7 +58,7 @@ def verdict_of(attempts: Sequence[Attempt]) -> Verdict:
     outcomes = Counter(attempt.outcome for attempt in attempts)
     if outcomes["fail"]:
         return "flaky" if outcomes["pass"] else "fail"
-    tolerated = max(1, _TOLERATED_ERRORS * len(attempts))
+    tolerated = max(1, TOLERATED_ERRORS * len(attempts))
     if outcomes["pass"] and outcomes["error"] <= tolerated:
         return "pass"
     return "error"

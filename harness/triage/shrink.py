@@ -19,7 +19,7 @@ from harness.model.axis import Axis, package_key, packages_of
 from harness.model.case import Case, Cell
 from harness.model.findings import Shrunk
 from harness.model.lock import Resolution
-from harness.model.result import Attempt, CellResult
+from harness.model.result import CellResult
 from harness.model.stacks import calls_of
 from harness.model.symptom import learn
 from harness.triage.cutting import Source
@@ -87,13 +87,9 @@ def _script_of(cell: Cell) -> tuple[str, str]:
     return name, text
 
 
-def _first_failure(result: CellResult) -> Attempt:
-    return next(attempt for attempt in result.attempts if attempt.outcome == "fail")
-
-
 def _is_a_packages_doing(failing: Trial) -> bool:
     """False where the script itself calls a result wrong: by an assertion, a print or its exit."""
-    failure = _first_failure(failing.result)
+    failure = failing.result.first_failure
     if failure.signal or failure.status:
         return True
     if not all(symptom.is_raised for symptom in failing.cell.case.symptoms):
@@ -108,7 +104,7 @@ def _lines_in_traceback(result: CellResult, name: str, text: str) -> list[str]:
     frame = rf'File "(?:[^"]*[/\\]work[/\\])?{re.escape(name)}", line (\d+)'
     lines = dict(enumerate(text.splitlines(), start=1))
     found = []
-    for number in map(int, re.findall(frame, _first_failure(result).stack or "")):
+    for number in map(int, re.findall(frame, result.first_failure.stack or "")):
         if number in lines:
             code, _, _ = lines[number].partition("  #")
             found.append(code.strip())
@@ -228,8 +224,8 @@ class _Shrink:
 
     def _fails_alike(self, trial: Trial) -> bool:
         """A symptom such as `exception: ValueError` also fits the misuse that a cut can make."""
-        original = learn(_first_failure(self._failing.result))
-        return not original.exception or original.matches(_first_failure(trial.result), seen=())
+        original = learn(self._failing.result.first_failure)
+        return not original.exception or original.matches(trial.result.first_failure, seen=())
 
     def _cut(self, source: Source, dropped: Collection[int]) -> str | None:
         return source.cut_carefully(dropped) if self._is_careful else source.cut(dropped)

@@ -16,6 +16,7 @@ from harness.intake.blocks.block import Block, Kind, Label, Step
 from harness.intake.blocks.shell import words_of
 from harness.intake.proposing.experiment import Experiment
 from harness.intake.reading import Reading
+from harness.model.case import DEFAULT_SCRIPT
 from harness.model.pythons import is_python_program
 from harness.model.source import parse
 
@@ -86,7 +87,7 @@ def as_it_was_run(experiment: Experiment, reading: Reading) -> Iterator[Experime
             continue
         arguments = command.words[2:]
         if (command.env or arguments) and all(map(is_plain, arguments)):
-            words = ("python", "repro.py", *arguments) if arguments else ()
+            words = ("python", DEFAULT_SCRIPT, *arguments) if arguments else ()
             way = replace(experiment, env=command.env, command=words)
             ways.append(way.repaired(f"ran it as the command at line {command.step.line} does"))
     yield from ways[:_MOST_WAYS]

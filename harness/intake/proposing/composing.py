@@ -15,6 +15,7 @@ from harness.intake.needs import STANDARD, files_read, modules_in
 from harness.intake.proposing.experiment import Experiment
 from harness.intake.proposing.honesty import why_staged
 from harness.intake.reading import Reading
+from harness.model.case import DEFAULT_SCRIPT
 from harness.model.idle import uncalled
 from harness.model.source import free_names, statements, unbound
 from harness.model.symptom import SEARCH_SECONDS
@@ -120,7 +121,7 @@ class Composer:
         if name is None or experiment.command:
             return experiment
         if "test" in name.lower():
-            command = ("python", "-m", "pytest", "repro.py")
+            command = ("python", "-m", "pytest", DEFAULT_SCRIPT)
             tested = replace(experiment, command=command, packages=(*experiment.packages, "pytest"))
             return tested.repaired("ran its tests with pytest")
         script = replace(experiment.script, body=f"{experiment.script.body}\n{name}()\n")

@@ -24,7 +24,7 @@ _WAITS = re.compile(r"\b(?:sleep|input|show|wait|acquire)\(|^\s*(?:while (?:True
 def why_it_does_not_count(experiment: Experiment, trial: Trial, reading: Reading) -> str | None:
     symptom = experiment.symptom
     assert symptom
-    attempt = next(one for one in trial.result.attempts if one.outcome == "fail")
+    attempt = trial.result.first_failure
     calls = calls_of(attempt)
     if experiment.script is None:
         if symptom.exception and calls and any(map(calls[0].is_in, experiment.files)):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
 
+from harness.engine.planning import one_cell
 from harness.engine.trials import OutOfRuns, Trial, Trials
 from harness.intake.candidate import Candidate, Choice, Tried
 from harness.intake.drafting import case_files
@@ -17,7 +18,6 @@ from harness.intake.proposing.experiment import Experiment
 from harness.intake.proposing.honesty import why_staged
 from harness.intake.trying.counting import why_it_does_not_count
 from harness.intake.trying.repairs import Repairer
-from harness.model.expand import lay_over, name_axes
 from harness.model.text import one_line
 from harness.system import machine
 from harness.workspace.cases import CASE_FILE, read_case
@@ -180,9 +180,7 @@ class Search:
             for filename, text in case_files(self._reading, limited).items():
                 (folder / filename).write_text(text, "utf-8")
             case = read_case(folder / CASE_FILE, self._name)
-            named = name_axes(case, {key: (value,) for key, value in axes.items()})
-            own = {key: value for key, (value,) in named.items()}
-            return self._trials.attempt(lay_over(case, own, engine.world))
+            return self._trials.attempt(one_cell(case, engine.world, list(axes.items())))
 
     def _settle(self, candidate: Candidate, trial: Trial) -> None:
         """Each step is kept as soon as it is made, since the time may run out at the next."""
