@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from harness.engine.judging import Judged, judge_attempt
@@ -11,7 +11,7 @@ from harness.envs.backend import Installation
 from harness.model.axis import variables_of
 from harness.model.case import Cell
 from harness.model.result import Gpu, Timing
-from harness.runners.base import Mode, Runner
+from harness.runners.base import Mode, Runner, at_once
 from harness.runners.observe import Observation, observe
 from harness.runners.staging import Stage
 
@@ -50,8 +50,8 @@ class Attempts:
             program = self.runner.spell(job.inside / "regional_check.py")
             return observe(self.runner, replace(job, command=("python", program, *arguments))).log
 
-    def make(self) -> Judged:
-        judged = self._judged(self.mode)
+    def make(self, await_turn: Callable[[], None] = at_once) -> Judged:
+        judged = self._judged(self.mode, await_turn)
         if not self.mode.console and self._met_the_code_page(judged):
             self.mode = Mode(console=True)
             self.notes.append(_ON_A_CONSOLE)
@@ -61,14 +61,15 @@ class Attempts:
     def under_debugger(self) -> Observation:
         return self._observed(replace(self.mode, debugger=True))
 
-    def _judged(self, mode: Mode) -> Judged:
-        return judge_attempt(self.cell, self._observed(mode), sandboxed=self.runner.sandboxed)
+    def _judged(self, mode: Mode, await_turn: Callable[[], None] = at_once) -> Judged:
+        seen = self._observed(mode, await_turn)
+        return judge_attempt(self.cell, seen, sandboxed=self.runner.sandboxed)
 
-    def _observed(self, mode: Mode) -> Observation:
+    def _observed(self, mode: Mode, await_turn: Callable[[], None] = at_once) -> Observation:
         bytecode = self.installation.bytecode
         bytecode.compile_expected()
         with self.stage.job(self.cell, self.installation.env, self.commit, self.gpu) as job:
-            seen = observe(self.runner, replace(job, mode=mode))
+            seen = observe(self.runner, replace(job, mode=mode, await_turn=await_turn))
         bytecode.compile_imported(seen.modules | seen.preloaded)
         return seen
 

@@ -20,8 +20,10 @@ _BUILDS_AHEAD = 2
 
 def run_here(engine: Engine, work: Work) -> None:
     pools = engine.cancellation.child()
+    # A spare thread sets the next attempt up. Under a budget, that one could start too late.
+    spare = 1 if work.deadline is None else 0
     with (
-        pools.threads(engine.jobs) as runners,
+        pools.threads(engine.jobs + spare) as runners,
         pools.threads(engine.jobs + _BUILDS_AHEAD) as builders,
     ):
         batch = _Batch(engine, work, runners)

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 from filelock import FileLock
 from msgspec.structs import replace
@@ -199,11 +200,15 @@ class Engine:
             return self._time(attempts, cell.case.slower, resolution)
 
         judged = []
-        with self.slots.take(cell.case.name):
+        with self.slots.take_late(cell.case.name) as take_slot:
+
+            def await_turn(step: str) -> None:
+                take_slot()
+                self.tell(Doing(cell, step))
+
             attempts.check_settings()
             for step in _attempt_names(self.repeats(cell)):
-                self.tell(Doing(cell, step))
-                judged.append(attempts.make())
+                judged.append(attempts.make(partial(await_turn, step)))
                 self.slots.expect(cell.case.name, judged[-1].attempt.peak_memory_mb)
             if debug_crash:
                 self._add_native_stack(judged, attempts)

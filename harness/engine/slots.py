@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 
 import psutil
 
@@ -22,6 +23,7 @@ class Slots:
         self._taken_mb: list[int] = []  # what each running attempt is expected to need
         self._peaks_mb: dict[str, int] = {}
         self._changed = threading.Condition()
+        self._places_in_line = threading.Semaphore(count)
         self._claims_on_all = 0  # waiting or granted
         self._all_are_taken = False
 
@@ -43,6 +45,24 @@ class Slots:
             with self._changed:
                 self._taken_mb.remove(need)
                 self._changed.notify_all()
+
+    @contextmanager
+    def take_late(self, case: str) -> Iterator[Callable[[], None]]:
+        """Gives a function whose first call takes a slot, which is then held to the block's end.
+
+        Each slot has one place in line, so that with one slot the cells keep their order.
+        """
+        with ExitStack() as held, ExitStack() as in_line:
+            while not self._places_in_line.acquire(timeout=0.2):
+                cancellation.check()
+            in_line.callback(self._places_in_line.release)
+
+            @cache
+            def take_slot() -> None:
+                held.enter_context(self.take(case))
+                in_line.close()
+
+            yield take_slot
 
     @contextmanager
     def take_all(self) -> Iterator[None]:

@@ -4,7 +4,7 @@ Usage: warden.py FOLDER NAME
 
 FOLDER/NAME.job holds the command and its variables; the status goes to FOLDER/NAME.end.
 A byte on stdin asks for the Python stack and ends the tree. So does the end of stdin, which means
-the harness is gone.
+the harness is gone. A job that "waits" begins only with the byte `b`.
 
 A parent is needed because a sandbox and a container blur the status: a signal looks like an exit
 code.
@@ -178,6 +178,8 @@ def run(job):
 if __name__ == "__main__":
     with open(PLACE + ".job", "rb") as source:
         todo = marshal.load(source)
+    if todo["waits"] and os.read(0, 1) != b"b":
+        os._exit(0)
     report("", ".began")
     run(todo)
     os._exit(0)

@@ -20,6 +20,10 @@ Sink = Callable[[bytes], None]
 Say = Callable[[str], None]  # tells the user of slow work, such as pulling an image
 
 
+def at_once() -> None:
+    """The `await_turn` of a job that waits for no other."""
+
+
 @dataclass(frozen=True)
 class Mode:
     """How an attempt departs from the plain one."""
@@ -59,6 +63,9 @@ class Job:
     gpu: Gpu | None = None
     terminal: bool = False  # whether it takes over the user's stdin and stdout
     mode: Mode = Mode()
+    # Returns once a core is free. A runner calls it as late as it can, so that it sets this
+    # attempt up while another one runs.
+    await_turn: Callable[[], None] = at_once
 
 
 @dataclass(frozen=True)

@@ -96,9 +96,8 @@ class Local:
 
     def start(self, job: Job, output: Sink) -> Child:
         if self.sandboxed:
-            view = launch.View(launch.PRIVATE, launch.PRIVATE_TMP)
-            command = [*sandbox_words(job), *self._warden(job, view)]
-            return Child(job, command, WARDEN_VARIABLES, output)
+            return self._start_in_sandbox(job, output)
+        job.await_turn()
         launch.copy_files(job)
         if job.env.is_windows:
             return self._start_on_windows(job, output)
@@ -109,7 +108,17 @@ class Local:
         link = _short_link_to(tmp)
         return _ChildWithLink(job, self._warden(job, launch.View(job.folder, link)), output, link)
 
-    def _warden(self, job: Job, view: launch.View) -> list[str]:
+    def _start_in_sandbox(self, job: Job, output: Sink) -> Child:
+        """The sandbox and its warden take longer to start than a short script, so they go ahead."""
+        view = launch.View(launch.PRIVATE, launch.PRIVATE_TMP)
+        waits = not job.terminal and not job.mode.debugger  # there, stdin is not the harness's
+        command = [*sandbox_words(job), *self._warden(job, view, waits=waits)]
+        child = Child(job, command, WARDEN_VARIABLES, output)
+        if waits:
+            child.begin_after(job.await_turn)
+        return child
+
+    def _warden(self, job: Job, view: launch.View, *, waits: bool = False) -> list[str]:
         command = warden.unix_warden(
             job,
             view,
@@ -117,6 +126,7 @@ class Local:
             launch.command(job, view),
             launch.variables(job, view, launch.SYSTEM_PATH, isolated=self.sandboxed),
             reap=not self.sandboxed,
+            waits=waits,
         )
         if job.mode.debugger:
             return gdb.under_gdb(job, command)

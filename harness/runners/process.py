@@ -7,7 +7,7 @@ import re
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO
 
@@ -100,6 +100,21 @@ class Child:
         self._process.wait()
         self._ended.set()
 
+    def begin_after(self, await_turn: Callable[[], None]) -> None:
+        """For a warden that waits."""
+        try:
+            await_turn()
+        except BaseException:
+            self.stop(dump=False)
+            self.finish()
+            raise
+        self._send(warden.BEGIN)
+
+    def _send(self, order: bytes) -> None:
+        assert self._process.stdin
+        with suppress(OSError, ValueError):  # it has ended, and its status will say how
+            self._process.stdin.write(order)
+
     def wait(self, seconds: float | None) -> bool:
         return self._ended.wait(seconds)
 
@@ -108,8 +123,7 @@ class Child:
 
     def stop(self, *, dump: bool) -> None:
         if self._process.stdin:
-            with suppress(OSError, ValueError):
-                self._process.stdin.write(warden.DUMP_AND_KILL if dump else warden.KILL)
+            self._send(warden.DUMP_AND_KILL if dump else warden.KILL)
             self.wait(_STOP_SECONDS)
         if not self.wait(0):
             kill_tree(self._process.pid)

@@ -14,7 +14,8 @@ from harness.system.files import read_inside
 from harness.system.tools import log_command
 
 SCRIPT = "script"  # the name of the warden that starts the script itself
-# One byte on a warden's stdin ends the attempt.
+# One byte on a warden's stdin begins or ends the attempt.
+BEGIN = b"b"
 DUMP_AND_KILL = b"s"
 KILL = b"k"
 # The command lines of processes that are not the script's: the sandbox's, ours, and Windows' own.
@@ -41,12 +42,14 @@ def unix_warden(
     variables: Mapping[str, str],
     *,
     reap: bool = False,
+    waits: bool = False,
     merge_output: bool = True,
     name: str = SCRIPT,
 ) -> list[str]:
     """Writes the orders, and gives the command that starts the warden.
 
-    `reap` makes it hunt down orphans, where no sandbox or container ends them.
+    `reap` makes it hunt down orphans, where no sandbox or container ends them. One that `waits`
+    starts the command only on `BEGIN`.
     """
     log_command(command, "in the attempt: ")
     orders = {
@@ -54,6 +57,7 @@ def unix_warden(
         "env": dict(variables),
         "terminal": job.terminal,
         "reap": reap,
+        "waits": waits,
         "merge": merge_output and not job.terminal,
         "copy_stdout": name == SCRIPT and _copies_stdout(job),
     }

@@ -43,3 +43,13 @@ def test_the_longest_cells_start_first(repro):
     assert short < long
     short, long = start_times()
     assert long <= short
+
+
+def test_one_job_runs_one_script_at_a_time_and_in_order(repro):
+    script = "import time\nprint(time.time())\ntime.sleep(0.1)\nprint(time.time())"
+    repro.case(script, matrix=[{"env": {"N": list("12345678")}}])
+
+    logs = [repro.log(cell) for cell in repro.run("-j", "1").cells]
+
+    times = [float(word) for log in logs for word in log.split()]
+    assert times == sorted(times)

@@ -79,6 +79,7 @@ class Docker:
         return in_container(path)
 
     def start(self, job: Job, output: Sink) -> Running:
+        job.await_turn()
         return self._daemon.start(job, self._image(job.cell), output)
 
     def missing_debugger(self) -> str | None:

@@ -130,6 +130,7 @@ class Wine:
             merge_output=False,
             name="wine",
         )
+        job.await_turn()
         if not self.sandboxed:
             launch.copy_files(job)
             return UnderWine(job, outer, output)
