@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import difflib
 from collections.abc import Iterable
 
@@ -33,6 +34,12 @@ class Unbuildable(HarnessError):
         super().__init__(reason)
         self.transient = transient  # a network or disk fault, and so no fact about the cell
         self.detail = detail
+
+    def with_reason(self, reason: str) -> Unbuildable:
+        """A copy, since cells share a remembered error."""
+        other = copy.copy(self)
+        other.args = (reason,)
+        return other
 
 
 class WrongHash(Unbuildable):

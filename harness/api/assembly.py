@@ -12,7 +12,7 @@ from harness.engine.admission import Admission
 from harness.engine.core import Engine
 from harness.engine.events import Listener, ignore
 from harness.engine.options import EngineOptions
-from harness.envs.backend import Backend
+from harness.envs.conda.backend import CondaBackend
 from harness.envs.environment import Python
 from harness.envs.pypi import backend as pypi
 from harness.envs.pypi.index import Index
@@ -87,8 +87,8 @@ class Assembly:
         return repositories.Repositories(self.store)
 
     @cached_property
-    def backend(self) -> Backend:
-        return pypi.PypiBackend(
+    def backend(self) -> CondaBackend:
+        return CondaBackend(
             self.store,
             self.http,
             self.repositories,

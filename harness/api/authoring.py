@@ -91,7 +91,7 @@ def schema(kind: Literal["case", "matrix"] = "case") -> dict[str, Any]:
 def export(
     case: Word,
     *axes: str,
-    format: Literal["script", "requirements", "dockerfile"] = "script",
+    format: Literal["script", "requirements", "dockerfile", "pylock", "conda"] = "script",
     sandbox: bool = True,
     root: Root = None,
     listener: Listener = ignore,

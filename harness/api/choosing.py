@@ -15,6 +15,7 @@ from harness.engine import planning
 from harness.engine.options import EngineOptions
 from harness.engine.replay import Plan, replay
 from harness.errors import BadInput
+from harness.model.axis import Axis
 from harness.model.case import Case, Cell
 from harness.model.expand import World
 from harness.system import machine
@@ -108,9 +109,9 @@ def _brief_engine() -> AbstractContextManager[Engine]:
     return open_engine(EngineOptions(), root=None)
 
 
-def _releases(case: Case, name: str) -> Sequence[Version]:
+def _releases(case: Case, package: Axis) -> Sequence[Version]:
     with _brief_engine() as engine:
-        return engine.world.releases(case, name)
+        return engine.world.releases(case, package)
 
 
 def _newest_python() -> str:

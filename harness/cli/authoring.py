@@ -105,7 +105,7 @@ def schema(kind: Literal["case", "matrix"]) -> None:
 @options.case_argument
 @click.option(
     "--format",
-    type=click.Choice(["script", "requirements", "dockerfile"]),
+    type=click.Choice(["script", "requirements", "dockerfile", "pylock", "conda"]),
     default="script",
     show_default=True,
 )

@@ -47,6 +47,12 @@ known: [
 # conda packages that hold no Python code, and yet are PyPI's package of the same name.
 native: [mkl, intel-openmp, tbb]
 
+# Anaconda's NumPy is tied to its BLAS library. conda-forge's takes whichever `libblas` names.
+conda_variants:
+  mkl: {libblas: "*=*mkl"}
+  openblas: {libblas: "*=*openblas"}
+  libopenblas: {libblas: "*=*openblas"}
+
 # What starts or watches a script, and is no part of it.
 tools: [
   debugpy, pydevd, ipython, ipykernel, jupyter-client, jupyter-core, nbclient, traitlets, tornado, pluggy, pytest, pip,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -13,9 +14,11 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from harness.engine import installs, judging, native_stack, timing
+from harness.engine.activation import activated
 from harness.engine.admission import Admission, cuda_of
 from harness.engine.attempts import Attempts, Evidence
 from harness.engine.events import Doing, Listener, slow_steps
+from harness.engine.gil import notes_on_the_gil
 from harness.engine.judging import Judged
 from harness.engine.options import EngineOptions
 from harness.engine.slots import Slots
@@ -81,8 +84,8 @@ class Engine:
         self.cancellation.cancel()
         self.store.close()
 
-    def _releases(self, case: Case, name: str) -> list[Version]:
-        releases = self.backend.releases(case, Axis.for_package(name), on_outage=log.warning)
+    def _releases(self, case: Case, package: Axis) -> list[Version]:
+        releases = self.backend.releases(case, package, on_outage=log.warning)
         return [release.version for release in releases if release.is_stable]
 
     def _newest_python(self) -> str:
@@ -136,11 +139,12 @@ class Engine:
     def install(self, cell: Cell, lock: Lock) -> Iterator[Installation]:
         say = slow_steps(self.tell, cell)
         self.stage.fetch_files(cell, say)
-        spell = self.admission.runner(cell).spell
+        runner = self.admission.runner(cell)
         with self.backend.install(
-            lock, cell.case, spell=spell, on_build=lambda: say("installing")
+            lock, cell.case, spell=runner.spell, on_build=lambda: say("installing")
         ) as installation:
-            yield installation
+            env = activated(installation.env, cell, runner, self.stage, self.store)
+            yield dataclasses.replace(installation, env=env)
 
     def borrow_gpu(self, cell: Cell, lock: Lock) -> AbstractContextManager[Gpu | None]:
         if cuda := cuda_of(cell):
@@ -178,6 +182,7 @@ class Engine:
             gpu = replace(gpu, cuda_runtime=observations[-1].cuda_runtime)
         modules = set[str]().union(*(seen.modules for seen in observations))
         notes = [*resolution.notes, *installation.notes, *attempts.notes, *result.notes]
+        notes += notes_on_the_gil(observations, installation.env)
         result = replace(
             self._with_setting(result, cell, resolution),
             reason=evidence.reason or result.reason,
@@ -255,7 +260,8 @@ class Engine:
             result,
             lock=lock.id,
             python=lock.interpreter.version,
-            installed=lock.versions,
+            installed={file.name: file.version for file in lock.conda} | lock.versions,
+            conda={file.name: file.label for file in lock.conda},
             sources={file.name: file.label for file in lock.files if file.source},
             as_of=resolution.as_of,
             forced=resolution.forced,

@@ -12,7 +12,7 @@ from harness.model.case import Block, Case, Cell, Matrix
 from harness.model.expand import Choices, World, expand
 from harness.model.selector import Selector, clean_test
 from harness.workspace.arguments import parse_axes, split_words
-from harness.workspace.cases import check_local, check_script
+from harness.workspace.cases import check_local, check_script, with_requirements
 from harness.workspace.root import Workspace
 
 # Axes as they were typed on a command line: [("numpy", "1.19,1.20")].
@@ -42,9 +42,7 @@ def plan(
 
     cells: list[Cell] = []
     for case in cases:
-        for choices in (*matrix_choices, overrides):
-            _check_values(case, choices)
-        cells += expand(case, world, matrix, overrides)
+        cells += expand(_prepared(case, *matrix_choices, overrides), world, matrix, overrides)
     if not cells:
         raise BadInput("`exclude` leaves no cell to run. Loosen it, or choose other axes.")
     return cells
@@ -65,8 +63,7 @@ def plan_night(
     for case in choose_cases(workspace, asked.cases, tags):
         if not case.nightly:
             continue
-        for block in extra.blocks:
-            _check_values(case, block.axes)
+        case = _prepared(case, *(block.axes for block in extra.blocks))
         extra_for_case = replace(extra, exclude=extra.exclude + case.matrix.exclude)
         for cell in expand(case, world) + expand(case, world, extra_for_case):
             cells.setdefault(cell.id, cell)
@@ -102,8 +99,14 @@ def has_any_tag(case: Case, tags: Sequence[str]) -> bool:
     return not tags or any(tag in case.tags for tag in tags)
 
 
+def _prepared(case: Case, *many: Choices) -> Case:
+    """For values from a matrix file or a command line. A case's own are checked on reading."""
+    for choices in many:
+        _check_values(case, choices)
+    return with_requirements(case, many)
+
+
 def _check_values(case: Case, choices: Choices) -> None:
-    """Checks values from a matrix file or a command line. A case's own are checked on reading."""
     has_checkout = "checkout" in case.base or "checkout" in choices
     knows_all_scripts = not case.draft and not has_checkout
     for key, values in choices.items():
@@ -125,7 +128,7 @@ def keep_only(cells: list[Cell], only: Sequence[str]) -> list[Cell]:
         wrong = words.cases[0] if words.cases else "matrix="
         raise BadInput(f"--only takes AXIS=VALUE, not '{wrong}'.")
     selector = Selector(parse_axes(words.axes, _packages_named(cells), clean_test))
-    kept = [cell for cell in cells if selector.matches(cell.axes, cell.case.subject)]
+    kept = [cell for cell in cells if selector.matches(cell.axes, cell.case.subject_key)]
     if not kept:
         raise BadInput(f"no cell matches --only {' '.join(only)}. `repro plan` lists the cells.")
     return kept
@@ -150,8 +153,7 @@ def case_and_axes(workspace: Workspace, words: Sequence[str]) -> tuple[Case, Pai
 def one_cell(case: Case, world: World, pairs: Pairs) -> Cell:
     """The base, with these axes laid over it."""
     overrides = parse_axes(pairs, case.packages)
-    _check_values(case, overrides)
-    cells = expand(case, world, Matrix((Block(overrides),)))
+    cells = expand(_prepared(case, overrides), world, Matrix((Block(overrides),)))
     if len(cells) != 1:
         problem = f"these axes give {len(cells)} cells, and this command takes one"
         raise BadInput(f"{problem}. Give each axis one value.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from packaging.version import Version
@@ -13,7 +13,7 @@ from harness.envs.bytecode.linking import Bytecode
 from harness.envs.environment import Environment, Python, SpellPath
 from harness.model.axis import Axis
 from harness.model.case import Case, Cell
-from harness.model.lock import Interpreter, Lock, LockedFile, Resolution, Target
+from harness.model.lock import CondaFile, Interpreter, Lock, LockedFile, Resolution, Target
 from harness.store.pruning import ToolCaches
 
 
@@ -22,7 +22,7 @@ class Variation:
     """How a search departs from a cell as it is typed. Packages are named by their axis keys."""
 
     # Exactly these files or versions, in place of the cell's packages and the day's.
-    held: Mapping[str, LockedFile | str] | None = None
+    held: Mapping[str, LockedFile | CondaFile | str] | None = None
     # Versions for whatever the held packages need beyond each other.
     spare: Mapping[str, str] = field(default_factory=dict)
     # The axis under test. Other packages move only as far as it makes them.
@@ -36,6 +36,9 @@ class Variation:
     as_of: str | None = None
     interpreter: Interpreter | None = None
 
+    def on(self, interpreter: Interpreter) -> Variation:
+        return replace(self, interpreter=interpreter)
+
 
 AS_TYPED = Variation()
 
@@ -45,6 +48,7 @@ class Release:
     version: Version
     day: str | None  # of its first upload
     is_yanked: bool = False
+    build: str = ""  # `VERSION=BUILD`, where a conda package's builds are listed one by one
 
     @property
     def is_stable(self) -> bool:
@@ -84,11 +88,12 @@ class Backend(ToolCaches, Protocol):
     ) -> list[Release]:
         """A package's releases, oldest first.
 
-        With `fitting`, only those that could take its place in that lock. With `on_outage`, an
+        With `fitting`, only those that could take its place in that lock, and of a conda package
+        each build. With `on_outage`, an
         index that is out of reach gives the releases that were last seen, and a warning there.
         """
 
-    def address(self, case: Case, file: LockedFile) -> str:
+    def address(self, case: Case, file: LockedFile | CondaFile) -> str:
         """Where a locked file can be downloaded today."""
 
     def python_minors(self, target: Target) -> list[str]:

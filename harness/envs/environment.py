@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath
 
 from packaging.utils import canonicalize_name
 
-from harness.envs.record import Module, Record, read_record
-from harness.model.lock import Interpreter, Lock, LockedFile
+from harness.envs.conda_record import CondaPath, read_paths
+from harness.envs.record import MODULE_ENDINGS, Module, Record, module_of, read_record
+from harness.model.axis import conda_key
+from harness.model.lock import CondaFile, Interpreter, Lock, LockedFile
 from harness.system import machine
 from harness.system.once import Once
 
@@ -38,6 +40,7 @@ class Environment:
     host_python: Python  # runs on this machine, and has the same minor version
     spell: SpellPath
     records: Once[Record]  # shared between environments, so that each wheel's is read once
+    activation: Mapping[str, str] = field(default_factory=dict)  # what conda's scripts set
 
     @property
     def is_windows(self) -> bool:
@@ -57,7 +60,7 @@ class Environment:
     @property
     def program(self) -> Path:
         if self.is_windows:
-            return self.scripts / "python.exe"
+            return self.python.program if self.lock.conda else self.scripts / "python.exe"
         return self.scripts / "python"
 
     @cached_property
@@ -84,8 +87,28 @@ class Environment:
         )
 
     @cached_property
+    def conda_paths(self) -> dict[CondaFile, list[CondaPath]]:
+        return {
+            file: read_paths(self.path, file, is_windows=self.is_windows)
+            for file in self.lock.conda
+        }
+
+    @property
+    def needs_activation(self) -> bool:
+        """Whether any of its conda packages sets a variable."""
+        return any(self.path.glob("etc/conda/activate.d/*")) or any(
+            self.path.glob("etc/conda/env_vars.d/*")
+        )
+
+    @cached_property
     def modules(self) -> dict[str, Module]:
         found: dict[str, Module] = {}
+        site = self.site.relative_to(self.path).as_posix() + "/"
+        for package, paths in self.conda_paths.items():
+            for entry in paths:
+                if entry.path.startswith(site) and entry.path.endswith(MODULE_ENDINGS):
+                    path = entry.path.removeprefix(site)
+                    found[module_of(path)] = Module(conda_key(package.name), path)
         for file in self.lock.files:
             found |= self.record(file).modules
         return found
@@ -105,7 +128,7 @@ class Environment:
         return [file for file in self.lock.files if path in self.record(file).hashes]
 
     def owners(self, modules: Iterable[str]) -> tuple[str, ...]:
-        """The packages that these modules come from."""
+        """The packages that these modules come from. A conda package is `conda.NAME`."""
         packages = {self.modules[name].package for name in modules if name in self.modules}
         return tuple(sorted(packages))
 
@@ -116,6 +139,11 @@ class Environment:
         for file in self.lock.files:
             if wanted in map(str.lower, self.record(file).hashes):
                 return file.name
+        _, _, inside = path.partition(f"/{self.path.name}/")
+        wanted = posixpath.normpath(inside).lower()
+        for package, paths in self.conda_paths.items():
+            if package.name != "python" and any(one.path.lower() == wanted for one in paths):
+                return conda_key(package.name)
         return None
 
     def without_paths(self, text: str) -> str:

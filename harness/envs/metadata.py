@@ -6,6 +6,7 @@ import email.message
 import email.parser
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
@@ -13,39 +14,43 @@ from packaging.utils import canonicalize_name
 
 from harness.envs.environment import Environment
 from harness.envs.record import MODULE_ENDINGS
+from harness.model.lock import CondaFile
+from harness.model.markers import marker_environment
 from harness.model.wants import as_version
 
-_MARKERS = {
-    "linux": {"sys_platform": "linux", "os_name": "posix", "platform_system": "Linux"},
-    "macos": {"sys_platform": "darwin", "os_name": "posix", "platform_system": "Darwin"},
-    "windows": {
-        "sys_platform": "win32",
-        "os_name": "nt",
-        "platform_system": "Windows",
-        "platform_machine": "AMD64",
-    },
-}
 # The field with its indented lines. It can hold a thousand of them, which are slow to parse.
 _LICENCE = re.compile(r"^License:.*\n(?:[ \t].*\n)*", re.MULTILINE)
+# Lib/site-packages/numpy-2.4.2.dist-info/METADATA. An `.egg-info` is a folder, or the file itself.
+_METADATA_FILE = re.compile(
+    r"""
+    (?: Lib | lib/python[^/]+ ) /site-packages/ (?P<name> [^/-]+ ) - [^/]+
+    \. (?: dist-info/METADATA | egg-info/PKG-INFO | egg-info )
+    """,
+    re.VERBOSE,
+)
 # pytest; extra == "tests"
 _FOR_AN_EXTRA = re.compile(r"\bextra *==")
 
 
 def read_metadata(env: Environment, name: str) -> email.message.Message:
-    text = (env.dist_infos[name] / "METADATA").read_text("utf-8", "replace")
+    return parse_metadata(env.dist_infos[name] / "METADATA")
+
+
+def distributions_of(env: Environment, file: CondaFile) -> dict[str, str]:
+    """The Python distributions in a conda package, each with the path of its metadata."""
+    found = (_METADATA_FILE.fullmatch(entry.path) for entry in env.conda_paths[file])
+    return {canonicalize_name(one["name"]): one[0] for one in found if one}
+
+
+def parse_metadata(path: Path) -> email.message.Message:
+    text = path.read_text("utf-8", "replace")
     head = text.partition("\n\n")[0]
     return email.parser.HeaderParser().parsestr(_LICENCE.sub("", head))
 
 
 def requirements(env: Environment, name: str) -> Iterator[Requirement]:
     """What a package declares for this interpreter and platform, without extras."""
-    markers = {
-        "python_version": env.lock.interpreter.minor,
-        "python_full_version": env.lock.interpreter.version,
-        "platform_machine": env.lock.target.cpu,
-        "extra": "",
-        **_MARKERS[env.lock.target.platform],
-    }
+    markers = marker_environment(env.lock.interpreter.version, env.lock.target)
     for text in read_metadata(env, name).get_all("Requires-Dist") or ():
         if _FOR_AN_EXTRA.search(text) and " or " not in text:  # most are, and parsing is slow
             continue
@@ -70,7 +75,7 @@ def limits_by_package(env: Environment) -> dict[str, dict[str, SpecifierSet]]:
 def contradictions(env: Environment) -> Iterator[str]:
     """A note for each pin that was installed against another package's word."""
     versions = env.lock.versions
-    for name in sorted(env.dist_infos):
+    for name in sorted(versions):
         for needed in requirements(env, name):
             other = canonicalize_name(needed.name)
             version = as_version(versions.get(other, ""))

@@ -1,10 +1,10 @@
-"""One cell in a form that needs no harness: a script, a requirements file or a Dockerfile."""
+"""One cell in a form that needs no harness: a script, a list of packages or a Dockerfile."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from harness.export import dockerfile, requirements, script
+from harness.export import conda, dockerfile, pylock, requirements, script
 from harness.export.shared import Export
 
 __all__ = ["FORMATS", "Export"]
@@ -13,4 +13,6 @@ FORMATS: dict[str, Callable[[Export], str]] = {
     "script": script.render,
     "requirements": requirements.render,
     "dockerfile": dockerfile.render,
+    "pylock": pylock.render,
+    "conda": conda.render,
 }

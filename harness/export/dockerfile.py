@@ -13,7 +13,7 @@ from harness.errors import BadInput
 from harness.export.shared import Export
 from harness.model.case import Download
 from harness.model.lock import Interpreter
-from harness.model.pythons import is_python_program
+from harness.model.pythons import is_free_threaded, is_python_program
 from harness.model.redaction import redact
 from harness.model.regional import Locale, locales_of, time_zone_of
 from harness.model.wants import parse_git
@@ -74,6 +74,9 @@ def render(export: Export) -> str:
 
 
 def _check_exportable(export: Export) -> None:
+    export.check_without_conda()
+    if is_free_threaded(export.python):
+        raise BadInput("Python's images have no free-threaded build. Use --format script.")
     platform = export.lock.target.platform
     if platform != "linux":
         raise BadInput(

@@ -65,7 +65,7 @@ def _needed_files(export: Export, script: str, source: str) -> Iterator[str]:
     # A module beside the script hides one of that name from every package.
     modules = {name.replace("-", "_") for name in export.lock.versions} | sys.stdlib_module_names
     for name in case.contents:
-        if name in (script, CASE_FILE) or _is_package_source(export, name):
+        if name in (script, CASE_FILE, *case.requirements) or _is_package_source(export, name):
             continue
         path = PurePosixPath(name)
         is_other_script = path.suffix == ".py" and path.parent == PurePosixPath(script).parent

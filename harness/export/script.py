@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from harness.export.obstacles import obstacles, only_script, refusal
 from harness.export.shared import Export
+from harness.model.pythons import is_free_threaded, number_of
 from harness.model.regional import locales_of
 from harness.model.source import parse
 from harness.workspace.scripts import files_to_run
@@ -36,6 +37,11 @@ _CHECK_PLATFORM = """\
     if sys.platform != {platform!r}:
         sys.exit("This script reproduces its bug only on {name}.")
 """
+# `requires-python` cannot ask for such a build.
+_CHECK_FREE_THREADED = """\
+    if "free-threading" not in sys.version:
+        sys.exit("This script reproduces its bug only on a free-threaded Python.")
+"""
 # Python and the C library read many variables only as a process starts, so it starts again.
 _SET_VARIABLES = """\
     if "REPRO_EXPORT_IS_SET_UP" in os.environ:
@@ -60,6 +66,7 @@ del _set_up_as_in_the_cell
 
 
 def render(export: Export) -> str:
+    export.check_without_conda()
     source = _INSTALLED if export.cell.only_installs else _source(export)
     if preamble := _preamble(export):
         source = _with_preamble(export, source, preamble)
@@ -69,7 +76,8 @@ def render(export: Export) -> str:
     for comment in export.comments():
         # "# ///" would open or close a block of metadata.
         lines.append("# " + comment.replace("///", "/ / /"))
-    lines.append("# Run it with: uv run FILE")
+    choice = f" --python {export.python}" if is_free_threaded(export.python) else ""
+    lines.append(f"# Run it with: uv run{choice} FILE")
     lines.append(source.rstrip())
     return "\n".join(lines) + "\n"
 
@@ -100,7 +108,7 @@ def _build_constraints(export: Export) -> list[str]:
 def _metadata(export: Export) -> Iterator[str]:
     """The block of TOML that `uv run` reads. JSON's strings and lists are TOML's too."""
     yield "# /// script"
-    yield f'# requires-python = "=={export.python}.*"'
+    yield f'# requires-python = "=={number_of(export.python)}.*"'
 
     # These pins contradict another package's requirements, so uv would otherwise refuse them.
     overrides = []
@@ -143,6 +151,8 @@ def _preamble(export: Export) -> str:
     body = ""
     if platform in _PLATFORMS:
         body += _CHECK_PLATFORM.format(platform=_PLATFORMS[platform], name=platform)
+    if is_free_threaded(export.python):
+        body += _CHECK_FREE_THREADED
     if variables:
         body += _SET_VARIABLES.format(variables=variables)
         if locales_of(export.cell.axes) and "LC_ALL" not in variables:

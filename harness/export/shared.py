@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.errors import BadInput
 from harness.model.axis import variables_of
 from harness.model.case import Case, Cell
-from harness.model.lock import DEFAULT_INDEX, Lock, LockedFile, Resolution
+from harness.model.lock import DEFAULT_INDEX, CondaFile, Lock, LockedFile, Resolution
 from harness.model.text import plain
 from harness.render.words import settings
+from harness.workspace.scripts import command_of
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class Export:
     cell: Cell
     resolution: Resolution
     commit: str | None  # what the cell's `checkout` stands for
-    address: Callable[[LockedFile], str]  # the URL of a file that is not on the default index
+    address: Callable[[LockedFile | CondaFile], str]  # where a file can be downloaded
 
     @property
     def case(self) -> Case:
@@ -78,6 +81,26 @@ class Export:
         if file.index != DEFAULT_INDEX:
             return f"{file.name} @ {self.address(file)}"
         return f"{file.name}=={file.version}"
+
+    def check_without_conda(self) -> None:
+        if self.lock.conda:
+            problem = f"{self.case.name} has conda packages, which this format cannot hold"
+            raise BadInput(f"{problem}. Use --format conda.")
+
+    def notes_on_builds(self) -> Iterator[str]:
+        """Comments, for a format that cannot hold a source's build tools."""
+        for file in self.lock.files:
+            if pins := self.build_constraints(file):
+                yield f"# {file.name} is built with: {as_comment(' '.join(pins))}"
+        if self.lock.build_tools:
+            yield "# Put those in a file, and add --build-constraint FILE (pip 25.3 or later)."
+
+    def how_to_run(self) -> Iterator[str]:
+        """A comment, for a format that holds only the packages."""
+        if not self.cell.only_installs:
+            words = [f"{name}={shlex.quote(value)}" for name, value in self.variables.items()]
+            command = " ".join([*words, shlex.join(command_of(self.cell))])
+            yield f"# Then, in the case's folder: {as_comment(command)}"
 
     def build_constraints(self, file: LockedFile) -> list[str]:
         """The pins of the tools that a source is built with."""

@@ -11,8 +11,8 @@ from harness.intake.report import Fact, Report, Weight
 from harness.model.axis import package_key
 from harness.model.wants import as_version
 
-# 3.8, or 3.11.4
-_PYTHON_VERSION = re.compile(r"[23]\.\d{1,2}(\.\d{1,2})?")
+# 3.8, 3.11.4, or 3.13t
+_PYTHON_VERSION = re.compile(r"[23]\.\d{1,2}(\.\d{1,2})?t?")
 # scikit-learn
 _CANONICAL_NAME = re.compile(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?")
 # The end of PyTorch's 2.0.1+cu118, or of Paddle's 2.4.2.post117
@@ -54,7 +54,7 @@ def choose(report: Report, facts: Sequence[Fact]) -> dict[str, Fact]:
 
 def _is_candidate(fact: Fact) -> bool:
     """Whether a fact is well formed, and could be a value of the failing environment."""
-    if fact.weight == Weight.WORKED or fact.what == "conda":
+    if fact.weight == Weight.WORKED or fact.what.startswith("conda"):
         return False
     if fact.what == "python":
         return bool(_PYTHON_VERSION.fullmatch(fact.value))

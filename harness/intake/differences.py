@@ -26,6 +26,8 @@ def name_of(reading: Reading, base: Base) -> str:
     """The name of the case's first block. Only what the report itself says is "as reported"."""
     if base.guess:
         return base.guess
+    if base.conda and base.differs:
+        return "the nearest conda packages to those reported"
     subject = base.subject
     if subject and subject not in reading.packages:
         if base.packages[subject] in base.inferred.get(subject, ()):
@@ -34,7 +36,7 @@ def name_of(reading: Reading, base: Base) -> str:
             return "the nearest release to those that the traceback fits"
         return "the releases of the report's day" if reading.day else "today's releases"
     for name, version in base.packages.items():
-        if public(reading.packages.get(name, version)) != version:
+        if name not in base.from_conda and public(reading.packages.get(name, version)) != version:
             return "the nearest releases to those reported"
     if base.python and base.python != minor_of(reading.value("python") or base.python):
         return "the reported releases, on another Python"
@@ -50,6 +52,8 @@ def _version_differences(reading: Reading, base: Base) -> Iterator[str]:
     for name, version in base.packages.items():
         comment = base.comments.get(name, "")
         reported = reading.packages.get(name)
+        if name in base.from_conda:
+            continue
         if "nearest" in comment:  # the index lacks the reported version
             yield f"{name} {version}, {comment}"
         elif reported is None:
@@ -65,7 +69,7 @@ def _version_differences(reading: Reading, base: Base) -> Iterator[str]:
 def _conda_differences(reading: Reading, base: Base) -> Iterator[str]:
     from_conda = set()
     for fact in reading.facts:
-        if fact.what == "conda" and fact.value in base.packages:
+        if fact.what == "conda" and fact.value in base.packages.keys() - base.from_conda.keys():
             from_conda.add(fact.value)
     if from_conda:
         listed = ", ".join(sorted(from_conda))

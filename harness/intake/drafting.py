@@ -16,6 +16,7 @@ from harness.intake.proposing.experiment import Experiment
 from harness.intake.reading import Reading
 from harness.model.axis import Axis
 from harness.model.case import DEFAULT_SCRIPT
+from harness.model.conda import parse_conda_want
 from harness.model.source import parse, unbound
 from harness.model.symptom import Symptom
 from harness.model.wants import as_version
@@ -28,6 +29,8 @@ _PLAIN_VALUE = re.compile(r"[A-Za-z0-9][\w.+-]*", re.ASCII)
 # A larger code is a Windows status, which people know in hexadecimal: 0xC0000005.
 _LARGEST_POSIX_EXIT_CODE = 255
 _WORKAROUND = "workaround.py"
+_ENVIRONMENT = "environment.yml"
+_MOST_INLINE = 12  # conda packages in `base`; more would swamp the case and its tables
 
 
 def case_files(reading: Reading, choice: Choice) -> dict[str, str]:
@@ -38,6 +41,8 @@ def case_files(reading: Reading, choice: Choice) -> dict[str, str]:
         files[DEFAULT_SCRIPT if parse(experiment.code) else "script.txt"] = experiment.code
     if workaround := _workaround(reading, experiment):
         files[_WORKAROUND] = workaround
+    if _has_environment_file(choice.candidate.base):
+        files[_ENVIRONMENT] = "\n".join(_environment_lines(choice.candidate.base)) + "\n"
     lines = _case_lines(reading, choice, has_workaround=_WORKAROUND in files)
     return {CASE_FILE: "\n".join(lines) + "\n", **files}
 
@@ -81,6 +86,8 @@ def _case_lines(reading: Reading, choice: Choice, *, has_workaround: bool) -> It
     if candidate.repeat > 1:
         yield f"repeat: {candidate.repeat}  # the symptom shows only some of the time"
     yield from _symptom_lines(experiment)
+    if base.conda and base.subject:
+        yield f"subject: {base.from_conda.get(base.subject, base.subject)}"
     yield from _base_lines(base, experiment.env)
     yield from _matrix_lines(reading, choice)
     if has_workaround:
@@ -113,9 +120,48 @@ def _base_lines(base: Base, env: Mapping[str, str]) -> Iterator[str]:
             yield f"  {_commented_entry(key, value, base)}"
     if env:
         yield f"  env: {_flow(env)}"
-    yield "  packages:" if base.packages else "  packages: {}"
-    for name, version in base.packages.items():
+    packages = {name: one for name, one in base.packages.items() if name not in base.from_conda}
+    if _has_environment_file(base):
+        yield f"  requirements: {_ENVIRONMENT}"
+    else:
+        packages |= base.beside_conda
+    if inline := _inline_conda(base):
+        yield "  conda:"
+        yield from (f"    {name}: {_quoted(value)}" for name, value in inline.items())
+    yield "  packages:" if packages else "  packages: {}"
+    for name, version in packages.items():
         yield f"    {_commented_entry(name, version, base)}"
+
+
+def _has_environment_file(base: Base) -> bool:
+    return len(base.conda) + len(base.beside_conda) > _MOST_INLINE
+
+
+def _inline_conda(base: Base) -> dict[str, str]:
+    if _has_environment_file(base):
+        return {name: base.conda[name] for name in base.from_conda.values()}
+    return base.conda
+
+
+def _environment_lines(base: Base) -> Iterator[str]:
+    yield "dependencies:"
+    for name, value in base.conda.items():
+        yield f"  - {_quoted(parse_conda_want(value).match_spec(name))}"
+    if base.beside_conda:
+        yield "  - pip:"
+    for name, version in base.beside_conda.items():
+        yield f"    - {name}=={version}"
+
+
+def _pypi_block_lines(base: Base) -> Iterator[str]:
+    """If this one passes where conda's fails, that is the finding."""
+    yield "  - name: with PyPI's wheels"
+    if _has_environment_file(base):
+        yield "    requirements: null"
+    if inline := _inline_conda(base):
+        yield f"    conda: {_flow(dict.fromkeys(inline))}"
+    if base.from_conda:
+        yield f"    packages: {_flow({name: base.packages[name] for name in base.from_conda})}"
 
 
 def _commented_entry(key: str, value: str, base: Base) -> str:
@@ -136,6 +182,8 @@ def _matrix_lines(reading: Reading, choice: Choice) -> Iterator[str]:
     elif reported == "macos":
         yield "  - name: on Linux"
         yield "    platform: linux"
+    if base.conda:
+        yield from _pypi_block_lines(base)
     if not choice.reproduced:
         yield from _other_guesses(reading, base)
     for name in base.packages:

@@ -84,6 +84,7 @@ class Imported:
             "tried": self.choice.tried,
             "stopped": self.choice.stopped,
             "questions": self.questions,
+            "conda": self.base.conda,
         }
 
     def _missing_from_environment(self) -> Iterator[str]:

@@ -23,6 +23,7 @@ class Names(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     twins: list[list[str]]  # groups of packages that give the same module
     known: set[str]  # further names that count as a package in prose
     native: set[str]  # conda packages with no Python code that PyPI has too
+    conda_variants: dict[str, dict[str, str]]  # what to ask conda-forge for, to get a library
     tools: set[str]  # what starts or watches a script, and is no part of it
     own: set[str]  # modules that are most likely the reporter's own
     landmarks: dict[str, dict[int, list[str]]]  # Pythons, by standard library function and line

@@ -17,6 +17,7 @@ from harness.intake.readers import read_facts
 from harness.intake.report import Fact, Report, Weight
 from harness.intake.sightings import Sighting, read_failures
 from harness.intake.sightings.results import Result, read_wrong_results
+from harness.model.axis import Axis
 
 _DEFAULT_TITLE = "An imported report"
 _LINES_SEARCHED_FOR_TITLE = 40
@@ -79,6 +80,16 @@ class Reading:
             if fact.package:
                 versions[fact.package] = fact.value
         return versions
+
+    @cached_property
+    def conda(self) -> dict[str, Fact]:
+        """The reporter's conda packages, by conda's name. A list counts before prose."""
+        facts: dict[str, Fact] = {}
+        for fact in sorted(self.facts, key=lambda fact: -fact.weight):
+            axis = Axis.parse(fact.what)
+            if axis.is_conda and not self.report.is_by_others(fact.line):
+                facts.setdefault(axis.name, fact)
+        return facts
 
     @cached_property
     def title(self) -> str:

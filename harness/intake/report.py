@@ -113,7 +113,7 @@ class Weight(IntEnum):
 class Fact:
     """One thing that a report says about the reporter's environment."""
 
-    what: str  # python, platform, cuda, driver, gpu, conda or packages.NAME
+    what: str  # python, platform, cuda, driver, gpu, conda, conda.NAME or packages.NAME
     value: str  # for `conda`, the name of a package that came from there
     line: int  # counted from 1
     weight: Weight

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
+    from harness.envs.conda.backend import CondaBackend
     from harness.envs.pypi.index import Index
     from harness.store.core import Store
     from harness.system.http import Http
@@ -21,3 +22,6 @@ class Services(Protocol):
 
     @property
     def index(self) -> Index: ...
+
+    @property
+    def backend(self) -> CondaBackend: ...

@@ -49,6 +49,9 @@ def _fact_lines(found: Imported) -> Iterator[str]:
         label = Axis.parse(fact.what).label
         yield _at_line(fact.line, f"{label} {fact.value}  ({fact.reader})")
 
+    if listed := found.reading.conda.values():
+        first_line = min(fact.line for fact in listed)
+        yield _at_line(first_line, f"and on: {count(len(listed), 'conda package')}")
     if hidden:
         first_line = min(fact.line for fact in hidden)
         more = count(len(hidden), "more package")

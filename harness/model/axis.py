@@ -13,7 +13,17 @@ from packaging.utils import canonicalize_name
 # A cell's values by axis key, as they are stored: {"python": "3.8", "packages.numpy": "1.19.3"}.
 Axes = Mapping[str, str]
 
-SETTINGS = ("platform", "python", "cuda", "image", "installer", "as_of", "script", "checkout")
+SETTINGS = (
+    "platform",
+    "python",
+    "cuda",
+    "image",
+    "installer",
+    "as_of",
+    "script",
+    "checkout",
+    "requirements",
+)
 SUBJECT = "subject"
 # What `venv` may install unasked. `null` must say more than "not asked for" of these, so a cell
 # keeps it as their value.
@@ -29,6 +39,7 @@ _PACKAGE_NAME = re.compile(
     """,
     re.ASCII | re.VERBOSE,
 )
+_CONDA_NAME = re.compile(r"\w[\w.+-]*", re.ASCII)
 _VARIABLE_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
@@ -37,12 +48,13 @@ class Kind(enum.Enum):
 
     SETTING = ""
     PACKAGE = "packages."
+    CONDA = "conda."
     VARIABLE = "env."
 
 
 @dataclass(frozen=True)
 class Axis:
-    """A setting such as `python`, a package, or an environment variable.
+    """A setting such as `python`, a package from PyPI or conda, or an environment variable.
 
     Files, JSON and the API spell an axis as its `key`, which `Axis.parse` reads.
     """
@@ -57,8 +69,9 @@ class Axis:
         if key.startswith(Kind.PACKAGE.value):
             name, bracket, rest = key.removeprefix(Kind.PACKAGE.value).partition("[")
             return Axis(Kind.PACKAGE, name, bracket + rest)
-        if key.startswith(Kind.VARIABLE.value):
-            return Axis(Kind.VARIABLE, key.removeprefix(Kind.VARIABLE.value))
+        for kind in (Kind.CONDA, Kind.VARIABLE):
+            if key.startswith(kind.value):
+                return Axis(kind, key.removeprefix(kind.value))
         return Axis(Kind.SETTING, key)
 
     @staticmethod
@@ -74,6 +87,16 @@ class Axis:
         if not extras:
             return Axis(Kind.PACKAGE, name)
         return Axis(Kind.PACKAGE, name, f"[{','.join(extras)}]")
+
+    @staticmethod
+    def for_conda(text: str) -> Axis:
+        name = text.strip().lower()
+        if not _CONDA_NAME.fullmatch(name):
+            cure = "Write the name alone, its version as the value, and a channel under 'channels'."
+            raise ValueError(f"'{text}' is not the name of a conda package. {cure}")
+        if name == "python":
+            raise ValueError("Python has an axis of its own. Write it as 'python'.")
+        return Axis(Kind.CONDA, name)
 
     @staticmethod
     def for_variable(name: str) -> Axis:
@@ -94,11 +117,20 @@ class Axis:
     @property
     def label(self) -> str:
         """What a table calls it."""
-        return self.name + self.extras
+        return self.key if self.is_conda else self.name + self.extras
 
     @property
     def is_package(self) -> bool:
         return self.kind is Kind.PACKAGE
+
+    @property
+    def is_conda(self) -> bool:
+        return self.kind is Kind.CONDA
+
+    @property
+    def is_installable(self) -> bool:
+        """Whether it is a package of either kind."""
+        return self.is_package or self.is_conda
 
     @property
     def is_variable(self) -> bool:
@@ -115,6 +147,10 @@ def package_key(name: str) -> str:
     return Kind.PACKAGE.value + name
 
 
+def conda_key(name: str) -> str:
+    return Kind.CONDA.value + name
+
+
 def package_names(keys: Iterable[str]) -> list[str]:
     """The packages among some axes, in order."""
     return [axis.name for axis in map(Axis.parse, keys) if axis.is_package]
@@ -124,6 +160,18 @@ def packages_of(axes: Axes) -> dict[str, str]:
     """The packages that are asked for: their names, without extras, and their values."""
     values = _values_of(Kind.PACKAGE, axes)
     return {name: value for name, value in values.items() if value != LEFT_OUT}
+
+
+def conda_of(axes: Axes) -> dict[str, str]:
+    """The conda packages that are asked for, and their values."""
+    values = _values_of(Kind.CONDA, axes)
+    return {name: value for name, value in values.items() if value != LEFT_OUT}
+
+
+def installables_of(axes: Axes) -> dict[Axis, str]:
+    """The packages of either kind that are asked for."""
+    values = {Axis.parse(key): value for key, value in axes.items() if value != LEFT_OUT}
+    return {axis: value for axis, value in values.items() if axis.is_installable}
 
 
 def stored_value(key: str, value: str | None) -> str | None:

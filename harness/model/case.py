@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from harness.model.axis import Axes, Axis, package_key, package_names
+from harness.model.axis import Axes, Axis, conda_key, package_key, package_names
 from harness.model.lock import DIGEST_LENGTH, digest
 from harness.model.redaction import redact
+from harness.model.requirements import Requirements
 from harness.model.result import CaseSummary, CellResult, Layout, Role, Verdict
 from harness.model.selector import Selector
 from harness.model.symptom import Slower, Symptom
@@ -94,6 +95,9 @@ class Case:
     healthy: tuple[Symptom, ...] = ()
     layout: Layout = field(default_factory=Layout)
     keeps_stdout: bool = False  # whether attempts record what they print, whatever the symptom
+    channels: tuple[str, ...] = ()
+    # The files that its `requirements` axis names, by value. They are read once, like `contents`.
+    requirements: Mapping[str, Requirements] = field(default_factory=dict, repr=False)
 
     @cached_property
     def digest(self) -> str:
@@ -145,9 +149,35 @@ class Case:
         for block in self.matrix.blocks:
             names.update(package_names(block.axes))
         names.update(self.constraints)
+        for listed in self.requirements.values():
+            names.update(package_names(entry.axis.key for entry in listed.entries))
         if self.subject:
             names.add(self.subject)
         return names
+
+    @property
+    def all_channels(self) -> list[str]:
+        """Its own, and those of its `environment.yml` files."""
+        listed = [name for file in self.requirements.values() for name in file.channels]
+        return [*self.channels, *listed]
+
+    @property
+    def all_indexes(self) -> tuple[str, ...]:
+        """Its own, and those of its requirements files."""
+        listed = [url for file in self.requirements.values() for url in file.indexes]
+        return tuple(dict.fromkeys([*self.indexes, *listed]))
+
+    @property
+    def subject_key(self) -> str | None:
+        """The subject's axis: conda's if the base takes it from there."""
+        if self.subject is None:
+            return None
+        keys = list(self.base)
+        if listed := self.requirements.get(self.base.get("requirements", "")):
+            keys += [entry.axis.key for entry in listed.entries]
+        if conda_key(self.subject) in keys and self.subject not in package_names(keys):
+            return conda_key(self.subject)
+        return package_key(self.subject)
 
     @property
     def command_paths(self) -> list[str]:
@@ -157,13 +187,13 @@ class Case:
     def expected(self, result: CellResult) -> Verdict | None:
         """The verdict of the last rule that matches."""
         typed = {"script": self.script, **result.axes}
-        resolved = {package_key(name): version for name, version in result.installed.items()}
+        resolved = result.by_axis
         if result.python:
             resolved["python"] = result.python
         if result.as_of:
             resolved["as_of"] = result.as_of
         for rule in reversed(self.expect):
-            if rule.where.matches(typed, self.subject, resolved):
+            if rule.where.matches(typed, self.subject_key, resolved):
                 return rule.verdict
         return None
 

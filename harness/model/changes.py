@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from harness.model.axis import Axis
 from harness.model.result import CellResult, Change, Culprit, PackageChange, Run
 
 _NOT_RUNNING = ("error", "unbuildable")
@@ -47,13 +48,17 @@ def packages_between(before: CellResult, after: CellResult) -> tuple[PackageChan
     """The packages that were added, removed or changed, by name."""
     if not before.lock or not after.lock:
         return ()
-    old = before.installed | before.sources
-    new = after.installed | after.sources
+    old = _packages(before)
+    new = _packages(after)
     changes = []
     for name in sorted(old | new):
         if old.get(name) != new.get(name):
             changes.append(PackageChange(name, before=old.get(name), after=new.get(name)))
     return tuple(changes)
+
+
+def _packages(result: CellResult) -> dict[str, str]:
+    return {Axis.parse(key).label: value for key, value in result.by_axis.items()} | result.sources
 
 
 def _name_change(before: str, after: str) -> str:

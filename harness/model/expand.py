@@ -11,9 +11,18 @@ from functools import lru_cache
 from packaging.version import Version
 
 from harness.errors import BadInput
-from harness.model.axis import LEFT_OUT, SETTINGS, SUBJECT, Axes, Axis, package_key, stored_value
+from harness.model.axis import LEFT_OUT, SETTINGS, SUBJECT, Axes, Axis, stored_value
 from harness.model.case import Block, Case, Cell, Matrix
-from harness.model.pythons import OLDEST_MINOR, is_path, minor_number, minor_of
+from harness.model.conda import parse_conda_want
+from harness.model.pythons import (
+    OLDEST_FREE_THREADED,
+    OLDEST_MINOR,
+    is_path,
+    minor_number,
+    minor_of,
+    range_takes_kind,
+    sort_key,
+)
 from harness.model.result import Role
 from harness.model.symptom import Slower
 from harness.model.wants import parse_want, split_range
@@ -33,7 +42,7 @@ class World:
 
     platform: str  # for a cell that names none
     python: str  # for a cell that names none
-    releases: Callable[[Case, str], Sequence[Version]]  # a package's stable releases
+    releases: Callable[[Case, Axis], Sequence[Version]]  # a package's stable releases
     newest_python: Callable[[], str]
 
 
@@ -66,7 +75,7 @@ def _override(matrix: Matrix, overrides: Choices) -> Matrix:
 
 
 def _is_excluded(cell: Cell, matrix: Matrix) -> bool:
-    return any(selector.matches(cell.axes, cell.case.subject) for selector in matrix.exclude)
+    return any(selector.matches(cell.axes, cell.case.subject_key) for selector in matrix.exclude)
 
 
 def _cells_of(case: Case, block: Block, world: World) -> Iterator[Cell]:
@@ -95,9 +104,9 @@ def name_axes(case: Case, axes: Choices) -> dict[str, tuple[str | None, ...]]:
     entries: dict[str, tuple[str, tuple[str | None, ...]]] = {}
     for key, values in axes.items():
         if key == SUBJECT:
-            if case.subject is None:
+            if case.subject_key is None:
                 continue
-            key = package_key(case.subject)
+            key = case.subject_key
         entries[Axis.parse(key).bare_key] = (base_keys.get(key, key), values)
     return dict(entries.values())
 
@@ -114,12 +123,13 @@ def _expand_range(case: Case, key: str, value: str | None, world: World) -> Sequ
         return python_range(first, last, world)
 
     axis = Axis.parse(key)
-    if not axis.is_package or parse_want(value).kind != "range":
+    is_of_releases = axis.is_conda or (axis.is_package and parse_want(value).kind == "range")
+    if not is_of_releases:
         return [value]
-    versions = within(world.releases(case, axis.name), first, last)
+    versions = within(world.releases(case, axis), first, last)
     if not versions:
         raise BadInput(
-            f"{case.name}: {axis.name} has no stable release in {value}. "
+            f"{case.name}: {axis.label} has no stable release in {value}. "
             "Check the name, or widen the range."
         )
     return [str(version) for version in versions]
@@ -127,9 +137,15 @@ def _expand_range(case: Case, key: str, value: str | None, world: World) -> Sequ
 
 def python_range(first: str, last: str, world: World) -> list[str]:
     """The minor versions from `first` to `last`, inclusive. An empty end is open."""
-    oldest = minor_number(first) if first else OLDEST_MINOR
-    newest = minor_number(last or world.newest_python())
-    return [f"3.{minor}" for minor in range(oldest, newest + 1)]
+    oldest = first or f"3.{OLDEST_MINOR}"
+    newest = last or f"{world.newest_python()}t"
+    values = []
+    for minor in range(minor_number(oldest), minor_number(newest) + 1):
+        values.append(f"3.{minor}")
+        if minor >= OLDEST_FREE_THREADED:
+            values.append(f"3.{minor}t")
+    inside = [one for one in values if sort_key(oldest) <= sort_key(one) <= sort_key(newest)]
+    return [value for value in inside if range_takes_kind(first, last, value)]
 
 
 def within(versions: Sequence[Version], first: str, last: str) -> list[Version]:
@@ -153,6 +169,8 @@ def lay_over(
     if wants_latest:
         _unpin(values)
     values.update(own)
+    if listed := case.requirements.get(values.get("requirements") or ""):
+        values = listed.under(values, world.python)
 
     leaves_linux = own.get("platform") not in (None, "linux")
     if leaves_linux and "image" not in own:
@@ -164,7 +182,7 @@ def lay_over(
         values["python"] = world.python
 
     axes = _in_order(values)
-    base_python_binds = "python" in case.base and not wants_latest
+    base_python_binds = not python_is_default and not wants_latest
     return Cell(
         case,
         axes,
@@ -188,7 +206,7 @@ def reference_of(cell: Cell, slower: Slower, python: str, world: World) -> Cell:
 
 
 def _wants_latest(own: Mapping[str, str | None]) -> bool:
-    return any(value == "latest" and Axis.parse(key).is_package for key, value in own.items())
+    return any(value == "latest" and Axis.parse(key).is_installable for key, value in own.items())
 
 
 def _inherited(case: Case, own: Mapping[str, str | None]) -> dict[str, str | None]:
@@ -211,10 +229,17 @@ def _unpin(values: dict[str, str | None]) -> None:
     """Drops the base's day and versions, which would hold a `latest` package back."""
     values.pop("as_of", None)
     for key, value in values.items():
-        if not value or value == LEFT_OUT or not Axis.parse(key).is_package:
-            continue
-        if parse_want(value).kind in ("pin", "specifier"):
-            values[key] = "*"
+        if value and value != LEFT_OUT:
+            values[key] = unpinned(Axis.parse(key), value)
+
+
+def unpinned(axis: Axis, value: str) -> str:
+    """A value that leaves the version free. That of any other axis than a package stays."""
+    if axis.is_conda:
+        return parse_conda_want(value).unpinned
+    if axis.is_package and parse_want(value).kind in ("pin", "specifier"):
+        return "*"
+    return value
 
 
 def _in_order(values: Mapping[str, str | None]) -> dict[str, str]:

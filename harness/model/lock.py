@@ -10,7 +10,8 @@ from functools import cached_property
 
 import msgspec
 
-from harness.model.axis import package_key
+from harness.model.axis import conda_key, package_key
+from harness.model.conda import DEFAULT_CHANNEL
 from harness.model.pythons import minor_of
 
 DEFAULT_INDEX = "default"
@@ -31,8 +32,8 @@ class Target(msgspec.Struct, frozen=True):
     glibc: str | None = None
 
 
-class CondaFile(msgspec.Struct, frozen=True):
-    """One conda package of an interpreter."""
+class CondaFile(msgspec.Struct, frozen=True, omit_defaults=True):  # ids hash what is encoded
+    """One conda package, of an interpreter or of a conda environment."""
 
     name: str
     version: str
@@ -40,10 +41,19 @@ class CondaFile(msgspec.Struct, frozen=True):
     subdir: str  # conda's name for the platform, such as linux-64
     filename: str
     sha256: str
+    channel: str = DEFAULT_CHANNEL  # as the case or the user names it, and never its mirror
+
+    @property
+    def label(self) -> str:
+        """The value of its axis that asks for this very build."""
+        return f"{self.version}={self.build}"
 
 
 class Interpreter(msgspec.Struct, frozen=True):
-    """A CPython: conda-forge's `files`, or the user's own at `path`."""
+    """A CPython: conda-forge's `files`, or the user's own at `path`.
+
+    With neither, it is among its lock's `conda` packages.
+    """
 
     version: str
     files: tuple[CondaFile, ...] = ()
@@ -52,6 +62,10 @@ class Interpreter(msgspec.Struct, frozen=True):
     @property
     def minor(self) -> str:
         return minor_of(self.version)
+
+    @property
+    def is_among_packages(self) -> bool:
+        return not self.files and not self.path
 
 
 class LockedFile(msgspec.Struct, frozen=True):
@@ -97,6 +111,7 @@ class Lock(msgspec.Struct, frozen=True, dict=True):
     installer: str
     files: tuple[LockedFile, ...]
     format: int = 1
+    conda: tuple[CondaFile, ...] = ()  # if there are any, `files` go on top of them
 
     @cached_property
     def id(self) -> str:
@@ -105,6 +120,8 @@ class Lock(msgspec.Struct, frozen=True, dict=True):
         for file in self.files:
             if file.build_tools:  # so that a lock without any keeps its id of format 1
                 parts.append((file.name, [tool.sha256 for tool in file.build_tools]))
+        if self.conda:
+            parts.append(self.conda)
         return digest(*parts)
 
     @property
@@ -117,9 +134,13 @@ class Lock(msgspec.Struct, frozen=True, dict=True):
         return {file.name: file.version for file in self.files}
 
     @property
-    def by_axis(self) -> dict[str, LockedFile]:
+    def by_axis(self) -> dict[str, LockedFile | CondaFile]:
         """Each package under the key of the axis that would pin it. Searches see a lock so."""
-        return {package_key(file.name): file for file in self.files}
+        files: dict[str, LockedFile | CondaFile] = {}
+        for package in self.conda:
+            if package.name != "python":  # which has an axis of its own
+                files[conda_key(package.name)] = package
+        return files | {package_key(file.name): file for file in self.files}
 
 
 class Resolution(msgspec.Struct, frozen=True):

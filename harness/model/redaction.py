@@ -19,11 +19,14 @@ _SECRET_PARAMETER = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# The `/t/abc` of https://host/t/abc/channel
+_CONDA_TOKEN = re.compile(r"(?P<root>://[^/\s]{1,300})/t/[\w-]{8,200}(?=/)")
 
 
 def redact(text: str) -> str:
     """Removes user names, passwords and tokens from every address in a text."""
     text = _USER_INFO.sub(_drop_user_info, text)
+    text = _CONDA_TOKEN.sub(r"\g<root>", text)
     return _SECRET_PARAMETER.sub(r"\g<name>...", text)
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 
 import msgspec
 
+from harness.model.axis import conda_key, package_key
 from harness.model.lock import Resolution, digest
 
 Verdict = Literal["pass", "fail", "flaky", "error", "unbuildable", "skipped"]
@@ -171,6 +172,17 @@ class CellResult(PlannedCell, frozen=True):
     number: int = 0  # the cell's place in the whole plan
     forced: tuple[str, ...] = ()  # pins that contradict a declared requirement
     timing: Timing | None = None
+    conda: dict[str, str] = {}  # `VERSION=BUILD` by name. `installed` has their versions too
+
+    @property
+    def by_axis(self) -> dict[str, str]:
+        """Each package that it had, under the key of the axis that would pin it."""
+        values = {conda_key(name): build for name, build in self.conda.items() if name != "python"}
+        for name, version in self.installed.items():
+            is_condas = self.conda.get(name, "").startswith(f"{version}=")
+            if not is_condas:
+                values[package_key(name)] = version
+        return values
 
     @property
     def first_failure(self) -> Attempt:

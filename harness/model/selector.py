@@ -6,6 +6,7 @@ A selector lists tests for some axes. A test is a value (`3.8`), a comparison (`
 
 from __future__ import annotations
 
+import fnmatch
 import operator
 import re
 from collections.abc import Mapping
@@ -14,8 +15,10 @@ from dataclasses import dataclass
 from packaging.specifiers import Specifier
 from packaging.version import Version
 
-from harness.model.axis import LEFT_OUT, SUBJECT, Axes, Axis, Kind
+from harness.model.axis import LEFT_OUT, SUBJECT, Axes, Axis
+from harness.model.conda import parse_conda_want
 from harness.model.days import parse_day
+from harness.model.pythons import number_of, range_takes_kind
 from harness.model.values import clean_value
 from harness.model.wants import OPERATORS, as_specifier, as_version, split_range
 
@@ -41,7 +44,10 @@ class Selector:
     def matches(
         self, typed: Axes, subject: str | None = None, resolved: Axes | None = None
     ) -> bool:
-        """Compares with `resolved` values where there are any, and else with what was typed."""
+        """Compares with `resolved` values where there are any, and else with what was typed.
+
+        `subject` is the key of the case's subject.
+        """
         values = dict(_DEFAULTS)
         for key, value in typed.items():
             values[Axis.parse(key).bare_key] = value
@@ -49,7 +55,7 @@ class Selector:
         for key, tests in self.tests.items():
             axis = Axis.parse(key)
             if key == SUBJECT:
-                axis = Axis(Kind.PACKAGE, str(subject))
+                axis = Axis.parse(str(subject))
             if not any(_cell_meets(axis, test, values, resolved) for test in tests):
                 return False
         return True
@@ -66,20 +72,20 @@ def clean_test(axis: str, text: str) -> str:
         if axis == "as_of":
             _parse_day_clauses(text)  # raises if it is malformed
             return text
-        if _is_versioned(parsed):
+        if _is_versioned(parsed) and not parsed.is_conda:
             as_specifier(text)  # raises if it is malformed
             return text
     return clean_value(axis, text)
 
 
 def _is_versioned(axis: Axis) -> bool:
-    return axis.takes_package_values or axis.key in ("python", "cuda")
+    return axis.takes_package_values or axis.is_conda or axis.key in ("python", "cuda")
 
 
 def _cell_meets(axis: Axis, test: str | None, typed: Axes, resolved: Axes | None) -> bool:
     key = axis.bare_key
     value = typed.get(key)
-    if axis.is_package and value == LEFT_OUT:
+    if axis.is_installable and value == LEFT_OUT:
         value = None
     if resolved and key in resolved and not _is_word(axis, test):
         value = resolved[key]
@@ -90,7 +96,7 @@ def _is_word(axis: Axis, test: str | None) -> bool:
     """Whether only a typed value can meet the test, as with `latest`, `release` or a path."""
     if test is None or test == "*":
         return False
-    if test.startswith(OPERATORS) or test[:1].isdigit():
+    if test.startswith((*OPERATORS, "*=")) or test[:1].isdigit():
         return False
     if test == "..":  # the parent folder, not a range with two open ends
         return True
@@ -111,10 +117,29 @@ def _value_meets(axis: Axis, test: str | None, value: str | None, *, by_prefix: 
         return _day_meets(test, value)
     if not _is_versioned(axis):
         return False
+    if axis.key == "python":
+        if not _is_same_kind(test, value):
+            return False
+        test, value = test.replace("t", ""), number_of(value)
+    if axis.is_conda:
+        has, wanted = parse_conda_want(value), parse_conda_want(test)
+        if not fnmatch.fnmatchcase(has.build, wanted.build or "*"):
+            return False
+        if wanted.version in ("*", has.version):
+            return True
+        test, value = wanted.version, has.version
     version = as_version(value.removeprefix("=="))
     if version is None:
         return False
     return _version_meets(axis, test, version, by_prefix=by_prefix)
+
+
+def _is_same_kind(test: str, python: str) -> bool:
+    """`3.13` is not met by 3.13t. A comparison looks at the number alone."""
+    if test.startswith(OPERATORS):
+        return True
+    first, last = split_range(test) or (test, test)
+    return range_takes_kind(first, last, python)
 
 
 def _day_meets(test: str, value: str) -> bool:

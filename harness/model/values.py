@@ -8,8 +8,9 @@ from pathlib import PurePosixPath
 
 from harness.errors import suggest
 from harness.model.axis import Axis
+from harness.model.conda import clean_conda_value
 from harness.model.days import parse_day
-from harness.model.pythons import OLDEST_MINOR, is_path, minor_number, minor_of
+from harness.model.pythons import OLDEST_FREE_THREADED, OLDEST_MINOR, is_path, minor_of, sort_key
 from harness.model.wants import as_version, parse_git, parse_want, split_range
 
 _PLATFORM_SPELLINGS = {
@@ -20,13 +21,14 @@ _PLATFORM_SPELLINGS = {
 _INSTALLERS = ("uv", "pip")
 _OLDEST_CUDA_MAJOR = 8
 
-# 3.8, py38, Python 3.11.4
+# 3.8, py38, Python 3.11.4, 3.13t
 _PYTHON = re.compile(
     r"""
     (?: c?python | py | cp | v )? [ -]?
     (?P<major> \d ) \.?
     (?P<minor> \d{1,2} )
     (?P<micro> \. \d{1,3} )?
+    (?P<free_threaded> t )?
     """,
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
@@ -59,14 +61,18 @@ def clean_value(axis: str, text: str) -> str:
     text = text.strip()
     if not text or not text.isprintable():
         raise ValueError(f"{axis} needs a value on one line. Give it one, or write null.")
+    if Axis.parse(axis).is_conda:
+        return clean_conda_value(text)
     clean = _SETTING_CLEANERS.get(axis, _clean_package)
     return clean(text)
 
 
 def names_local_path(axis: str, value: str) -> bool:
-    """Whether a clean value is the path of an interpreter, a wheel or a source folder."""
+    """Whether a clean value is the path of an interpreter, a list, a wheel or a folder."""
     if axis == "python":
         return is_path(value)
+    if axis == "requirements":
+        return True
     if Axis.parse(axis).takes_package_values:
         return parse_want(value).kind == "path"
     return False
@@ -99,7 +105,7 @@ def _clean_python(text: str) -> str:
         return _clean_python_version(text)
     first = _clean_python_range_end(ends[0])
     last = _clean_python_range_end(ends[1])
-    if first and last and minor_number(first) > minor_number(last):
+    if first and last and sort_key(first) > sort_key(last):
         raise ValueError(f"the range '{text}' runs backwards. Write {last}..{first}.")
     return f"{first}..{last}"
 
@@ -124,7 +130,11 @@ def _clean_python_version(text: str) -> str:
             message += f" Did you mean {text}0?"
         raise ValueError(message)
     micro = found["micro"] or ""
-    return f"3.{minor}{micro}"
+    if not found["free_threaded"]:
+        return f"3.{minor}{micro}"
+    if minor < OLDEST_FREE_THREADED:
+        raise ValueError(f"there is no Python {text}. Write 3.{OLDEST_FREE_THREADED}t or later.")
+    return f"3.{minor}{micro}t"
 
 
 def _clean_cuda(text: str) -> str:
@@ -181,4 +191,5 @@ _SETTING_CLEANERS: dict[str, Callable[[str], str]] = {
     "as_of": _clean_as_of,
     "script": inner_path,
     "checkout": _clean_checkout,
+    "requirements": str,
 }

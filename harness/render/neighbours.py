@@ -44,7 +44,7 @@ def _differences(own: CellResult, other: CellResult) -> list[str]:
         before = own.axes.get(axis)
         after = other.axes.get(axis)
         # Packages are compared below, by what was installed.
-        if before != after and not Axis.parse(axis).is_package:
+        if before != after and not Axis.parse(axis).is_installable:
             moves.append(Culprit(axis, before, after))
     for package in packages_between(own, other):
         moves.append(Culprit(package.name, package.before, package.after))

@@ -16,7 +16,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from harness.model.axis import Axes
+from harness.model.axis import Axes, Axis, conda_of
 from harness.model.result import CaseSummary, CellResult, Output, Run
 from harness.render import words
 from harness.render.outputs import view_outputs
@@ -131,9 +131,10 @@ class _Block:
 
     def _row_label(self, cells: Sequence[CellResult], across: str | None, reference: Axes) -> str:
         own = cells[0].axes
-        parts = []
+        lacks_conda = len(conda_of(reference)) > 1 and not conda_of(own)
+        parts = ["no conda packages"] if lacks_conda else []
         for axis in {**own, **reference}:
-            if axis == across:
+            if axis == across or (lacks_conda and Axis.parse(axis).is_conda):
                 continue
             typed = own.get(axis)
             python_rose = axis == "python" and any(map(words.raised_python, cells))

@@ -7,7 +7,8 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable
 
-from harness.model.axis import Axes, Axis
+from harness.model.axis import LEFT_OUT, Axes, Axis
+from harness.model.conda import parse_conda_want
 from harness.model.pythons import is_path, minor_number, minor_of
 from harness.model.result import CellResult, Culprit, Verdict
 from harness.model.runner import traits_of
@@ -19,7 +20,7 @@ REPRODUCING = frozenset({"fail", "flaky"})
 
 _SHORT_ID_LENGTH = 10
 _SETTING_NAMES = {"python": "Python", "cuda": "CUDA", "as_of": "as of"}
-_SELF_EXPLANATORY = ("platform", "script")  # "linux" needs no "platform" before it
+_SELF_EXPLANATORY = ("platform", "script", "requirements")  # "linux" needs no "platform" before it
 _SPECIFIER_STARTS = ("<", ">", "!", "~", "=")
 
 # git+https://example.org/lib@0123456789abcdef0123456789abcdef01234567
@@ -46,7 +47,7 @@ def setting(axis: str, value: str | None) -> str:
 
     if axis == "cuda" and value is None:
         return "no GPU"  # which is what such a cell gets, and what a reader cares about
-    if value is None:
+    if value is None or (value == LEFT_OUT and parsed.is_installable):
         return f"no {label}"
     if value == "*":
         return f"any {label}"
@@ -81,6 +82,8 @@ def resolved(cell: CellResult, axis: str) -> str | None:
         return f"{used} ({direction} from {typed})"
 
     parsed = Axis.parse(axis)
+    if parsed.is_conda:
+        return _resolved_build(typed, cell.conda.get(parsed.name))
     if not parsed.is_package:
         return typed
 
@@ -94,6 +97,12 @@ def resolved(cell: CellResult, axis: str) -> str | None:
     if typed == "latest" or typed.startswith(_SPECIFIER_STARTS):
         return f"{installed} ({typed})"
     return typed
+
+
+def _resolved_build(typed: str | None, build: str | None) -> str | None:
+    if not typed or not build or parse_conda_want(typed).is_pin:
+        return typed
+    return f"{build} (latest)" if typed == "latest" else build
 
 
 def verdict_text(cell: CellResult, *, differs: bool = False) -> str:

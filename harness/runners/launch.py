@@ -19,6 +19,15 @@ from harness.system.files import read_inside
 PRIVATE = PurePosixPath("/repro")  # where an isolated attempt finds its own folder
 PRIVATE_TMP = PurePosixPath("/tmp")
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+# In the order of `conda activate`.
+_CONDA_PATH_ON_WINDOWS = (
+    "",
+    "Library/mingw-w64/bin",
+    "Library/usr/bin",
+    "Library/bin",
+    "Scripts",
+    "bin",
+)
 _NETWORK_VARIABLE = re.compile(
     r"(https?|no|all)_proxy|SSL_CERT_FILE|REQUESTS_CA_BUNDLE|CURL_CA_BUNDLE", re.IGNORECASE
 )
@@ -42,7 +51,7 @@ def writable_mounts(folder: Path) -> list[Mount]:
 
 def readable_mounts(job: Job) -> list[Mount]:
     folders = [job.env.path, job.env.python.home, job.inside, *job.supplement.folders]
-    mounts = [(path, path) for path in folders]
+    mounts = [(path, path) for path in dict.fromkeys(folders)]  # conda has Python inside
     for place, source in job.files.items():
         mounts.append((source, Path(PRIVATE, place)))
     return mounts
@@ -67,6 +76,8 @@ def command(job: Job, view: View, python: str | None = None) -> list[str]:
     # A package's program was written on the host, so its first line names the wrong Python.
     if env.is_foreign and read_inside(env.scripts, program, 2) == b"#!":
         return [python, view.spell(env.scripts / program), *arguments]
+    if env.is_windows and (env.scripts / f"{program}-script.py").is_file():  # conda's way
+        return [python, view.spell(env.scripts / f"{program}-script.py"), *arguments]
     if env.is_windows and (env.scripts / f"{program}.exe").is_file():
         return [view.spell(env.scripts / f"{program}.exe"), *arguments]
     return [program, *arguments]
@@ -75,7 +86,11 @@ def command(job: Job, view: View, python: str | None = None) -> list[str]:
 def variables(job: Job, view: View, system_path: str, *, isolated: bool) -> dict[str, str]:
     """All of the script's variables. The caller's shell supplies none but those for the network."""
     found = _network_variables(job.cell.case)
-    found["VIRTUAL_ENV"] = view.spell(job.env.path)
+    prefix = view.spell(job.env.path)
+    if job.env.lock.conda:
+        found |= {"CONDA_PREFIX": prefix, "CONDA_DEFAULT_ENV": prefix, "CONDA_SHLVL": "1"}
+    else:
+        found["VIRTUAL_ENV"] = prefix
     found["PYTHONUNBUFFERED"] = "1"  # so that a crash loses no output
     if job.env.is_windows:
         found |= _windows_variables(job, view, system_path)
@@ -85,6 +100,7 @@ def variables(job: Job, view: View, system_path: str, *, isolated: bool) -> dict
         found["CUDA_VISIBLE_DEVICES"] = job.gpu.uuid
     if not isolated:  # nothing else keeps the script's bytecode out of the store
         found["PYTHONDONTWRITEBYTECODE"] = "1"
+    found |= job.env.activation
     found |= variables_of(job.cell.axes)
     if job.terminal:
         return _terminal_variables(job.cell.case) | found
@@ -99,7 +115,9 @@ def _network_variables(case: Case) -> dict[str, str]:
 
 def _windows_variables(job: Job, view: View, system_path: str) -> dict[str, str]:
     home = job.env.python.home
-    folders = (job.env.scripts, home, home / "Library" / "bin")
+    folders = [job.env.scripts, home, home / "Library" / "bin"]
+    if job.env.lock.conda:
+        folders = [home / name for name in _CONDA_PATH_ON_WINDOWS]
     variables = {
         "PATH": ";".join([*map(view.spell, folders), system_path]),
         "USERPROFILE": view.place("home"),

@@ -62,6 +62,7 @@ class Observation:
     preloaded: frozenset[str] = frozenset()  # that came with the interpreter's start
     used_gpu: bool = False
     cuda_runtime: str | None = None
+    enabled_the_gil: bool = False  # in a free-threaded Python
 
 
 def observe(runner: Runner, job: Job) -> Observation:
@@ -111,6 +112,7 @@ def observe(runner: Runner, job: Job) -> Observation:
         preloaded=preloaded,
         used_gpu=cuda_runtime is not None,
         cuda_runtime=cuda_runtime or None,
+        enabled_the_gil=probe.has_enabled_the_gil(),
     )
 
 

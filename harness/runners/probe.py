@@ -153,3 +153,6 @@ class ProbeFiles:
     def cuda_runtime(self) -> str | None:
         """None if the script did not use its GPU. Empty if it did, with an unknown runtime."""
         return next((fields[0][:40] for fields in self._records("gpu", 1)), None)
+
+    def has_enabled_the_gil(self) -> bool:
+        return bool(self._records("gil"))

@@ -33,7 +33,7 @@ from harness.workspace.scripts import command_of, files_to_run
 
 _INSIDE = Path(__file__).parents[1] / "inside"
 # The probe has a folder of its own, since that folder is put on the script's PYTHONPATH.
-_INSIDE_FILES = ("*warden.py", "regional_check.py", "gdb_*.py", "probe/**/*.py")
+_INSIDE_FILES = ("*warden.py", "regional_check.py", "activation.py", "gdb_*.py", "probe/**/*.py")
 _COMPILE_INSIDE = (
     "import compileall, py_compile; "
     "py_compile.compile('warden.py', 'warden.pyc'); "

@@ -257,7 +257,8 @@ class _Bisect:
         addresses = []
         for culprit in found.culprits:
             addresses += links(engine, after, culprit)
-            if culprit.axis == values.axis.bare_key and not culprit.builds:
+            is_the_axis = culprit.axis == values.axis.bare_key and not culprit.builds
+            if is_the_axis and not values.axis.is_conda:  # whose culprit names the builds
                 culprits.append(Culprit(culprit.axis, *labels))
             else:
                 culprits.append(culprit)

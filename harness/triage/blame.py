@@ -9,12 +9,15 @@ from harness.engine.trials import Inconclusive, Trial, Trials
 from harness.envs.backend import Variation
 from harness.model.axis import Axes, Axis, package_key
 from harness.model.expand import name_axes
-from harness.model.lock import Lock, LockedFile
+from harness.model.lock import CondaFile, Lock, LockedFile
 from harness.model.result import Culprit
 from harness.system.once import Once
 from harness.triage.minimise import minimise
 
 Differences = tuple[Culprit, ...]
+
+# These axes are no cause themselves.
+PICKING_PACKAGES = ("as_of", "requirements")
 
 
 @dataclass(frozen=True)
@@ -24,19 +27,20 @@ class Blame:
     companions: Differences = ()
 
 
-def locked_files(trial: Trial) -> dict[str, LockedFile]:
+def locked_files(trial: Trial) -> dict[str, LockedFile | CondaFile]:
     """By axis key."""
     return trial.resolved.lock.by_axis
 
 
 def _without_packages(axes: Axes) -> dict[str, str]:
-    return {key: value for key, value in axes.items() if not Axis.parse(key).is_package}
+    return {key: value for key, value in axes.items() if not Axis.parse(key).is_installable}
 
 
 def _conditions(trial: Trial) -> dict[str, str]:
     """A cell's settings, and all that is installed in it."""
     conditions = _without_packages(trial.cell.axes)
-    conditions.pop("as_of", None)  # the day is no cause: it only picks packages
+    for key in PICKING_PACKAGES:
+        conditions.pop(key, None)
     for key, file in locked_files(trial).items():
         conditions[key] = file.label
     return conditions
@@ -95,7 +99,7 @@ def with_release(trials: Trials, trial: Trial, package: Axis, version: str) -> T
     files = locked_files(trial)
     if package.key in files and files[package.key].version.startswith(f"{version}+"):
         version = f"==={version}"  # 2.0 would be content with 2.0+local
-    held: dict[str, LockedFile | str] = {**files, package.key: version}
+    held: dict[str, LockedFile | CondaFile | str] = {**files, package.key: version}
     variation = Variation(held=held, changed=package.key, may_force=trial.resolved.forced)
     return trials.attempt(trial.cell, variation)
 
@@ -113,7 +117,7 @@ def mix(trials: Trials, before: Trial, after: Trial, taken: Collection[Culprit])
             tools[culprit.builds][Axis.parse(culprit.axis).name] = culprit.after
     keys = [culprit.axis for culprit in taken if not culprit.builds]
     for key in keys:
-        if not Axis.parse(key).is_package:
+        if not Axis.parse(key).is_installable:
             axes.pop(key, None)
             if key in after.cell.axes:
                 axes[key] = after.cell.axes[key]

@@ -13,6 +13,7 @@ from harness.engine.trials import Inconclusive, OutOfRuns, Trial, Trials
 from harness.errors import NoAnswer
 from harness.model.axis import Axis
 from harness.model.case import Case, Cell
+from harness.model.expand import expand
 from harness.model.findings import Explanation, Factor
 from harness.model.result import Culprit
 from harness.model.wants import as_version
@@ -42,6 +43,9 @@ class _Explain:
         self._leads = leads_of(trials, failing)
 
     def run(self, good: Cell | None, command: str) -> Explanation:
+        if factors := self._between_two_lists(good):
+            self._leads = []
+            return self._findings(factors, command)
         self._explore()
         factors = self._single_factors()
         if not factors:
@@ -83,7 +87,7 @@ class _Explain:
         try:
             if builds := step.lead.builds:
                 trial = with_tool(self._trials, self._failing, builds, axis, step.value or "")
-            elif axis.is_package:
+            elif axis.is_installable:
                 trial = self._with_release(axis, step.value or "")
             else:
                 trial = with_setting(self._trials, self._failing, axis, step.value)
@@ -104,7 +108,7 @@ class _Explain:
             return trial
         moved = self._moved_along(axis, trial)
         if moved and mix(self._trials, self._failing, trial, moved).passes:
-            name = Axis.parse(moved[0].axis).name
+            name = Axis.parse(moved[0].axis).label
             why = Inconclusive(f"it moves {name}, which cures the bug by itself")
             return replace(trial, inconclusive=why)
         return trial
@@ -127,8 +131,18 @@ class _Explain:
                 )
         return factors
 
+    def _between_two_lists(self, good: Cell | None) -> list[Factor]:
+        """Where another `requirements` file passes, the question is what differs in it."""
+        own = self._failing.cell
+        cells = [good] if good else expand(own.case, self._trials.engine.world)
+        if all(cell.axes.get("requirements") == own.axes.get("requirements") for cell in cells):
+            return []
+        with suppress(OutOfRuns):
+            return self._joint_factors(good)
+        return []
+
     def _joint_factors(self, good: Cell | None) -> list[Factor]:
-        """Changes that cure the bug only together, found from a cell that passes."""
+        """The changes that cure the bug, even if only together, found from a cell that passes."""
         passing = self._passing_trial(good)
         if passing is None:
             return []

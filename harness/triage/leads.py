@@ -14,8 +14,11 @@ from harness.envs.metadata import limits_by_package
 from harness.model.axis import Axis, packages_of
 from harness.model.days import add_days
 from harness.model.expand import expand
+from harness.model.pythons import number_of
 from harness.model.wants import as_version
 from harness.system import machine
+from harness.triage.blame import PICKING_PACKAGES, locked_files
+from harness.triage.conda_builds import other_builds
 from harness.triage.cure_search import CureSearch
 
 _DAYS_BACK = 3 * 365  # older releases than this are not worth a try
@@ -74,26 +77,29 @@ def leads_of(trials: Trials, failing: Trial) -> list[Lead]:
     ]
 
 
-def _versions(failing: Trial) -> dict[str, str]:
+def _versions(failing: Trial) -> dict[Axis, str]:
     """Those of its lock or, if nothing could be solved, its pins."""
     if failing.resolution:
-        return failing.resolution.lock.versions
+        return {Axis.parse(key): file.version for key, file in locked_files(failing).items()}
     packages = packages_of(failing.cell.axes)
-    return {name: value for name, value in packages.items() if as_version(value)}
+    return {Axis.for_package(name): value for name, value in packages.items() if as_version(value)}
 
 
 def unimported_leads(trials: Trials, failing: Trial) -> list[Lead]:
     """The installed packages that `leads_of` leaves out."""
     tried = suspects(failing)
-    names = [name for name in failing.resolved.lock.versions if name not in tried]
-    return package_leads(trials, failing, names)
+    others = [axis for axis in _versions(failing) if axis not in tried]
+    return package_leads(trials, failing, others)
 
 
-def suspects(failing: Trial) -> list[str]:
+def suspects(failing: Trial) -> list[Axis]:
     """The subject, the cell's own packages, and then those that any of its processes imported."""
-    names = [failing.cell.case.subject, *packages_of(failing.cell.axes), *failing.result.imported]
-    installed = _versions(failing)
-    return [name for name in dict.fromkeys(names) if name and name in installed]
+    installed = {axis.label: axis for axis in _versions(failing)}
+    keys = [failing.cell.case.subject_key or "", *failing.cell.axes]
+    own = [Axis.parse(Axis.parse(key).bare_key) for key in keys]
+    labels = [axis.label for axis in own if axis.is_installable]
+    labels += failing.result.imported
+    return [installed[label] for label in dict.fromkeys(labels) if label in installed]
 
 
 def _setting_leads(engine: Engine, failing: Trial) -> Iterator[Lead]:
@@ -104,7 +110,7 @@ def _setting_leads(engine: Engine, failing: Trial) -> Iterator[Lead]:
         own = failing.cell.axes.get(axis.key)
         values = dict.fromkeys(cell.axes.get(axis.key) for cell in cells)
         others = [value for value in values if value != own]
-        if not others or axis.key == "as_of" or axis.is_package:
+        if not others or axis.key in PICKING_PACKAGES or axis.is_installable:
             continue
         if axis.key == "python":
             others = _nearest_pythons_first(others, own)
@@ -112,32 +118,34 @@ def _setting_leads(engine: Engine, failing: Trial) -> Iterator[Lead]:
 
 
 def _nearest_pythons_first(values: list[str | None], own: str | None) -> list[str | None]:
-    here = as_version(own or "")
+    here = as_version(number_of(own or ""))
 
     def distance(value: str | None) -> int:
-        other = as_version(value or "")
+        other = as_version(number_of(value or ""))
         return abs(other.minor - here.minor) if here and other else 0
 
     return sorted(values, key=distance)
 
 
-def package_leads(trials: Trials, failing: Trial, names: Sequence[str]) -> list[Lead]:
+def package_leads(trials: Trials, failing: Trial, axes: Sequence[Axis]) -> list[Lead]:
     limits: Mapping[str, Mapping[str, SpecifierSet]] = {}
     if not failing.failed_to_install:
         with trials.engine.install(failing.cell, failing.resolved.lock) as installation:
             limits = limits_by_package(installation.env)
 
-    def lead_of(name: str) -> Lead:
-        return _package_lead(trials.engine, failing, name, limits.get(name, {}))
+    def lead_of(axis: Axis) -> Lead:
+        if axis.is_conda:
+            return _conda_lead(trials.engine, failing, axis)
+        return _package_lead(trials.engine, failing, axis, limits.get(axis.name, {}))
 
-    return trials.each(names, lead_of)
+    return trials.each(axes, lead_of)
 
 
 def _tool_leads(engine: Engine, failing: Trial) -> Iterator[Lead]:
     """The tools of a build that fails. An axis has one lead, so each name is taken once."""
     if not (failing.failed_to_install and failing.resolution):
         return
-    taken = set(suspects(failing))
+    taken = {axis.label for axis in suspects(failing)}
     for package, tools in failing.resolution.lock.build_tools.items():
         for name, version in tools.items():
             if name not in taken:
@@ -179,12 +187,11 @@ def _other_releases(engine: Engine, failing: Trial, axis: Axis, here: Version) -
 
 
 def _package_lead(
-    engine: Engine, failing: Trial, name: str, declared: Mapping[str, SpecifierSet]
+    engine: Engine, failing: Trial, axis: Axis, declared: Mapping[str, SpecifierSet]
 ) -> Lead:
-    axis = Axis.for_package(name)
-    version = _versions(failing)[name]
+    version = _versions(failing)[axis]
     here = Version(version)
-    limits = _binding(declared, here, is_own=name in packages_of(failing.cell.axes))
+    limits = _binding(declared, here, is_own=axis.name in packages_of(failing.cell.axes))
 
     others = _other_releases(engine, failing, axis, here)
     allowed = others
@@ -196,6 +203,13 @@ def _package_lead(
         limiters = ", ".join(by for by, limit in limits.items() if limit)
         lead.why_none = f"{limiters} allows no other release"
     return lead
+
+
+def _conda_lead(engine: Engine, failing: Trial, axis: Axis) -> Lead:
+    own = locked_files(failing)[axis.key].label
+    builds = engine.backend.releases(failing.cell.case, axis, fitting=failing.resolved.lock)
+    sides = [CureSearch(side) for side in other_builds(own, builds)]
+    return Lead(axis, own, sides, why_none="it has no other build that fits")
 
 
 def _sides(

@@ -11,7 +11,6 @@ from harness.engine import history
 from harness.engine.core import Engine
 from harness.engine.history import StoredResult
 from harness.engine.trials import Trial, Trials, trying
-from harness.model.axis import package_key
 from harness.model.case import Cell
 from harness.model.changes import change_of
 from harness.model.result import Change, Run
@@ -86,6 +85,5 @@ def _with_culprits(trials: Trials, change: Change, before: Trial, after: Trial) 
     if before.verdict != change.before:
         note = f"no blame: the earlier environment is `{before.verdict}` now"
         return with_fields(change, note=note)
-    subject = after.cell.case.subject
-    suspect = package_key(subject) if subject else None
+    suspect = after.cell.case.subject_key
     return with_fields(change, culprits=blame(trials, before, after, suspect).culprits)

@@ -11,8 +11,9 @@ from packaging.version import Version
 from harness.engine.core import FAULTS, Engine
 from harness.envs.backend import Variation
 from harness.errors import BadInput
-from harness.model.axis import Axis, packages_of
+from harness.model.axis import Axis
 from harness.model.case import Cell
+from harness.model.conda import parse_conda_want
 from harness.model.days import add_days, parse_day
 from harness.model.expand import python_range, within
 from harness.model.pythons import minor_of
@@ -48,11 +49,18 @@ class Range:
         case = base.case
         if self.is_of_days:
             case = replace(case, constraints={})  # they hold on one day only
-        cell = base.with_axis(self.axis.key, self.prefix + label)
+        value = self.prefix + label
+        if self.axis.is_conda:  # each release in the base's variant, such as MKL's
+            own = parse_conda_want(base.axes.get(self.axis.key, "*")).unpinned
+            value += own.removeprefix("*")
+        cell = base.with_axis(self.axis.key, value)
         return replace(cell, case=case, python_may_rise=False)
 
     def label_of(self, result: CellResult) -> str | None:
         """The value that a result had on this axis, which may lie outside the range."""
+        if self.axis.is_conda:
+            version = as_version(result.conda.get(self.axis.name, "").partition("=")[0])
+            return str(version) if version else None
         if self.axis.is_package:
             found = result.sources if self.prefix else result.installed
             return found.get(self.axis.name)
@@ -106,7 +114,7 @@ def _parse(engine: Engine, base: Cell, axis: Axis, text: str) -> Range:
     if axis.key == "python":
         first, last = _ends(clean_value(axis.key, text))
         return Range(axis, python_range(first, last, engine.world))
-    if axis.is_package:
+    if axis.is_installable:
         return _releases(engine, base, axis, *_ends(text))
     raise ValueError(f"{axis.key} has no order. Bisect a package, as_of, python or git+URL@A..B.")
 
@@ -125,7 +133,7 @@ def _releases(engine: Engine, base: Cell, axis: Axis, first: str, last: str) -> 
         last = ""
     if first or last:
         parse_want(f"{first}..{last}")  # for its errors
-    own = packages_of(base.axes).get(axis.name, "")
+    own = base.axes.get(axis.key, "").partition("=")[0]
     named = set(map(as_version, (first, last, own)))
 
     releases = {release.version: release for release in engine.backend.releases(base.case, axis)}

@@ -15,7 +15,7 @@ from harness.engine.planning import Pairs, one_cell
 from harness.engine.trials import OutOfRuns, Trial, Trials, why_stopped
 from harness.envs.backend import Variation
 from harness.errors import BadInput
-from harness.model.axis import Axis, package_key, packages_of
+from harness.model.axis import Axis, installables_of
 from harness.model.case import Case, Cell
 from harness.model.findings import Shrunk
 from harness.model.lock import Resolution
@@ -49,7 +49,8 @@ def shrink(
     packages = {}
     for key, value in cell.shown.items():
         axis = Axis.parse(key)
-        if axis.is_package and axis.name not in search.packages.dropped:
+        is_dropped = Axis.parse(axis.bare_key).label in search.packages.dropped
+        if axis.is_installable and not is_dropped:
             packages[axis.label] = value
     return Shrunk(
         case=case.name,
@@ -115,7 +116,9 @@ class _Packages:
     """A cell's own packages, and those of them that its bug is known not to need."""
 
     def __init__(self, cell: Cell) -> None:
-        self._names = list(packages_of(cell.axes))
+        axes = [Axis.parse(axis.bare_key) for axis in installables_of(cell.axes)]
+        self._keys = {axis.label: axis.key for axis in axes}
+        self._names = list(self._keys)
         self.dropped: tuple[str, ...] = ()
 
     def cut(self, trials: Trials, holds_without: Callable[[frozenset[str]], bool]) -> None:
@@ -123,7 +126,7 @@ class _Packages:
             return tuple(name for name in self._names if name not in kept)
 
         def holds(kept: tuple[str, ...]) -> bool:
-            return holds_without(frozenset(map(package_key, left_out(kept))))
+            return holds_without(frozenset(self._keys[name] for name in left_out(kept)))
 
         def first(candidates: Sequence[tuple[str, ...]]) -> tuple[str, ...] | None:
             found = trials.first(holds)(candidates)

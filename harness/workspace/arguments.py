@@ -65,13 +65,15 @@ def axis_named(name: str, packages: Collection[str]) -> str:
     typed = Axis.parse(name)
     if typed.is_variable:
         return Axis.for_variable(typed.name).key
+    if typed.is_conda:
+        return Axis.for_conda(typed.name).key
     package = Axis.for_package(typed.label)
     if typed.is_package or package.name in packages:
         return package.key
     hint = suggest(name, [*SETTINGS, SUBJECT, "case", "matrix", *packages])
     raise ValueError(
         f"unknown axis '{name}'. {hint} "
-        f"For another package write packages.{name}, for a variable env.{name}."
+        f"For another package write packages.{name} or conda.{name}, for a variable env.{name}."
     )
 
 

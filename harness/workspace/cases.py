@@ -4,28 +4,35 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import BadInput, suggest
 from harness.model.axis import (
+    LEFT_OUT,
     SETTINGS,
     SUBJECT,
     Axis,
+    conda_of,
     package_key,
     package_names,
     packages_of,
     stored_value,
 )
 from harness.model.case import Block, Case, Download, Expectation, Matrix
+from harness.model.conda import DEFAULT_CHANNEL
+from harness.model.redaction import redact
+from harness.model.requirements import Requirements
 from harness.model.selector import Selector, clean_test
 from harness.model.symptom import Slower, Symptom
 from harness.model.values import clean_value, inner_path, names_local_path
 from harness.model.wants import parse_want, split_range
+from harness.system.files import near
 from harness.workspace.document import Document, Place
 from harness.workspace.folder import read_folder
+from harness.workspace.requirements import read_requirements
 from harness.workspace.schema import AxesShape, CaseShape, MatrixShape, SlowerShape, SymptomShape
 from harness.workspace.scripts import with_runnable_scripts
 from harness.workspace.validate import validate
@@ -57,6 +64,7 @@ def _choices(document: Document, place: Place, shape: AxesShape | None, clean: C
     seen = set()
     for section, entries, axis_for in (
         ("packages", shape.packages, Axis.for_package),
+        ("conda", shape.conda, Axis.for_conda),
         ("env", shape.env, Axis.for_variable),
     ):
         for name, values in entries.items():
@@ -131,6 +139,10 @@ def check_local(axis: str, value: str, folder: Path, trusted: bool = True) -> No
 
 def _base(document: Document, shape: CaseShape, clean: Cleaner) -> dict[str, str]:
     base = {}
+    if shape.requirements:
+        with _at(document, "requirements"):
+            base["requirements"] = clean("requirements", shape.requirements)
+    left_out = []
     for key, values in _choices(document, ("base",), shape.base, clean).items():
         value = values[0]
         steps = key.split(".", maxsplit=1)  # a key is also the axis's place in the file
@@ -148,11 +160,15 @@ def _base(document: Document, shape: CaseShape, clean: Cleaner) -> dict[str, str
                 key = package_key(shape.subject)
         if (kept := stored_value(key, value)) is not None:
             base[key] = kept
+        elif Axis.parse(key).is_installable:
+            left_out.append(key)
+    if "requirements" in base:  # only then is there anything to leave them out of
+        base |= dict.fromkeys(left_out, LEFT_OUT)
     return base
 
 
 def _is_range(key: str, value: str | None) -> bool:
-    if value is None or Axis.parse(key).is_variable:
+    if value is None or Axis.parse(key).is_variable or key == "requirements":
         return False
     return value != ".." and split_range(value) is not None  # ".." alone is the parent folder
 
@@ -226,7 +242,7 @@ def _signs(document: Document, shape: CaseShape, key: str, clean: Cleaner) -> tu
 
 
 def _first_package(base: dict[str, str], matrix: Matrix) -> str | None:
-    names = list(packages_of(base))
+    names = [*packages_of(base), *conda_of(base)]
     for block in matrix.blocks:
         names += package_names(key for key, values in block.axes.items() if any(values))
     return next(iter(names), None)
@@ -245,6 +261,39 @@ def _downloads(
                     "an untrusted case cannot read this machine's files. Use an https address."
                 )
         yield Download(inner, download.url, download.sha256)
+
+
+def _channels(document: Document, shape: CaseShape) -> tuple[str, ...]:
+    with _at(document, "channels"):
+        if not shape.trusted and any(name.startswith("file:") for name in shape.channels):
+            raise ValueError("an untrusted case cannot read this machine's files. Use https.")
+    return tuple(shape.channels)
+
+
+def with_requirements(case: Case, choices: Iterable[Mapping[str, Iterable[str | None]]]) -> Case:
+    """The case, having read each file that these values of `requirements` name."""
+    listed = dict(case.requirements)
+    for values in choices:
+        for value in filter(None, values.get("requirements", ())):
+            if value not in listed:
+                path = near(case.folder / os.path.expanduser(value))
+                listed[value] = _checked(read_requirements(path), case)
+    return replace(case, requirements=listed) if listed else case
+
+
+def _checked(listed: Requirements, case: Case) -> Requirements:
+    """A file gets no more than its case could ask for."""
+    for entry in listed.entries:
+        try:
+            if not entry.problem:
+                check_local(entry.axis.key, entry.value, case.folder, case.trusted)
+        except ValueError as error:
+            raise BadInput(f"{entry.place}: {error}") from None
+    if case.trusted:
+        return listed
+    sources = [one for one in (*listed.indexes, *listed.channels) if one != DEFAULT_CHANNEL]
+    notes = [f"{redact(one)} is not used, since the case is not trusted" for one in sources]
+    return replace(listed, indexes=(), channels=(), notes=(*listed.notes, *notes))
 
 
 def read_case(path: Path, name: str, *, check_paths: bool = True) -> Case:
@@ -305,9 +354,16 @@ def read_case(path: Path, name: str, *, check_paths: bool = True) -> Case:
         indexes=tuple(shape.indexes),
         build=tuple(shape.build),
         system_packages=tuple(shape.system_packages),
+        channels=_channels(document, shape),
         tags=tuple(shape.tags),
         differs_from_report=tuple(shape.differs_from_report),
     )
+    own_choices = [block.axes for block in matrix.blocks]
+    own_choices.append({key: (value,) for key, value in base.items()})
+    if case.slower:
+        own_choices.append({key: (value,) for key, value in case.slower.than})
+    if check_paths:
+        case = with_requirements(case, own_choices)
     if case.script in case.command:  # it may be a tool's input, which `files_to_run` can tell
         return case
     return replace(case, contents=with_runnable_scripts(case, [case.script]))

@@ -144,6 +144,11 @@ Address = Annotated[
     str,
     _matching(r"(https?|file)://\S+", "an address that starts with https://, http:// or file://"),
 ]
+# bioconda, or https://example.org/channel
+Channel = Annotated[
+    str,
+    _matching(r"\w[\w./-]*|(https?|file)://\S+", "a channel's name or address"),
+]
 # libgl1, or libc6=2.31-13+deb11u5
 SystemPackage = Annotated[
     str,
@@ -190,7 +195,7 @@ class AxesShape(Shape):
     platform: Values = []
     """`linux`, `windows` or `macos`. Default: the host's."""
     python: Values = []
-    """A version from 3.6 on, a range `A..B`, or the path of an interpreter. Default: the harness's own version, or an older one for an `as_of` before its time."""  # noqa: E501
+    """A version from 3.6 on (`3.13t` is free-threaded), a range `A..B`, or the path of an interpreter. Default: the harness's own version, or an older one for an `as_of` before its time."""  # noqa: E501
     cuda: Values = []
     """The CUDA version whose build of the framework to install, or `cpu`."""
     image: Values = []
@@ -203,10 +208,14 @@ class AxesShape(Shape):
     """The script to run, in the case's folder."""
     checkout: Values = []
     """`git+URL@REV`: run in a private copy of this tree."""
+    requirements: Values = []
+    """A `requirements.txt`, `uv.lock`, `pylock.toml` or `environment.yml`, under the other axes."""
     subject: Values = []
     """A value for the case's subject, whichever package that is."""
     packages: dict[str, Values] = {}
     """Package names (extras allowed) and their values."""
+    conda: dict[str, Values] = {}
+    """conda packages, each with `VERSION`, `VERSION=BUILD` or a pattern such as `"*=*mkl"`."""
     env: dict[str, Values] = {}
     """Environment variables."""
 
@@ -325,6 +334,8 @@ class CaseShape(MatrixShape):
     """What a fixed run looks like, shaped like `symptom`. A run that shows neither is an error."""
     base: AxesShape | None = None
     """The reporter's environment: one value per axis."""
+    requirements: Text | None = None
+    """Short for `requirements` in `base`."""
     expect: list[ExpectShape] = []
     """Rules for verdicts. The last one that matches a cell decides."""
     subject: PackageName | None = None
@@ -333,6 +344,8 @@ class CaseShape(MatrixShape):
     """Versions that apply only if the package gets installed, and only on the base's date."""
     indexes: Texts[Address] = []
     """Further package indexes."""
+    channels: Texts[Channel] = []
+    """Further conda channels, by name or address. They come before conda-forge."""
     build: Texts[PackageName] = []
     """Packages to compile from source even though they ship wheels for other Pythons."""
     system_packages: Texts[SystemPackage] = []

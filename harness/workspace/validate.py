@@ -16,7 +16,7 @@ from harness.workspace.document import Document, Place
 
 S = TypeVar("S", bound=BaseModel)
 _MAX_PROBLEMS_SHOWN = 20
-_AXIS_KEYS = (*SETTINGS, "packages", "env")
+_AXIS_KEYS = (*SETTINGS, "packages", "conda", "env")
 
 # Pydantic lists a literal's choices in a sentence: "'control' or 'workaround'".
 _QUOTED_CHOICE = re.compile(r"'(?P<choice>\w+)'")

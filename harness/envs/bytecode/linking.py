@@ -13,7 +13,7 @@ from harness.envs.bytecode.cache import BytecodeCache
 from harness.envs.bytecode.expected import ExpectedImports
 from harness.envs.bytecode.import_scan import ModuleSource, scan_imports
 from harness.envs.environment import Environment
-from harness.envs.record import module_of
+from harness.envs.record import Module, module_of
 from harness.model.case import Case
 from harness.model.lock import digest
 from harness.store.core import Store
@@ -23,6 +23,7 @@ from harness.system.trees import link_files
 
 LINKED_MODULES = "__pycache__/modules"  # in an environment: the modules that it has bytecode for
 _STANDARD_LIBRARY = "(standard library)"  # stands where a package's name would
+_CONDA = "(conda)"  # all conda packages. They bring most of their bytecode, and share none of ours
 
 
 class SharedBytecode:
@@ -48,6 +49,8 @@ def _cache_keys(env: Environment) -> dict[str, str]:
         keys[file.name] = key(file.sha256, env.dist_infos[file.name] / "METADATA")
     if not env.lock.interpreter.path:  # nothing is written into the user's own interpreter
         keys[_STANDARD_LIBRARY] = key(str(env.python.home), env.python.library / "os.py")
+    if env.lock.conda:
+        keys[_CONDA] = digest(keys[_STANDARD_LIBRARY], _CONDA)
     return keys
 
 
@@ -83,6 +86,9 @@ class Bytecode:
     def _cache(self, owner: str) -> BytecodeCache:
         return self._shared.cache(self._keys[owner])
 
+    def _owner(self, module: Module) -> str:
+        return module.package if module.package in self._keys else _CONDA
+
     def _root(self, owner: str) -> Path:
         if owner == _STANDARD_LIBRARY:
             return self._env.python.library
@@ -95,7 +101,7 @@ class Bytecode:
         module = self._env.modules.get(name)
         if not module or not module.path.endswith(".py"):
             return None
-        if name in self._cache(module.package).settled:
+        if name in self._cache(self._owner(module)).settled:
             return None
         try:
             with open(f"{self._env.site}/{module.path}", encoding="latin-1") as file:
@@ -127,7 +133,7 @@ class Bytecode:
         by_owner: dict[str, set[str]] = {}
         for name in modules - contested:
             module = self._env.modules.get(name)
-            owner = module.package if module else _STANDARD_LIBRARY
+            owner = self._owner(module) if module else _STANDARD_LIBRARY
             by_owner.setdefault(owner, set()).add(name)
         return {
             owner: by_owner[owner]
@@ -175,7 +181,7 @@ class Bytecode:
                 passed_over = self._linked.get(owner, contested)
                 self._linked[owner] = compiled | passed_over
                 # conda-forge's own bytecode can be stale, and then ours takes its place.
-                replace = owner == _STANDARD_LIBRARY
+                replace = owner in (_STANDARD_LIBRARY, _CONDA)
                 with suppress(OSError):
                     new = compiled - passed_over
                     link_files(cache.path, new, self._root(owner), replace=replace)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from harness.model.pythons import number_of
+
 SEAL_SECONDS = 10**9
 _NANOSECONDS = 10**9
 _HASH_BASED = (b"\1\0\0\0", b"\3\0\0\0")  # the flags of PEP 552
@@ -13,7 +15,7 @@ def cache_path(source: str, minor: str) -> str:
     """Where the bytecode of a source lies. Both paths are relative, and written with `/`."""
     folder, slash, filename = source.rpartition("/")
     stem = filename.removesuffix(".py")
-    digits = minor.replace(".", "")
+    digits = number_of(minor).replace(".", "")
     return f"{folder}{slash}__pycache__/{stem}.cpython-{digits}.pyc"
 
 

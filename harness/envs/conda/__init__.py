@@ -1,1 +1,1 @@
-"""conda-forge, through py-rattler. It supplies the interpreters."""
+"""Interpreters and conda packages, through py-rattler."""

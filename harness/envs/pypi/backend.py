@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
@@ -11,13 +12,16 @@ from packaging.version import Version
 from harness.envs import metadata
 from harness.envs.backend import AS_TYPED, Installation, Release, Variation
 from harness.envs.bytecode.linking import Bytecode, SharedBytecode
-from harness.envs.conda.interpreters import Interpreters
+from harness.envs.conda.interpreters import Interpreters, laid_out
+from harness.envs.conda.prefixes import Prefixes, notes_on
+from harness.envs.conda.tool import Rattler
 from harness.envs.environment import Environment, Python, SpellPath
+from harness.envs.environments import Environments, packages_in_uvs_cache
+from harness.envs.listed import as_listed
 from harness.envs.pypi.builder import Builder
-from harness.envs.pypi.environments import Environments, packages_in_uvs_cache
 from harness.envs.pypi.files import File, by_version, first_upload
 from harness.envs.pypi.fit import Fit
-from harness.envs.pypi.from_cell import Requests
+from harness.envs.pypi.from_cell import Requests, path_of_python
 from harness.envs.pypi.index import Index
 from harness.envs.pypi.installers import Installer, PipInstaller, UvInstaller
 from harness.envs.pypi.pinning import resolve_varied
@@ -31,7 +35,8 @@ from harness.envs.record import Record
 from harness.model.axis import LEFT_OUT, Axis, package_key
 from harness.model.case import Case, Cell
 from harness.model.cuda import CudaTable
-from harness.model.lock import Lock, LockedFile, Resolution, Target
+from harness.model.lock import CondaFile, Lock, LockedFile, Resolution, Target
+from harness.model.pythons import is_path
 from harness.store.core import Store
 from harness.store.pruning import keep_within_limit
 from harness.store.repositories import Repositories
@@ -68,7 +73,8 @@ class PypiBackend:
     ) -> None:
         index = Index(store, http, settings.indexes)
         uv = Uv(store, index, settings.access)
-        interpreters = Interpreters(store, settings.access)
+        rattler = Rattler(store, settings.access)
+        interpreters = Interpreters(store, rattler)
         builder = Builder(store, uv, sandbox=sandbox)
         wheels = Wheels(store, http, index, repositories)
         builds = SourceBuilds(store, wheels, interpreters, builder, self._resolve_tools)
@@ -76,60 +82,90 @@ class PypiBackend:
             "uv": UvInstaller(store, index, uv, builds),
             "pip": PipInstaller(store, index, wheels, builds),
         }
-        self._store = store
-        self._index = index
-        self._uv = uv
-        self._interpreters = interpreters
-        self._requests = Requests(index, interpreters, wheels, cuda_table, pre=pre)
-        self._resolver = Resolver(
+
+        self.store = store
+        self.index = index
+        self.rattler = rattler
+        self.prefixes = Prefixes(store, rattler)
+        self.requests = Requests(index, interpreters, wheels, cuda_table, pre=pre)
+        self.resolver = Resolver(
             store, index, Solver(store, index, uv, interpreters, wheels, builds)
         )
-        self._environments = Environments(store, uv, installers)
+        self._uv = uv
+        self._interpreters = interpreters
+        self._environments = Environments(store, uv, installers, self.prefixes)
         self._bytecode = SharedBytecode(store)
         self._records: Once[Record] = Once()
 
     def resolve(self, cell: Cell, target: Target, variation: Variation = AS_TYPED) -> Resolution:
-        request, notes = self._requests.for_cell(cell, target)
-        resolution = resolve_varied(self._resolver, self._index, request, variation)
+        if "requirements" not in cell.axes:
+            return self.resolve_as_listed(cell, target, variation)
+        python = cell.axes["python"]
+        if is_path(python):
+            python = self._interpreters.choose(path_of_python(cell), target).version
+        listed = as_listed(cell, target, python)
+        with listed.naming_lines():
+            resolution = self.resolve_as_listed(listed.cell, target, variation)
+        listed.check_hashes(resolution.lock)
+        return replace(resolution, notes=(*listed.notes, *resolution.notes))
+
+    def resolve_as_listed(self, cell: Cell, target: Target, variation: Variation) -> Resolution:
+        """For a cell that has an axis for each of its packages."""
+        request, notes = self.requests.for_cell(cell, target)
+        if variation.interpreter and variation.interpreter.is_among_packages:
+            variation = variation.on(
+                self._interpreters.choose(variation.interpreter.version, target)
+            )
+        resolution = resolve_varied(self.resolver, self.index, request, variation)
         for name in resolution.lock.versions:
             if cell.axes.get(package_key(name)) == LEFT_OUT:
                 notes.append(f"{name} is installed although it is null: a package requires it")
         return replace(resolution, notes=(*notes, *resolution.notes))
 
+    def confirm(self, lock: Lock) -> None:
+        """Notes that a lock has installed, so that its resolution may be reused."""
+        self.resolver.confirm(lock)
+
     def _resolve_tools(self, request: Request) -> Resolution:
-        return self._resolver.resolve(request)
+        return self.resolver.resolve(request)
 
     @contextmanager
     def install(
         self, lock: Lock, case: Case, *, spell: SpellPath, on_build: Callable[[], None]
     ) -> Iterator[Installation]:
+        case = dataclasses.replace(case, indexes=case.all_indexes)
+        path = self.store.root / "envs" / lock.id
+        if lock.conda:
+            python = laid_out(lock.interpreter, path, lock.target)
+        else:
+            python = self._interpreters.install(lock.interpreter, lock.target)
         env = Environment(
             lock=lock,
-            path=self._store.root / "envs" / lock.id,
-            python=self._interpreters.install(lock.interpreter, lock.target),
+            path=path,
+            python=python,
             host_python=self._interpreters.for_host(lock.interpreter, lock.target),
             spell=spell,
             records=self._records,
         )
         was_built = self._environments.lease(env, case, on_build)
         try:
-            self._resolver.confirm(lock)
+            self.confirm(lock)
             if was_built:
-                keep_within_limit(self._store, self)
+                keep_within_limit(self.store, self)
             bytecode = Bytecode(self._bytecode, env, case)
             bytecode.compile_expected()
             yield Installation(env, bytecode, self._notes_on(env))
         finally:
-            self._store.release(env.path)
+            self.store.release(env.path)
 
     def is_installed(self, lock_id: str) -> bool:
-        return self._store.has("envs", lock_id)
+        return self.store.has("envs", lock_id)
 
     def _notes_on(self, env: Environment) -> tuple[str, ...]:
-        notes = self._store.recall("notes", env.lock.id, tuple[str, ...])
+        notes = self.store.recall("notes", env.lock.id, tuple[str, ...])
         if notes is None:
-            notes = (*metadata.contradictions(env), *metadata.clashes(env))
-            self._store.remember("notes", env.lock.id, notes)
+            notes = (*metadata.contradictions(env), *metadata.clashes(env), *notes_on(env))
+            self.store.remember("notes", env.lock.id, notes)
         return notes
 
     def releases(
@@ -141,9 +177,9 @@ class PypiBackend:
         on_outage: Callable[[str], None] | None = None,
     ) -> list[Release]:
         if on_outage:
-            files = self._index.newest(package.name, case.indexes, on_outage)
+            files = self.index.newest(package.name, case.all_indexes, on_outage)
         else:
-            files = self._index.files(package.name, case.indexes, fresh=True)
+            files = self.index.files(package.name, case.all_indexes, fresh=True)
         releases = _as_releases(files)
         if fitting is None:
             return releases
@@ -152,8 +188,9 @@ class PypiBackend:
         versions = set(fit.versions(package.name, wheels or files))
         return [release for release in releases if release.version in versions]
 
-    def address(self, case: Case, file: LockedFile) -> str:
-        return self._index.locate(file.name, file.filename, file.index, case.indexes).url
+    def address(self, case: Case, file: LockedFile | CondaFile) -> str:
+        assert isinstance(file, LockedFile)
+        return self.index.locate(file.name, file.filename, file.index, case.all_indexes).url
 
     def python_minors(self, target: Target) -> list[str]:
         return self._interpreters.minors(target)
@@ -163,7 +200,8 @@ class PypiBackend:
 
     def forget_parts(self, parts: Collection[str]) -> None:
         self._uv.forget(packages_in_uvs_cache(parts))
+        self.prefixes.forget_parts(parts)
 
     def clear_caches(self) -> None:
         self._uv.run("cache", "clean")
-        self._interpreters.clear_cache()
+        self.rattler.clear_caches()

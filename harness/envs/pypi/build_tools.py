@@ -12,8 +12,10 @@ from packaging.utils import canonicalize_name
 from harness.envs.pypi.request import Request
 from harness.errors import Unbuildable
 from harness.model.lock import Interpreter
+from harness.model.markers import marker_environment
 from harness.model.pythons import minor_number
 from harness.model.text import one_line
+from harness.system import machine
 
 # By the Python minor from which it holds: the oldest setuptools that can build a wheel there.
 # Nobody had an older one with that Python, whatever the cell's day.
@@ -53,11 +55,7 @@ def _oldest_setuptools(python: Interpreter) -> str:
 
 def _applying(requirements: Iterable[str], python: Interpreter) -> Iterator[Requirement]:
     """Those whose markers hold for this Python on this machine."""
-    environment = {
-        "python_version": python.minor,
-        "python_full_version": python.version,
-        "implementation_version": python.version,
-    }
+    environment = marker_environment(python.version, machine.host())
     for requirement in map(_parse, requirements):
         if requirement.marker is None or requirement.marker.evaluate(environment):
             yield requirement

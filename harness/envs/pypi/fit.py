@@ -13,22 +13,15 @@ from packaging.version import Version
 from harness.envs.pypi import tags
 from harness.envs.pypi.files import File, by_version, of_version, stable
 from harness.model.lock import Target
-from harness.model.pythons import minor_of
+from harness.model.pythons import minor_of, number_of
 
 _NEIGHBOURS_SHOWN = 2  # on each side
-
-
-def newest_patch(python: str) -> str:
-    """A full version to test `requires-python` with, where only the minor one is known."""
-    if python == minor_of(python):
-        return f"{python}.99"
-    return python
 
 
 @lru_cache(maxsize=4096)
 def _allows(requires_python: str | None, python: str) -> bool:
     try:
-        return SpecifierSet(requires_python or "").contains(python, prereleases=True)
+        return SpecifierSet(requires_python or "").contains(number_of(python), prereleases=True)
     except InvalidSpecifier:  # pip ignores these too
         return True
 

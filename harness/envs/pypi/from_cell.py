@@ -11,7 +11,7 @@ from harness.envs.conda.interpreters import Interpreters
 from harness.envs.pypi import tags
 from harness.envs.pypi.cuda_builds import CudaSelection
 from harness.envs.pypi.files import File, of_version, stable, uploaded_by
-from harness.envs.pypi.fit import Fit, newest_patch
+from harness.envs.pypi.fit import Fit
 from harness.envs.pypi.index import Index
 from harness.envs.pypi.request import Request, named_day
 from harness.envs.pypi.wheels import Wheels
@@ -20,7 +20,7 @@ from harness.model.axis import LEFT_OUT, SEED_PACKAGES, Axis, package_key, packa
 from harness.model.case import Cell
 from harness.model.cuda import CudaTable
 from harness.model.lock import Interpreter, Target
-from harness.model.pythons import in_use_on, is_path, minor_number
+from harness.model.pythons import in_use_on, is_free_threaded, is_path, minor_number, newest_patch
 from harness.model.wants import as_specifier, parse_want
 from harness.system import machine
 
@@ -33,6 +33,10 @@ def _seeds(cell: Cell, python: Interpreter) -> tuple[str, ...]:
     if minor_number(python.version) >= _FIRST_MINOR_WITHOUT_SETUPTOOLS:
         seeds.remove("setuptools")
     return tuple(name for name in seeds if cell.axes.get(package_key(name)) != LEFT_OUT)
+
+
+def path_of_python(cell: Cell) -> str:
+    return os.path.abspath(cell.case.folder / os.path.expanduser(cell.axes["python"]))
 
 
 def _extras(cell: Cell) -> dict[str, str]:
@@ -134,7 +138,7 @@ class Requests:
         """The cell's Python, or the one that its day or its `latest` packages call for."""
         own = cell.axes["python"]
         if is_path(own):
-            return os.path.abspath(cell.case.folder / os.path.expanduser(own))
+            return path_of_python(cell)
         day = named_day(_as_of(cell))
         if cell.python_is_default and day and (older := self._python_of_day(cell, day, target)):
             notes.append(f"Python {older} is used: {own} was not yet in use on {day}")
@@ -144,7 +148,7 @@ class Requests:
             fit = Fit(newest_patch(python), target, cell.case.build)
             return all(fit.usable(name, files) for name, files in latest.items())
 
-        if not cell.python_may_rise or fits(own):
+        if not cell.python_may_rise or is_free_threaded(own) or fits(own):
             return own
         for minor in self._interpreters.minors(target):
             if minor_number(minor) > minor_number(own) and fits(minor):

@@ -14,7 +14,7 @@ from harness.envs.pypi import tags
 from harness.envs.pypi.files import File, of_version, stable
 from harness.envs.pypi.fit import Fit
 from harness.envs.pypi.index import Index
-from harness.envs.pypi.layout import lay_out_foreign, move_scripts
+from harness.envs.pypi.layout import adopt_scripts, lay_out_foreign, move_scripts
 from harness.envs.pypi.source_builds import BuildOptions, SourceBuilds
 from harness.envs.pypi.uv import Uv
 from harness.envs.pypi.wheels import Wheels
@@ -49,6 +49,11 @@ def _built(builds: SourceBuilds, file: LockedFile, env: Environment, case: Case)
     return builds.wheel(file, options).path
 
 
+def _into_conda(env: Environment) -> list[str]:
+    """The installer runs on the host's Python: conda's would load its packages' start-up code."""
+    return ["--target", str(env.site)] if env.is_foreign else ["--prefix", str(env.path)]
+
+
 def _host_and_path(index: str) -> str:
     """An index's address without its scheme and credentials."""
     return index.rpartition("@")[2].rpartition("://")[2].rstrip("/")
@@ -62,9 +67,12 @@ class UvInstaller:
     builds: SourceBuilds
 
     def install(self, env: Environment, case: Case) -> None:
-        if env.is_foreign:
+        destination: Command
+        if env.lock.conda:
+            destination = ["-p", env.host_python.program, *_into_conda(env)]
+        elif env.is_foreign:
             lay_out_foreign(env)
-            destination: Command = ["-p", env.host_python.program, "--target", env.site]
+            destination = ["-p", env.host_python.program, "--target", env.site]
         else:
             self.uv.make_venv(env.python.program, env.path)
             destination = ["-p", env.path]
@@ -79,6 +87,8 @@ class UvInstaller:
             self.uv.install(words, self.uv.configure(folder, case.indexes, offered))
         if env.is_foreign:
             move_scripts(env)
+        if env.lock.conda:
+            adopt_scripts(env)
 
     def _requirement(self, file: LockedFile, env: Environment, case: Case) -> str:
         if file.is_indexed_wheel:
@@ -106,7 +116,8 @@ class PipInstaller:
     builds: SourceBuilds
 
     def install(self, env: Environment, case: Case) -> None:
-        self._make_empty(env)
+        if not env.lock.conda:
+            self._make_empty(env)
         wheels = [self._wheel(file, env, case) for file in env.lock.files]
         if not wheels:
             return
@@ -115,13 +126,17 @@ class PipInstaller:
         if is_for_elsewhere:
             options += ["--target", str(env.site), "--no-compile"]
             options += [f"--platform={tag}" for tag in tags.platform_tags(env.lock.target)]
+        elif env.lock.conda:
+            options += [*_into_conda(env), "--ignore-installed"]
         # pip runs from its wheel, and starts while the environment is empty. So no package's
         # start-up code runs outside the sandbox.
         pip = self._newest_pip(env.host_python.interpreter, case) / "pip"
-        python = env.host_python.program if env.is_foreign else env.program
+        python = env.host_python.program if env.is_foreign or env.lock.conda else env.program
         self._must("pip", [python, "-I", pip, "install", *options, *wheels])
         if is_for_elsewhere:
             move_scripts(env)
+        if env.lock.conda:
+            adopt_scripts(env)
 
     def _make_empty(self, env: Environment) -> None:
         python = env.host_python.program

@@ -34,12 +34,12 @@ def is_usable(env: Environment) -> bool:
     return take_snapshot(env).check(also_disposable=LINKED_MODULES)
 
 
-def altered_packages(env: Environment, snapshot: Snapshot, store: Store) -> list[str]:
+def altered_packages(env: Environment, snapshot: Snapshot, store: Store) -> list[LockedFile]:
     """Packages whose files are not as when uv first unpacked them.
 
     An edit in any environment reaches uv's cache through the hard links.
     """
-    return [file.name for file in env.lock.files if _is_altered(file, env, snapshot, store)]
+    return [file for file in env.lock.files if _is_altered(file, env, snapshot, store)]
 
 
 def _is_altered(file: LockedFile, env: Environment, snapshot: Snapshot, store: Store) -> bool:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
 from harness.envs.environment import Environment
+from harness.model.pythons import number_of
+from harness.system.files import read_inside
 from harness.system.trees import link_or_copy, remove_tree
 
 
@@ -21,7 +25,7 @@ def lay_out_foreign(env: Environment) -> None:
     settings = (
         f"home = {env.spell(home)}\n"
         "include-system-site-packages = false\n"
-        f"version = {env.lock.interpreter.version}\n"
+        f"version = {number_of(env.lock.interpreter.version)}\n"
     )
     (env.path / "pyvenv.cfg").write_text(settings, "utf-8")
 
@@ -31,6 +35,18 @@ def move_scripts(env: Environment) -> None:
     for folder in (env.site / "bin", env.site / "Scripts"):
         is_package = (folder / "__init__.py").exists()
         if folder.is_dir() and not is_package:
+            env.scripts.mkdir(exist_ok=True)
             for script in folder.iterdir():
                 script.replace(env.scripts / script.name)
             remove_tree(folder)
+
+
+def adopt_scripts(env: Environment) -> None:
+    """Makes the programs that the host's Python installed start the environment's own."""
+    installer = os.fsencode(env.host_python.program)
+    for script in env.scripts.glob("*"):
+        if script.is_symlink() or read_inside(env.scripts, script.name, 2) != b"#!":
+            continue
+        text = script.read_bytes()
+        if installer in text:
+            script.write_bytes(text.replace(installer, os.fsencode(env.program), 1))

@@ -12,7 +12,7 @@ from harness.envs.pypi.index import Index
 from harness.envs.pypi.request import Request
 from harness.envs.pypi.resolver import Resolver
 from harness.model.axis import Axis, package_names, packages_of
-from harness.model.lock import DEFAULT_INDEX, LockedFile, Resolution
+from harness.model.lock import DEFAULT_INDEX, CondaFile, LockedFile, Resolution
 from harness.model.wants import as_version
 
 Held = Mapping[str, LockedFile | str]
@@ -55,7 +55,10 @@ def _held_tools(variation: Variation) -> dict[str, dict[str, str]]:
 
 def _held(request: Request, variation: Variation) -> Held:
     """What is held, by name."""
-    held = {Axis.parse(key).name: file for key, file in (variation.held or {}).items()}
+    held = {}
+    for key, file in (variation.held or {}).items():
+        if Axis.parse(key).is_package and not isinstance(file, CondaFile):
+            held[Axis.parse(key).name] = file
     if variation.changed == "cuda":  # that axis stands for the framework's build
         for name, value in request.wants.items():
             if as_version(value):

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import zipfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.envs.pypi import tags
 from harness.envs.pypi.files import File
-from harness.envs.pypi.request import Request
+from harness.envs.pypi.request import Request, Supplied
 from harness.envs.pypi.source_builds import Wheel
 from harness.envs.pypi.uv_config import Table
 from harness.model.days import add_days
+from harness.model.pythons import number_of
 from harness.model.wants import parse_want
 from harness.system import machine
 
@@ -29,6 +31,20 @@ def _write_lines(path: Path, lines: Iterable[str]) -> None:
     path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
 
 
+def _stand_in(folder: Path, name: str, supplied: Supplied) -> str:
+    """uv resolves for an empty environment. This constraint offers it a wheel of metadata alone."""
+    stem = f"{name.replace('-', '_')}-{supplied.version}"
+    fields = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {supplied.version}"]
+    fields += [f"Provides-Extra: {extra}" for extra in supplied.extras]
+    fields += [f"Requires-Dist: {requirement}" for requirement in supplied.requires]
+    path = folder / f"{stem}-py3-none-any.whl"
+    with zipfile.ZipFile(path, "w") as wheel:
+        wheel.writestr(f"{stem}.dist-info/METADATA", "\n".join(fields))
+        wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\n")
+        wheel.writestr(f"{stem}.dist-info/RECORD", "")
+    return f"{name} @ {path.as_uri()}"
+
+
 @dataclass
 class Problem:
     request: Request
@@ -39,6 +55,7 @@ class Problem:
     undated: set[str]  # packages that the day does not limit
     offered: dict[str, tuple[File, ...]]
     lacks_upload_times: bool = False  # some package is undated only because its index gives none
+    supplied: dict[str, Supplied] = field(default_factory=dict)
     forced: set[str] = field(default_factory=set)
     demanded_extras: dict[str, set[str]] = field(default_factory=dict)
     wheels_only: set[str] = field(default_factory=set)
@@ -76,11 +93,12 @@ class Problem:
     def write(self, folder: Path) -> list[str]:
         """Writes uv's input files, and gives the words for `uv pip compile` in that folder."""
         _write_lines(folder / "wanted.in", [*self._wants().values(), *self.seeds])
-        _write_lines(folder / "constraints.in", self._constraints().values())
+        stand_ins = [_stand_in(folder, name, one) for name, one in self.supplied.items()]
+        _write_lines(folder / "constraints.in", [*self._constraints().values(), *stand_ins])
         _write_lines(folder / "overrides.in", self._overrides())
         words = ["wanted.in", "-c", "constraints.in", "--overrides", "overrides.in"]
         words += ["--generate-hashes", "--no-sources"]
-        words += ["--python-version", self.request.interpreter.version]
+        words += ["--python-version", number_of(self.request.interpreter.version)]
         words += ["--python-platform", tags.uv_platform(self.request.target)]
         if self.request.pre:
             words.append("--prerelease=allow")

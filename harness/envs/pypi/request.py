@@ -16,6 +16,14 @@ def named_day(as_of: str) -> str | None:
     return as_of
 
 
+class Supplied(msgspec.Struct, frozen=True):
+    """A distribution that the environment has already."""
+
+    version: str
+    requires: tuple[str, ...]
+    extras: tuple[str, ...]
+
+
 class Request(msgspec.Struct, frozen=True, kw_only=True):
     interpreter: Interpreter
     target: Target
@@ -39,6 +47,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     build_tools: dict[str, dict[str, str]] = {}
     # The install is the experiment, so nothing is done to get round its failure.
     tests_install: bool = False
+    supplied: dict[str, Supplied] = {}  # each is kept, and not locked, unless it conflicts
 
     @property
     def fit(self) -> Fit:

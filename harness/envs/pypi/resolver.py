@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import datetime as dt
+from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
@@ -23,6 +24,10 @@ from harness.system import machine
 from harness.system.once import Once
 
 _RULES = 4  # raised when the same request would now give another lock
+
+
+class MissingPin(Unbuildable):
+    """The indexes have no file of a release that fits the cell."""
 
 
 def _with_first_note(solved: Solved, note: str) -> Solved:
@@ -46,6 +51,15 @@ class Resolver:
         """A cached lock counts only once it has installed: it may rest on a wrong page or file."""
         if not self._is_confirmed(lock):
             self._store.remember("proven", lock.id, True)
+
+    def release_day(self, request: Request) -> str | None:
+        """The day after the newest of the pins that the indexes have."""
+        days = []
+        for name, value in request.wants.items():
+            with suppress(MissingPin):
+                days += self._pins_uploads(replace(request, wants={name: value}))
+        newest = max(filter(None, days), default=None)
+        return newest and add_days(newest, 1)
 
     def _is_confirmed(self, lock: Lock) -> bool:
         return bool(self._store.recall("proven", lock.id, bool))
@@ -104,7 +118,7 @@ class Resolver:
             files = self._index.files(name, request.indexes, fresh=fresh)
             if usable := request.fit.usable(name, of_version(files, version)):
                 return usable
-        raise Unbuildable(request.fit.why_not(name, version, files))
+        raise MissingPin(request.fit.why_not(name, version, files))
 
     def _solve_from(self, request: Request, day: str | None) -> Solved:
         """On this day, or else on the first later one that works."""

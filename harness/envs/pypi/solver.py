@@ -139,7 +139,7 @@ class _Solving:
                 local_wheels[file.name] = wheel
             self._local[file.name] = file
         constraints = dict(request.constraints)
-        for name in (*self._pins, *self._local):
+        for name in (*self._pins, *self._local, *request.supplied):
             constraints.pop(name, None)
         self.problem = Problem(
             request,
@@ -149,6 +149,7 @@ class _Solving:
             seeds=list(filter(self._is_added, request.seeds)),
             undated={*self._pins, *_pins(constraints), *request.undated},
             offered=dict(request.offered),
+            supplied=dict(request.supplied),
         )
 
     def _build(self, file: LockedFile) -> tuple[LockedFile, Wheel | None]:
@@ -183,7 +184,8 @@ class _Solving:
             return None
         if self._undate(filter(self._has_no_upload_times, solution.passed_over)):
             return None
-        files = [self._locked(package) for package in solution.packages]
+        needed = [one for one in solution.packages if one["name"] not in self.problem.supplied]
+        files = list(map(self._locked, needed))
         if None in files:
             return None
         request = self._request
@@ -288,8 +290,18 @@ class _Solving:
             self._look_further(refusal.missing)
             or self._leave_out_a_seed(refusal)
             or self._undate(refusal.involved_among(refusal.undated))
+            or self._replace_a_supplied(refusal)
             or self._give_way(refusal)
         )
+
+    def _replace_a_supplied(self, conflict: Conflict) -> bool:
+        """One that another package rules out goes before one that rules another out."""
+        involved = conflict.involved_among(self.problem.supplied)
+        ruled_out = {demand.on for demand in conflict.demands if demand.specifier}
+        for name in sorted(involved, key=lambda name: name not in ruled_out):
+            del self.problem.supplied[name]
+            return True
+        return False
 
     def _look_further(self, names: Iterable[str]) -> bool:
         """Offers uv a package that it could not see, from a place that it was not told of."""

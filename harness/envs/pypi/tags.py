@@ -8,7 +8,7 @@ from functools import cache
 from packaging import tags
 
 from harness.model.lock import Target
-from harness.model.pythons import minor_number
+from harness.model.pythons import is_free_threaded, minor_number, minor_of
 from harness.system import machine
 
 # The minor numbers of glibc 2 that uv can resolve for.
@@ -76,12 +76,15 @@ def _mac_tags(target: Target) -> list[str]:
 
 
 @cache
-def _ranks(minor: int, target: Target) -> dict[str, int]:
+def _ranks(python: str, target: Target) -> dict[str, int]:
+    minor = minor_number(python)
     platforms = platform_tags(target)
     interpreter = f"cp3{minor}"
     abi = interpreter
     if minor < 8:
         abi += "m"  # the flag for pymalloc, which Python 3.8 dropped
+    if is_free_threaded(python):
+        abi += "t"  # for which packaging also leaves out the stable ABI
     best_first = itertools.chain(
         tags.cpython_tags((3, minor), [abi], platforms),
         tags.compatible_tags((3, minor), interpreter, platforms),
@@ -97,7 +100,7 @@ def rank(filename: str, python: str, target: Target) -> int | None:
     fields = wheel_fields(filename)
     if not fields:
         return None
-    ranks = _ranks(minor_number(python), target)
+    ranks = _ranks(minor_of(python), target)
     # Each of the last three fields may list several values: py2.py3-none-any.
     choices = [field.lower().split(".") for field in fields[-3:]]
     own_tags = map("-".join, itertools.product(*choices))

@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from harness.intake.frames import pythons_of
 from harness.intake.reading import Reading
-from harness.model.pythons import OLDEST_MINOR, minor_of
+from harness.model.pythons import OLDEST_MINOR, minor_of, number_of
 
 UNPINNED = "*"
 # The end of Paddle's 2.4.2.post117, which is its build for CUDA 11.7
@@ -31,6 +31,9 @@ class Base:
     differs: list[str] = field(default_factory=list)  # sentences for the case
     missing: list[str] = field(default_factory=list)  # sentences for the user
     guess: str | None = None  # what it is, if the report does not say so itself
+    conda: dict[str, str] = field(default_factory=dict)
+    from_conda: dict[str, str] = field(default_factory=dict)  # conda's names for some `packages`
+    beside_conda: dict[str, str] = field(default_factory=dict)  # the list's other rows from pip
 
     @property
     def subject(self) -> str | None:
@@ -38,11 +41,19 @@ class Base:
 
     @property
     def identity(self) -> object:
-        return self.platform, self.python, self.as_of, tuple(self.packages.items())
+        return (
+            self.platform,
+            self.python,
+            self.as_of,
+            tuple(self.packages.items()),
+            bool(self.conda),
+        )
 
     def __str__(self) -> str:
         parts = [self.platform, self.python and f"Python {self.python}"]
         for name, version in self.packages.items():
+            if name in self.from_conda:
+                name, version = f"conda's {name}", self.conda[self.from_conda[name]]
             parts.append(name if version == UNPINNED else f"{name} {version}")
         parts.append(self.as_of and f"as of {self.as_of}")
         return ", ".join(filter(None, parts))
@@ -77,7 +88,7 @@ def offline_base(reading: Reading, packages: Sequence[str], versions: Mapping[st
 
 def _take_reported_python(base: Base, reported: str) -> None:
     oldest = f"3.{OLDEST_MINOR}"
-    if Version(reported) < Version(oldest):
+    if Version(number_of(reported)) < Version(oldest):
         base.python = oldest
         base.differs.append(
             f"Python {oldest}, the oldest that can be had, where the reporter had {reported}"

@@ -9,13 +9,16 @@ from collections.abc import Iterator
 from packaging.version import Version
 
 from harness.errors import Unbuildable
+from harness.intake.proposing import conda
 from harness.intake.proposing.base import UNPINNED, Base, offline_base, public
+from harness.intake.proposing.conda import CondaMatch
 from harness.intake.proposing.experiment import Experiment
 from harness.intake.proposing.fingerprint import Fingerprinter
 from harness.intake.proposing.matching import Matcher, likeliest, pins_of, span
 from harness.intake.proposing.releases import Releases
 from harness.intake.reading import Reading
 from harness.intake.services import Services
+from harness.model.conda import DEFAULT_CHANNEL
 from harness.model.days import add_days
 from harness.model.lock import Target
 from harness.model.wants import as_version
@@ -32,6 +35,7 @@ class Environments:
         self._reading = reading
         self._services = services
         self._known: dict[object, list[Base]] = {}
+        self._matches: dict[object, CondaMatch] = {}
 
     def of(self, experiment: Experiment, platform: str | None) -> list[Base]:
         """The first is the nearest to the report."""
@@ -49,7 +53,12 @@ class Environments:
         if is_install:  # what was installed before has no part in it
             first.constraints = {}
             first.as_of = first.as_of or "today"
+        has_conda = bool(self._reading.conda) and not is_install
         if self._services is None:
+            # Unchecked, only conda-forge's own builds can be counted on.
+            if has_conda and DEFAULT_CHANNEL in self._reading.report.text:
+                match = CondaMatch(conda.listed(self._reading))
+                return [conda.with_conda(first, match, self._reading, releases=None), first]
             return [first]
         services = self._services
         releases = Releases(services.index, _target_of(platform))
@@ -61,9 +70,24 @@ class Environments:
             first.missing.append(f"a check of the versions against the index: {error}")
             return [first]
         distinct: dict[object, Base] = {}
-        for base in (first, *others):
+        in_conda = list(self._in_conda(first, releases, services)) if has_conda else []
+        for base in (*in_conda, first, *others):
             distinct.setdefault(base.identity, base)
         return list(distinct.values())
+
+    def _in_conda(self, first: Base, releases: Releases, services: Services) -> Iterator[Base]:
+        python = first.python or machine.PYTHON
+        key = (releases.target, python)
+        try:
+            if key not in self._matches:
+                self._matches[key] = conda.nearest(
+                    self._reading, list(first.packages), services.backend, releases.target, python
+                )
+        except Unbuildable as error:
+            first.missing.append(f"the reporter's conda packages: {error}")
+            return
+        if self._matches[key].values:
+            yield conda.with_conda(first, self._matches[key], self._reading, releases)
 
 
 def _target_of(platform: str | None) -> Target:

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from packaging.version import Version
 
 from harness.envs.pypi.files import File, by_version, first_upload, of_version, stable
-from harness.envs.pypi.fit import Fit, newest_patch
+from harness.envs.pypi.fit import Fit
 from harness.envs.pypi.index import Index
 from harness.intake.names import names
 from harness.model.days import add_days
 from harness.model.lock import Target
-from harness.model.pythons import OLDEST_MINOR, in_use_on, minor_number
+from harness.model.pythons import OLDEST_MINOR, in_use_on, minor_number, newest_patch
 from harness.model.wants import as_version
 from harness.system import machine
 
@@ -55,7 +55,7 @@ class Releases:
         neighbours = self.around(name, wanted, python)
         if not neighbours:
             return name, version
-        return name, str(min(neighbours, key=lambda other: _distance(other, wanted)))
+        return name, str(min(neighbours, key=lambda other: distance(other, wanted)))
 
     def around(self, name: str, version: Version, python: str | None) -> list[Version]:
         """The next release that fits, and the one before."""
@@ -89,7 +89,7 @@ class Releases:
         return Fit(newest_patch(python), self.target)
 
 
-def _distance(one: Version, other: Version) -> list[int]:
+def distance(one: Version, other: Version) -> list[int]:
     """A sort key: the difference in each part, the major one first."""
     pairs = zip(_padded(one), _padded(other), strict=True)
     return [abs(part - other_part) for part, other_part in pairs]

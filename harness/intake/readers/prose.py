@@ -52,9 +52,13 @@ _SPEAKS_OF_THE_DRIVER = re.compile(r"smi|driver|驱动", re.IGNORECASE)
 _PREPOSITIONS = ("", "on", "with", "in", "since", "and")
 
 
+def clauses(report: Report) -> Iterator[re.Match[str]]:
+    return report.find(_CLAUSE)
+
+
 def read(report: Report) -> Iterator[Fact]:
     spoken_of: dict[int, str | None] = {}  # the last package of each line
-    for clause in report.find(_CLAUSE):
+    for clause in clauses(report):
         line = report.line_at(clause.start())
         is_fenced = line in report.fenced
         if is_fenced and len(clause[0]) > _LONGEST_CLAUSE_IN_A_FENCE:
@@ -67,12 +71,14 @@ def read(report: Report) -> Iterator[Fact]:
             elif name := _package_of(report, clause, mention, spoken_of.get(line)):
                 spoken_of[line] = name
                 was_left = _MOVE.match(report.text, mention.end())
-                yield report.package(mention, Weight.WORKED if was_left else _weight(clause), name)
+                yield report.package(
+                    mention, Weight.WORKED if was_left else weight_of(clause), name
+                )
         if not is_fenced and (platform := platform_in(clause[0])):
-            yield report.fact("platform", platform, clause, _weight(clause))
+            yield report.fact("platform", platform, clause, weight_of(clause))
 
 
-def _weight(clause: re.Match[str]) -> Weight:
+def weight_of(clause: re.Match[str]) -> Weight:
     if _NOT_THE_FAILING_ONE.search(clause[0]) and not _FAILS.search(clause[0]):
         return Weight.WORKED
     return Weight.PROSE
@@ -80,7 +86,7 @@ def _weight(clause: re.Match[str]) -> Weight:
 
 def _cuda(report: Report, clause: re.Match[str], mention: re.Match[str]) -> Iterator[Fact]:
     if not _SPEAKS_OF_THE_DRIVER.search(clause[0]):
-        weight = min(_weight(clause), Weight.HINT)
+        weight = min(weight_of(clause), Weight.HINT)
         yield report.fact("cuda", minor_of(mention["version"]), mention, weight)
 
 

@@ -112,7 +112,8 @@ class Search:
         if reported == "windows" and any(map(_needs_windows, experiments[:1])):
             return [reported]
         if reported != "macos" and number < _BASES_TRIED_ON_BOTH:
-            return [machine.PLATFORM, reported]
+            both: list[str | None] = [machine.PLATFORM, reported]
+            return both[::-1] if self._reading.conda else both  # conda's builds are for one system
         return [machine.PLATFORM]
 
     def _try_with_repairs(self, place: int, platform: str | None, number: int) -> bool:

@@ -48,6 +48,8 @@ def errors_on_windows(missing: Iterable[MissingExport], env: Environment) -> Ite
     own_files: set[str] = set()
     for file in env.lock.files:
         own_files.update(path.rpartition("/")[2].lower() for path in env.record(file).hashes)
+    for paths in env.conda_paths.values():
+        own_files.update(entry.path.rpartition("/")[2].lower() for entry in paths)
     for export in missing:
         if export.library.lower() in own_files and not _is_microsofts(export.library):
             yield from _errors_for(export)

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 from harness.envs.conda.interpreters import Interpreters
+from harness.envs.conda.tool import Rattler
 from harness.model.lock import Target
 from harness.store.core import Store
 from harness.system import machine
@@ -27,7 +28,7 @@ def test_apple_silicon_builds_for_an_old_python_with_the_intel_one(store, monkey
     monkeypatch.setattr(machine, "host", lambda: Target("macos", "aarch64"))
     linux = Target("linux", "x86_64", "2.31")
     with closing(Store(store, ("pythons",))) as opened:
-        interpreters = Interpreters(opened, read_user_settings().access)
+        interpreters = Interpreters(opened, Rattler(opened, read_user_settings().access))
         old, old_host = interpreters.host_twin(interpreters.choose("3.7", linux), linux)
         _, new_host = interpreters.host_twin(interpreters.choose("3.11", linux), linux)
     assert old.minor == "3.7"

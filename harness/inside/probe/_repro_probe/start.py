@@ -14,6 +14,9 @@ if ORDERS["stopwatch"]:
     from _repro_probe import stopwatch
 if ORDERS["gpu"]:
     from _repro_probe import gpu
+IS_FREE_THREADED = not getattr(sys, "_is_gil_enabled", lambda: True)()
+if IS_FREE_THREADED:
+    from _repro_probe import gil
 
 
 def dump_stacks_on_crash_or_hang():
@@ -49,6 +52,8 @@ def start():
     imports.watch()
     unhandled.watch()
     children.watch()
+    if IS_FREE_THREADED:
+        gil.watch()
     if ORDERS["warnings"]:
         warning_filter.watch()
     if ORDERS["gpu"] and not IS_CHILD:

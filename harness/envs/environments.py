@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
+from harness.envs.conda.prefixes import Prefixes
 from harness.envs.environment import Environment
 from harness.envs.pypi import integrity, uv_errors
 from harness.envs.pypi.installers import Installer
 from harness.envs.pypi.uv import Uv
 from harness.errors import Unbuildable, WrongHash
 from harness.model.case import Case
+from harness.model.lock import CondaFile, LockedFile
 from harness.store.core import Parts, Store
 from harness.store.integrity import Snapshot
 from harness.system.trees import remove_tree
@@ -33,7 +35,10 @@ def packages_in_uvs_cache(parts: Collection[str]) -> list[str]:
 
 
 class Environments:
-    def __init__(self, store: Store, uv: Uv, installers: Mapping[str, Installer]) -> None:
+    def __init__(
+        self, store: Store, uv: Uv, installers: Mapping[str, Installer], prefixes: Prefixes
+    ) -> None:
+        self._prefixes = prefixes
         self._store = store
         self._uv = uv
         self._installers = installers
@@ -47,7 +52,7 @@ class Environments:
             was_built = True
             on_build()
             self._build(env, case)
-            return _parts(env)
+            return {**_parts(env), **self._prefixes.parts(env)}
 
         self._store.get("envs", env.lock.id, build, lambda _: self._is_intact(env))
         return was_built
@@ -57,27 +62,34 @@ class Environments:
             return True
         message = "the environment %s was changed since it was built; building it again"
         log.warning(message, env.path)
-        self._uv.forget(list(env.lock.versions))
+        self._forget([*env.lock.files, *env.lock.conda])
         return False
+
+    def _forget(self, files: Sequence[LockedFile | CondaFile]) -> None:
+        self._uv.forget([file.name for file in files if isinstance(file, LockedFile)])
+        self._prefixes.forget(file for file in files if isinstance(file, CondaFile))
 
     def _build(self, env: Environment, case: Case) -> None:
         snapshot = self._install(env, case)
         if altered := self._altered(env, snapshot):
             message = "the stored files of %s were changed; fetching them again"
-            log.warning(message, ", ".join(altered))
-            self._uv.forget(altered)
+            log.warning(message, ", ".join(file.name for file in altered))
+            self._forget(altered)
             remove_tree(env.path)
             env.path.mkdir()
             snapshot = self._install(env, case)
             if altered := self._altered(env, snapshot):
-                problem = f"the stored copy of {altered[0]} was edited"
+                problem = f"the stored copy of {altered[0].name} was edited"
                 cure = "Run `repro cache prune --all` when no harness is at work"
                 raise Unbuildable(f"{problem}. {cure}", transient=True)
         snapshot.stamp()
 
     def _install(self, env: Environment, case: Case) -> Snapshot:
+        if env.lock.conda:
+            self._prefixes.create(env, case.all_channels)
         try:
-            self._installers[env.lock.installer].install(env, case)
+            if env.lock.files or not env.lock.conda:
+                self._installers[env.lock.installer].install(env, case)
         except WrongHash as error:  # the page or the file is wrong, and uv keeps both
             self._uv.forget(uv_errors.with_wrong_hash(error, env.lock.files))
             raise
@@ -87,7 +99,8 @@ class Environments:
                 raise Unbuildable(f"{problem}, although its installer reported no fault")
         return integrity.take_snapshot(env)
 
-    def _altered(self, env: Environment, snapshot: Snapshot) -> list[str]:
-        if env.lock.installer != "uv":  # pip unpacks each wheel anew
-            return []
-        return integrity.altered_packages(env, snapshot, self._store)
+    def _altered(self, env: Environment, snapshot: Snapshot) -> list[LockedFile | CondaFile]:
+        altered: list[LockedFile | CondaFile] = [*self._prefixes.altered(env, snapshot)]
+        if env.lock.installer == "uv":  # pip unpacks each wheel anew
+            altered += integrity.altered_packages(env, snapshot, self._store)
+        return altered

@@ -1,0 +1,67 @@
+"""The Python distributions that conda packages supply, which pip would find installed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from harness.envs.conda.interpreters import laid_out
+from harness.envs.conda.prefixes import Prefixes
+from harness.envs.environment import Environment
+from harness.envs.metadata import distributions_of, parse_metadata
+from harness.envs.pypi.request import Request, Supplied
+from harness.model.lock import Lock
+from harness.model.wants import as_specifier, as_version, parse_want
+from harness.store.core import Store
+from harness.system.once import Once
+
+
+def supplied_by(
+    lock: Lock, channels: Sequence[str], store: Store, prefixes: Prefixes
+) -> dict[str, Supplied]:
+    """A channel's list does not tell, so a package that is new to the store is unpacked."""
+    shape = dict[str, Supplied]
+    known = {file: store.recall("supplied", file.sha256, shape) for file in lock.conda}
+    if None in known.values():
+        with store.scratch() as folder:
+            python = laid_out(lock.interpreter, folder, lock.target)
+            env = Environment(lock, folder, python, python, str, Once())
+            prefixes.create(env, channels)
+            for file in lock.conda:
+                known[file] = _read(env, distributions_of(env, file))
+                store.remember("supplied", file.sha256, known[file])
+    return {name: one for some in known.values() for name, one in (some or {}).items()}
+
+
+def _read(env: Environment, places: dict[str, str]) -> dict[str, Supplied]:
+    found = {}
+    for name, place in places.items():
+        metadata = parse_metadata(env.path / place)
+        if version := as_version(str(metadata["Version"])):
+            requires = tuple(map(str, metadata.get_all("Requires-Dist") or ()))
+            extras = tuple(map(str, metadata.get_all("Provides-Extra") or ()))
+            found[name] = Supplied(str(version), requires, extras)
+    return found
+
+
+def on_top_of(request: Request, supplied: dict[str, Supplied]) -> Request:
+    """As with pip, what is there satisfies a requirement if it can, and else is replaced."""
+    kept = dict(supplied)
+    wants = dict(request.wants)
+    for name, value in request.wants.items():
+        if name in kept and _satisfies(kept[name].version, value):
+            wants[name] = "*"
+        else:
+            kept.pop(name, None)
+    for file in request.local:
+        kept.pop(file.name, None)
+    return replace(request, wants=wants, supplied=kept, seeds=())
+
+
+def _satisfies(version: str, value: str) -> bool:
+    want = parse_want(value)
+    if want.kind == "any":
+        return True
+    specifier = f"=={want.text}" if want.kind == "pin" else want.text
+    return as_specifier(specifier).contains(version, prereleases=True)

@@ -1,0 +1,50 @@
+"""What an installed conda package holds, from its file in `conda-meta`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import msgspec
+
+from harness.model.lock import CondaFile
+
+
+class CondaPath(msgspec.Struct, frozen=True):
+    path: str = msgspec.field(name="_path")  # below the prefix
+    path_type: str = "hardlink"
+    sha256: str | None = None
+    size_in_bytes: int = 0
+    prefix_placeholder: str | None = None
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether every environment links to one copy of it."""
+        return self.path_type == "hardlink" and not self.prefix_placeholder
+
+
+class _Paths(msgspec.Struct):
+    paths: list[CondaPath]
+
+
+class _PrefixRecord(msgspec.Struct):
+    paths_data: _Paths
+
+
+# Windows takes any case for these, and packages differ. On Linux, each spelling is a folder.
+WINDOWS_FOLDERS = {name.lower(): name for name in ("Lib", "Library", "Scripts", "DLLs")}
+
+
+def stem_of(file: CondaFile) -> str:
+    return f"{file.name}-{file.version}-{file.build}"
+
+
+def read_paths(prefix: Path, file: CondaFile, *, is_windows: bool) -> list[CondaPath]:
+    record = prefix / "conda-meta" / f"{stem_of(file)}.json"
+    paths = msgspec.json.decode(record.read_bytes(), type=_PrefixRecord).paths_data.paths
+    return list(map(_as_on_windows, paths)) if is_windows else paths
+
+
+def _as_on_windows(entry: CondaPath) -> CondaPath:
+    top, slash, rest = entry.path.replace("\\", "/").partition("/")
+    path = WINDOWS_FOLDERS.get(top.lower(), top) + slash + rest
+    return msgspec.structs.replace(entry, path=path)

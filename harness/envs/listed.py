@@ -1,0 +1,110 @@
+"""A cell's `requirements` file, as the packages that it stands for on the cell's target."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from packaging.specifiers import SpecifierSet
+
+from harness.errors import Unbuildable
+from harness.model.axis import Axes, Axis
+from harness.model.case import Cell
+from harness.model.expand import unpinned
+from harness.model.lock import Lock, Target
+from harness.model.pythons import newest_patch, number_of
+from harness.model.requirements import Entry
+from harness.model.wants import parse_want
+
+
+@dataclass(frozen=True)
+class Listed:
+    cell: Cell  # with an axis for each package of the file
+    entries: Sequence[Entry] = ()  # those that the cell has as the file gives them
+    notes: tuple[str, ...] = ()
+
+    def check_hashes(self, lock: Lock) -> None:
+        files = lock.by_axis
+        for entry in self.entries:
+            file = files.get(entry.axis.bare_key)
+            if not file or not entry.hashes or file.sha256 in entry.hashes:
+                continue
+            if file.label == parse_want(entry.value).text:  # a search may have moved it
+                problem = f"the index's {file.filename} has none of the hashes here"
+                cure = "List the lock's index under 'indexes', or lock again"
+                raise Unbuildable(f"{_place(entry)}: {problem}. {cure}")
+
+    @contextmanager
+    def naming_lines(self) -> Iterator[None]:
+        """Adds to a failure the line that asks for the first package which it names."""
+        try:
+            yield
+        except Unbuildable as error:
+            words = str(error).replace("==", " ").split()
+            places = {entry.axis.name: _place(entry) for entry in self.entries}
+            place = next((places[word] for word in words if word in places), None)
+            if not place or error.transient:
+                raise
+            raise error.with_reason(f"{place}: {error}") from None
+
+
+def _place(entry: Entry) -> str:
+    return os.path.basename(entry.place)  # a stored result names no folder of this machine
+
+
+def as_listed(cell: Cell, target: Target, python: str) -> Listed:
+    """`python` is the cell's, as a version."""
+    name = cell.axes["requirements"]
+    case = cell.case
+    listed = case.requirements.get(name)
+    if listed is None:
+        raise Unbuildable(f"{name} is not among the run's files. Run the case itself")
+    full_version = newest_patch(python)
+    if number_of(full_version) not in SpecifierSet(listed.requires_python):
+        problem = f"{os.path.basename(name)} is for Python {listed.requires_python}"
+        raise Unbuildable(f"{problem}, and this cell has {python}")
+
+    selected = listed.selected(full_version, target)
+    own = {Axis.parse(key).bare_key for key in cell.axes}
+    entries = [entry for entry in selected if entry.axis.bare_key not in own]
+    for entry in entries:
+        if entry.problem:
+            raise Unbuildable(f"{_place(entry)}: {entry.problem}. Name it under 'packages'")
+    wanted = _axes_of([entry for entry in entries if not entry.is_constraint])
+    if "latest" in cell.axes.values():  # as with the pins of a base
+        wanted = {key: unpinned(Axis.parse(key), value) for key, value in wanted.items()}
+    constraints = {entry.axis.name: entry.value for entry in entries if entry.is_constraint}
+
+    case = replace(
+        case,
+        base={**wanted, **case.base},
+        constraints={**constraints, **case.constraints},
+        indexes=(*case.indexes, *listed.indexes),
+        channels=(*case.channels, *listed.channels),
+    )
+    return Listed(replace(cell, case=case, axes={**cell.axes, **wanted}), entries, listed.notes)
+
+
+def _axes_of(entries: Sequence[Entry]) -> Axes:
+    """A package that is listed twice must meet both lines."""
+    axes: dict[str, str] = {}
+    keys: dict[str, str] = {}
+    for entry in entries:
+        earlier = axes.pop(keys.get(entry.axis.bare_key, ""), "*")
+        key = entry.axis.key if entry.axis.extras else keys.get(entry.axis.key, entry.axis.key)
+        keys[entry.axis.bare_key] = key
+        axes[key] = _both(earlier, entry)
+    return axes
+
+
+def _both(earlier: str, entry: Entry) -> str:
+    values = list(dict.fromkeys(value for value in (earlier, entry.value) if value != "*"))
+    if len(values) < 2:
+        return values[0] if values else "*"
+    if entry.axis.is_package:
+        wants = list(map(parse_want, values))
+        if {want.kind for want in wants} <= {"pin", "specifier"}:
+            return ",".join(f"=={one.text}" if one.kind == "pin" else one.text for one in wants)
+    raise Unbuildable(f"{_place(entry)}: {entry.axis.name} is listed twice. Keep one")
