@@ -6,13 +6,14 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import history, intake, matrix, overheads
+from benchmarks import conda, history, intake, matrix, overheads
 from benchmarks.timing import Figure
 
 # Each takes an empty folder and a number of rounds, and yields figures.
 PARTS = {
     "matrix": matrix.measure,
     "overheads": overheads.measure,
+    "conda": conda.measure,
     "history": history.measure,
     "intake": intake.measure,
 }

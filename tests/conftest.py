@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from support import needs
+from support.channel import Channel
 from support.index import Index
 from support.project import Project
 
@@ -78,6 +79,14 @@ def make_index():
 def index(make_index):
     """The index that stands in for PyPI."""
     return make_index()
+
+
+@pytest.fixture
+def channel(make_index, repro):
+    """A conda channel, which the user's settings list before conda-forge."""
+    made = Channel(make_index())
+    repro.env["CONDARC"] = str(repro.write("../condarc", f"channels: ['{made.url}']"))
+    return made
 
 
 @pytest.fixture

@@ -23,6 +23,9 @@ matrix:
   - name: as reported
   - name: on the CPU
     cuda: null
+  - name: on the CPU, in conda
+    cuda: null
+    conda: {numpy: 1.23.5}
   - name: on the CPU
     platform: linux
     python: 3.10

@@ -22,6 +22,11 @@ matrix:
     platform: linux
     packages: {torch: 1.1.0}
     env: {START_METHOD: [fork, spawn]}
+  - name: conda-forge's oldest torch  # it has none for Windows from that time
+    platform: linux
+    conda: {pytorch: 1.6.0=cpu*}
+    packages: {torch: null}
+    env: {START_METHOD: [fork, spawn]}
   - name: current torch
     platform: linux
     python: 3.14

@@ -34,6 +34,10 @@ matrix:
   - name: as reported
   - name: an older scikit-learn
     packages: {scikit-learn: 0.22.2}
+  - name: conda-forge's NumPy  # the nearest build to the reporter's that could be had
+    python: 3.9
+    conda: {numpy: 1.21.6}
+    packages: {numpy: null}
   - name: a later Paddle
     platform: [windows, linux]
     as_of: release

@@ -80,11 +80,11 @@ def as_listed(cell: Cell, target: Target, python: str) -> Listed:
     case = replace(
         case,
         base={**wanted, **case.base},
-        constraints={**constraints, **case.constraints},
         indexes=(*case.indexes, *listed.indexes),
         channels=(*case.channels, *listed.channels),
     )
-    return Listed(replace(cell, case=case, axes={**cell.axes, **wanted}), entries, listed.notes)
+    cell = replace(cell, case=case, axes={**cell.axes, **wanted}, constraints=constraints)
+    return Listed(cell, entries, listed.notes)
 
 
 def _axes_of(entries: Sequence[Entry]) -> Axes:

@@ -208,6 +208,7 @@ class Cell:
     role: Role | None = None
     python_may_rise: bool = False  # whether a `latest` package may move it to a newer Python
     python_is_default: bool = False  # whether nobody named its Python, so that its day may choose
+    constraints: Mapping[str, str] = field(default_factory=dict)  # its requirements file's
 
     @cached_property
     def id(self) -> str:

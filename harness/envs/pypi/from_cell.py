@@ -103,6 +103,7 @@ class Requests:
             wants=wants,
             extras=_extras(cell),
             local=tuple(local),
+            constraints=dict(cell.constraints),
             indexes=case.indexes,
             build=case.build,
             trusted=case.trusted,
@@ -112,7 +113,9 @@ class Requests:
         )
         if _is_on_base_day(cell):
             firm = _has_base_packages(cell)
-            request = replace(request, constraints=dict(case.constraints), firm_constraints=firm)
+            request = replace(
+                request, constraints={**cell.constraints, **case.constraints}, firm_constraints=firm
+            )
         if "cuda" in cell.axes:
             selection = CudaSelection(self._index, self._cuda_table(), request, cell.axes["cuda"])
             request = selection.apply()
