@@ -29,7 +29,7 @@ base:
   packages: {paddlepaddle-gpu: 2.1.2, scikit-learn: 0.24.2, numpy: 1.21.1}
   env: {IMPORT_SKLEARN: "yes"}
 differs_from_report:
-  - PyPI's paddlepaddle-gpu 2.1.2 on the CPU, where the reporter had the CUDA 11.0 build; NumPy from PyPI, not conda
+  - PyPI's paddlepaddle-gpu 2.1.2 on the CPU, where the reporter had the CUDA 11.0 build; PyPI's NumPy but in one row, where the reporter had conda's
 matrix:
   - name: as reported
   - name: an older scikit-learn
@@ -37,7 +37,7 @@ matrix:
   - name: conda-forge's NumPy  # the nearest build to the reporter's that could be had
     python: 3.9
     conda: {numpy: 1.21.6}
-    packages: {numpy: null}
+    packages: {numpy: 1.21.6}  # or Paddle's limit on NumPy would replace conda's
   - name: a later Paddle
     platform: [windows, linux]
     as_of: release

@@ -18,6 +18,9 @@ from harness.model.lock import CondaFile, Interpreter, Lock, LockedFile
 from harness.system import machine
 from harness.system.once import Once
 
+# conda packages that are the interpreter or the C runtime. Nearly every native stack ends in one.
+_RUNTIMES = ("python", "libpython", "ucrt", "vc14_runtime", "vs2015_runtime", "libgcc", "libstdcxx")
+
 # Writes a path of this machine as a script on some runner sees it.
 SpellPath = Callable[[PurePath], str]
 
@@ -142,7 +145,7 @@ class Environment:
         _, _, inside = path.partition(f"/{self.path.name}/")
         wanted = posixpath.normpath(inside).lower()
         for package, paths in self.conda_paths.items():
-            if package.name != "python" and any(one.path.lower() == wanted for one in paths):
+            if package.name not in _RUNTIMES and any(one.path.lower() == wanted for one in paths):
                 return conda_key(package.name)
         return None
 

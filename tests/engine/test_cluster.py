@@ -123,3 +123,15 @@ def test_cells_go_to_workers_that_can_run_them_over_tls(repro, cluster, store, t
     repro.case(base={"platform": "windows", "python": "3.8"}, matrix=[{"env": {"N": ["1", "2"]}}])
     assert cluster.address.startswith("tls://")
     assert repro.run("--scheduler", cluster.address).verdicts == ["pass", "pass"]
+
+
+def test_conda_packages_and_a_file_outside_the_case_reach_a_worker(repro, channel, cluster):
+    channel.add_module("toy", "1.0")
+    repro.write("environment.yml", "dependencies: [python=3.11, toy]")
+    repro.case("import toy", requirements="../../environment.yml")
+    cluster.start({})
+
+    cell = repro.run("--scheduler", cluster.address).cell
+
+    assert cell["verdict"] == "pass", cell["reason"]
+    assert cell["conda"]["toy"] == "1.0=0"

@@ -48,15 +48,16 @@ def _read(env: Environment, places: dict[str, str]) -> dict[str, Supplied]:
 def on_top_of(request: Request, supplied: dict[str, Supplied]) -> Request:
     """As with pip, what is there satisfies a requirement if it can, and else is replaced."""
     kept = dict(supplied)
-    wants = dict(request.wants)
-    for name, value in request.wants.items():
-        if name in kept and _satisfies(kept[name].version, value):
-            wants[name] = "*"
-        else:
-            kept.pop(name, None)
     for file in request.local:
         kept.pop(file.name, None)
-    return replace(request, wants=wants, supplied=kept, seeds=())
+    for name, value in request.wants.items():
+        if name in kept and not _satisfies(kept[name].version, value):
+            del kept[name]
+    firm = request.constraints if request.firm_constraints else {}
+    for name, value in (firm | request.wants).items():
+        if name in kept and parse_want(value).kind == "pin":
+            kept[name] = replace(kept[name], is_pinned=_satisfies(kept[name].version, value))
+    return replace(request, supplied=kept, seeds=())
 
 
 def _satisfies(version: str, value: str) -> bool:

@@ -93,9 +93,9 @@ class Problem:
     def write(self, folder: Path) -> list[str]:
         """Writes uv's input files, and gives the words for `uv pip compile` in that folder."""
         _write_lines(folder / "wanted.in", [*self._wants().values(), *self.seeds])
-        stand_ins = [_stand_in(folder, name, one) for name, one in self.supplied.items()]
-        _write_lines(folder / "constraints.in", [*self._constraints().values(), *stand_ins])
-        _write_lines(folder / "overrides.in", self._overrides())
+        stand_ins = {name: _stand_in(folder, name, one) for name, one in self.supplied.items()}
+        _write_lines(folder / "constraints.in", [*self._constraints().values(), *stand_ins.values()])
+        _write_lines(folder / "overrides.in", self._overrides(stand_ins))
         words = ["wanted.in", "-c", "constraints.in", "--overrides", "overrides.in"]
         words += ["--generate-hashes", "--no-sources"]
         words += ["--python-version", number_of(self.request.interpreter.version)]
@@ -124,12 +124,12 @@ class Problem:
     def _constraints(self) -> dict[str, str]:
         return {name: _requirement(name, value) for name, value in self.constraints.items()}
 
-    def _overrides(self) -> list[str]:
-        lines = self._wants() | self._constraints()
+    def _overrides(self, stand_ins: dict[str, str]) -> list[str]:
+        lines = self._wants() | self._constraints() | stand_ins
         overrides = [lines[name] for name in sorted(self.forced)]
         # An override replaces the whole requirement, so the extras that it had are said again.
         values = self.request.wants | self.constraints
-        for name in sorted(self.forced - self.local.keys()):
+        for name in sorted(self.forced - self.local.keys() - stand_ins.keys()):
             for extras in sorted(self.demanded_extras.get(name, ())):
                 overrides.append(_requirement(name, values[name], f"[{extras}]"))
         return overrides

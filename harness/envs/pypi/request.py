@@ -22,6 +22,7 @@ class Supplied(msgspec.Struct, frozen=True):
     version: str
     requires: tuple[str, ...]
     extras: tuple[str, ...]
+    is_pinned: bool = False  # then it stays even against another package's word, as any pin does
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):

@@ -105,7 +105,7 @@ class Resolver:
         days = []
         for name, value in request.wants.items():
             want = parse_want(value)
-            if want.kind == "pin":
+            if want.kind == "pin" and name not in request.supplied:
                 days.append(first_upload(self._pinned_files(request, name, want.text)))
         return days
 

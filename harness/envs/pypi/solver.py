@@ -299,8 +299,12 @@ class _Solving:
         involved = conflict.involved_among(self.problem.supplied)
         ruled_out = {demand.on for demand in conflict.demands if demand.specifier}
         for name in sorted(involved, key=lambda name: name not in ruled_out):
-            del self.problem.supplied[name]
-            return True
+            if not self.problem.supplied[name].is_pinned:
+                del self.problem.supplied[name]
+                return True
+            if name not in self.problem.forced:
+                self.problem.forced.add(name)
+                return True
         return False
 
     def _look_further(self, names: Iterable[str]) -> bool:

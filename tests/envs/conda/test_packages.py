@@ -40,12 +40,14 @@ def test_wheels_go_on_top_as_with_pip(repro, channel, index):
     repro.case(
         REPORT,
         base={"python": "3.11", "as_of": "today", "conda": {"toy": "1.0"}},
-        matrix=[{"packages": {"app": ["1.0", "2.0"]}}],
+        matrix=[{"packages": {"app": ["1.0", "2.0"]}}, {"packages": {"app": "2.0", "toy": "1.0"}}],
     )
 
-    kept, replaced = repro.run().cells
+    kept, replaced, pinned = repro.run().cells
 
     assert repro.log(kept).split() == ["1.0", "conda"]
+    assert repro.log(pinned).split() == ["1.0", "conda"]
+    assert pinned["forced"] == ["toy"]
     assert kept["imported"] == ["conda.toy"]
     assert repro.log(replaced).split() == ["2.0", "index"]
     assert replaced["notes"] == ["toy 2.0 from the index replaces conda's toy 1.0, as pip would"]
