@@ -15,19 +15,26 @@ on:
         description: Whether to publish the site on GitHub Pages
         type: boolean
         default: true
+      reports:
+        description: The workspace's reports folder, if the workspace is not at the top
+        type: string
+        default: reports
 concurrency: repro-night
 env:
   HARNESS: ${{ inputs.harness }}
+  REPORTS: ${{ inputs.reports }}
   REPRO_CACHE: ~/repro-store
 
 jobs:
   plan:
     runs-on: ubuntu-24.04
+    permissions: {contents: read}
     outputs:
       shards: ${{ steps.plan.outputs.shards }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: {persist-credentials: false}
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with: {python-version: "3.12"}
       - run: pip install "$HARNESS"
       - id: plan
@@ -42,38 +49,42 @@ jobs:
   shard:
     needs: plan
     runs-on: ubuntu-24.04
+    permissions: {contents: read}
     timeout-minutes: 240
     strategy:
       fail-fast: false
       matrix:
         shard: ${{ fromJSON(needs.plan.outputs.shards) }}
     steps:
-      - uses: actions/checkout@v4
-        with: {fetch-depth: 0}
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: {fetch-depth: 0, persist-credentials: false}
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with: {python-version: "3.12"}
       - run: |
           pip install "$HARNESS"
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
           repro doctor --install
-      - uses: actions/cache@v4
+      - uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:
           path: ~/repro-store
           key: repro-store-${{ strategy.job-index }}-${{ github.run_id }}
           restore-keys: repro-store-${{ strategy.job-index }}-
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:
-          path: reports/runs
+          path: ${{ inputs.reports }}/runs
           key: repro-history-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: repro-history-
       - name: Run this shard; the merge decides whether the night fails
         env:
           SHARD: ${{ matrix.shard }}
+          SHARDS: ${{ strategy.job-total }}
         run: |
           repro nightly --shard "$SHARD" --changed --budget 3h --json > night.json || test -s night.json
-          mv "reports/runs/$(jq -r .id night.json)" "$RUNNER_TEMP/shard"
-          repro cache prune --max-size 2GB
-      - uses: actions/upload-artifact@v4
+          mkdir "$RUNNER_TEMP/shard"
+          mv "$REPORTS/runs/$(jq -r .id night.json)" "$RUNNER_TEMP/shard"
+          # A repository has 10 GB of cache. Two nights' stores must leave room for the history.
+          repro cache prune --max-size "$((4000 / SHARDS))MB"
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: shard-${{ strategy.job-index }}
           path: ${{ runner.temp }}/shard
@@ -84,21 +95,31 @@ jobs:
     needs: [plan, shard]
     if: ${{ !cancelled() && needs.plan.result == 'success' }}
     runs-on: ubuntu-24.04
+    permissions: {contents: read}
+    env:
+      # Artifacts outlast a re-run, and Pages refuses two of one name.
+      SITE: site-${{ github.run_attempt }}
     outputs:
       site: ${{ steps.site.outcome }}
+      artifact: ${{ env.SITE }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: {persist-credentials: false}
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with: {python-version: "3.12"}
       - run: pip install "$HARNESS"
-      - uses: actions/cache/restore@v4
+      - id: history
+        uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:
-          path: reports/runs
+          path: ${{ inputs.reports }}/runs
           key: repro-history-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: repro-history-
-      - uses: actions/download-artifact@v4
+      - if: ${{ !steps.history.outputs.cache-matched-key }}
+        run: echo "::warning::No earlier night is in the cache, so tonight can show no change."
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           pattern: shard-*
+          merge-multiple: true  # or a single shard would be laid out otherwise than several
           path: ${{ runner.temp }}/shards
       - id: merge
         run: |
@@ -110,25 +131,30 @@ jobs:
           repro report --format html -o reports/site
           repro report --format junit -o reports/site/junit.xml
           repro report --format markdown --limit 1000000 >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:
-          path: reports/runs
+          path: ${{ inputs.reports }}/runs
           key: repro-history-${{ github.run_id }}-${{ github.run_attempt }}
       - id: site
-        uses: actions/upload-pages-artifact@v3
-        with: {path: reports/site}
+        uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
+        with:
+          name: ${{ env.SITE }}
+          path: reports/site
       - name: Fail on a surprise, a confirmed change or a missing shard
         env:
           CODE: ${{ steps.merge.outputs.code }}
         run: exit "$CODE"
 
-  publish:
+  publish:  # zizmor: ignore[excessive-permissions]
     needs: merge
     if: ${{ !cancelled() && inputs.publish && needs.merge.outputs.site == 'success' }}
     runs-on: ubuntu-24.04
+    # It takes the caller's permissions. Naming them would stop a caller who does not publish.
     environment:
       name: github-pages
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@cd2ce8fcbc39b97be8ca5fce6e763baed58fa128 # v5.0.0
+        with:
+          artifact_name: ${{ needs.merge.outputs.artifact }}

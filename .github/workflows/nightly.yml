@@ -3,8 +3,9 @@ on:
   schedule:
     - cron: "17 2 * * *"
   workflow_dispatch:
-permissions: {contents: read, pages: write, id-token: write}
+permissions: {}
 jobs:
   repro:
-    uses: ./.github/workflows/night.yml
+    permissions: {contents: read, pages: write, id-token: write}
+    uses: ./.github/workflows/night.yml  # zizmor: ignore[self-repository] actionlint knows only this form
     with: {harness: ".", shards: 8}

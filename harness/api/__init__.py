@@ -10,9 +10,11 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from harness.api.authoring import Checked, check, export, new, schema
+    from harness.api.answering import Log, log, reply
+    from harness.api.authoring import Checked, check, export, keep, new, schema
     from harness.api.choosing import load, plan
-    from harness.api.importing import import_report
+    from harness.api.github import fetch_issue, post_reply
+    from harness.api.importing import Triaged, import_report, triage
     from harness.api.reporting import (
         Comparison,
         ListedCase,
@@ -47,8 +49,10 @@ __all__ = [
     "Diagnosis",
     "Explanation",
     "ListedCase",
+    "Log",
     "Run",
     "Shrunk",
+    "Triaged",
     "bisect",
     "cache_info",
     "cache_prune",
@@ -57,14 +61,19 @@ __all__ = [
     "doctor",
     "explain",
     "export",
+    "fetch_issue",
     "import_report",
+    "keep",
     "list_cases",
     "load",
+    "log",
     "merge",
     "new",
     "nightly",
     "plan",
+    "post_reply",
     "prune",
+    "reply",
     "report",
     "run",
     "run_folder",
@@ -72,12 +81,15 @@ __all__ = [
     "shell",
     "shrink",
     "site",
+    "triage",
 ]
 
 _NAMES_BY_MODULE = {
-    "api.authoring": ("Checked", "check", "export", "new", "schema"),
+    "api.answering": ("Log", "log", "reply"),
+    "api.github": ("fetch_issue", "post_reply"),
+    "api.authoring": ("Checked", "check", "export", "keep", "new", "schema"),
     "api.choosing": ("load", "plan"),
-    "api.importing": ("import_report",),
+    "api.importing": ("Triaged", "import_report", "triage"),
     "api.reporting": (
         "Comparison",
         "ListedCase",

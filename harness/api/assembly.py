@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -127,14 +127,17 @@ class Assembly:
             stage=Stage(self.store, files, self.repositories),
         )
 
+    @contextmanager
+    def open_engine(self, listener: Listener) -> Iterator[Engine]:
+        engine = self.engine(listener)
+        with closing(engine), engine.cancellation.applied():
+            yield engine
 
-@contextmanager
+
 def open_engine(
     options: EngineOptions, root: Path | None, listener: Listener = ignore
-) -> Iterator[Engine]:
-    engine = Assembly(options, root).engine(listener)
-    with closing(engine), engine.cancellation.applied():
-        yield engine
+) -> AbstractContextManager[Engine]:
+    return Assembly(options, root).open_engine(listener)
 
 
 def _worker_engine(options: EngineOptions, cuda_table: CudaTable) -> Engine:

@@ -1,8 +1,8 @@
-"""`new`, `check`, `schema` and `export`: making and examining cases."""
+"""`new`, `keep`, `check`, `schema` and `export`: making and examining cases."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from harness.engine.options import EngineOptions
 from harness.errors import BadInput
 from harness.system import machine
 from harness.workspace.arguments import split_words
+from harness.workspace.bare_script import as_case_files, is_script
 from harness.workspace.cuda import read_cuda_table
 from harness.workspace.habits import read_habits
 from harness.workspace.root import Workspace
@@ -45,6 +46,22 @@ def new(name: str, *, root: Root = None) -> Path:
     """Starts a case, and a workspace if there is none. Gives the case's folder."""
     files = {"case.yaml": _NEW_CASE.format(python=machine.PYTHON), "repro.py": _NEW_SCRIPT}
     return Workspace.find(root).add_case(name, files)
+
+
+def keep(
+    script: Word,
+    *axes: str,
+    name: str | None = None,
+    symptom: Sequence[str] = (),
+    root: Root = None,
+) -> Path:
+    """Makes a case of a bare script, by default under the script's name. Gives its folder."""
+    asked = split_words(choosing.as_text([script, *axes]))
+    if len(asked.cases) != 1 or asked.matrix or not is_script(asked.cases[0]):
+        raise BadInput("keep takes one Python script that exists, and axes such as numpy=1.0,2.0.")
+    path = Path(asked.cases[0])
+    files = as_case_files(path, asked.axes, symptom)
+    return Workspace.find(root).add_case(name or path.stem, files)
 
 
 @dataclass(frozen=True)
@@ -91,7 +108,8 @@ def schema(kind: Literal["case", "matrix"] = "case") -> dict[str, Any]:
 def export(
     case: Word,
     *axes: str,
-    format: Literal["script", "requirements", "dockerfile", "pylock", "conda"] = "script",
+    format: Literal["script", "requirements", "dockerfile", "pytest", "pylock", "conda"] = "script",
+    symptom: Sequence[str] = (),
     sandbox: bool = True,
     root: Root = None,
     listener: Listener = ignore,
@@ -101,7 +119,7 @@ def export(
     from harness.export import FORMATS, Export
 
     workspace = Workspace.find(root)
-    cell = choosing.one_cell(workspace, [case, *axes])
+    cell = choosing.one_cell(workspace, [case, *axes], symptom)
     with open_engine(EngineOptions(sandbox=sandbox), workspace.root, listener) as engine:
         resolution = engine.backend.resolve(cell, engine.admission.target_anywhere(cell))
         address = partial(engine.backend.address, cell.case)

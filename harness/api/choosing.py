@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from packaging.version import Version
 
 from harness.api.types import Root, Word
+from harness.api.workspaces import holding_run
 from harness.engine import planning
 from harness.engine.options import EngineOptions
 from harness.engine.replay import Plan, replay
@@ -42,7 +43,7 @@ def plan(
     nightly: bool = False,
 ) -> list[Cell]:
     """The cells that `run` would run, or `nightly`."""
-    workspace = Workspace.find(root)
+    workspace = holding_run(replay, root) if replay else Workspace.find(root)
     if nightly:
         found = plan_night(workspace, words, tags, only).cells
     else:
@@ -59,11 +60,12 @@ def plan_run(
     only: Sequence[str],
     replayed: str | None,
     cell_ids: Sequence[str],
+    symptom: Sequence[str] = (),
 ) -> Plan:
     if replayed:
         found = _plan_replay(workspace, replayed, as_text(words), tags)
     else:
-        found = Plan(planning.plan(workspace, WORLD, as_text(words), tags))
+        found = Plan(planning.plan(workspace, WORLD, as_text(words), tags, symptom))
     cells = planning.keep_only(found.cells, only)
     if cell_ids:
         cells = [cell for cell in cells if cell.id.startswith(tuple(cell_ids))]
@@ -93,8 +95,8 @@ def _plan_replay(
     return replace(found, cells=cells)
 
 
-def one_cell(workspace: Workspace, words: Sequence[Word]) -> Cell:
-    case, pairs = planning.case_and_axes(workspace, as_text(words))
+def one_cell(workspace: Workspace, words: Sequence[Word], symptom: Sequence[str] = ()) -> Cell:
+    case, pairs = planning.case_and_axes(workspace, as_text(words), symptom)
     return planning.one_cell(case, WORLD, pairs)
 
 

@@ -1,14 +1,19 @@
-"""`import_report`: from a stranger's report to a case."""
+"""`import_report` and `triage`: from a stranger's report to a case, and on to the reply."""
 
 from __future__ import annotations
 
 import os
 import sys
-from contextlib import closing
+import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from msgspec.structs import replace
+
+from harness.api.answering import reply
 from harness.api.assembly import Assembly
+from harness.api.searching import command_line
 from harness.api.types import Root, Word
 from harness.engine.events import Listener, ignore
 from harness.engine.options import EngineOptions
@@ -21,9 +26,13 @@ from harness.intake.reading import read
 from harness.intake.sources import read_report
 from harness.intake.trying.writer import writer_command
 from harness.model.axis import Axis
+from harness.model.case import Case
 from harness.model.days import parse_day
+from harness.model.findings import Intake
 from harness.workspace.habits import read_habits
 from harness.workspace.root import Workspace
+
+_SHARE_FOR_THE_IMPORT = 0.6  # of a triage's budget
 
 
 def import_report(
@@ -52,27 +61,114 @@ def import_report(
     if writer and not run:
         raise BadInput("a writer's candidates must be tried. Add --run.")
     command = writer_command(writer) if writer else []
-    package, day = _package(subject), _day(date)
-    habits = read_habits(workspace.root)
 
     with Assembly(EngineOptions(jobs=jobs, sandbox=sandbox), workspace.root) as parts:
-        report = read_report(os.fspath(source), stdin or sys.stdin.buffer, parts)
-        report.subject = package
-        report.day = day or report.day
-        composer = Composer(read(report), habits, may_guess_packages=sandbox)
+        composer = _read(source, stdin, subject, date, workspace, parts, sandbox=sandbox)
         if not writer:
             check_usable(composer, os.fspath(source))
         services = None if offline else parts
         if not run:
             found = first_candidate(composer, services)
             return workspace.add_case(name, found.files), found
-
-        engine = parts.engine(listener)
-        with closing(engine), engine.cancellation.applied(), trying(engine) as trials:
+        with parts.open_engine(listener) as engine, trying(engine) as trials:
             found = best_candidate(
                 composer, services, trials, name=name, budget=budget, writer=command
             )
-    return workspace.add_case(name, found.files), found
+    folder = workspace.add_case(name, found.files)
+    workspace.searches.save(_intake(workspace.case(name), found))
+    return folder, found
+
+
+@dataclass(frozen=True)
+class Triaged:
+    name: str
+    path: str  # of the case's folder
+    reproduced: bool
+    unfinished: tuple[str, ...]  # the steps for which the time ran out
+    reply: str
+
+
+def triage(
+    source: Word,
+    *,
+    name: str,
+    subject: str | None = None,
+    date: str | None = None,
+    writer: str | None = None,
+    budget: float = 300,
+    jobs: int | None = None,
+    sandbox: bool = True,
+    stdin: IO[bytes] | None = None,
+    root: Root = None,
+    listener: Listener = ignore,
+) -> Triaged:
+    """Imports a report, runs it, searches both ways from its release, shrinks it, and replies.
+
+    All of that is stored. Whatever is still under way after `budget` seconds is ended.
+    """
+    from harness.triage.steps import Steps, ending_at
+
+    deadline = time.monotonic() + budget
+    workspace = Workspace.find(root)
+    workspace.new_folder(name)
+    command = writer_command(writer) if writer else []
+    options = EngineOptions(jobs=jobs, sandbox=sandbox)
+
+    with Assembly(options, workspace.root) as parts:
+        composer = _read(source, stdin, subject, date, workspace, parts, sandbox=sandbox)
+        with parts.open_engine(listener) as engine:
+            with ending_at(deadline, engine) as trials:
+                trials.note("1. looking for a script and an environment that show the bug")
+                share = budget * _SHARE_FOR_THE_IMPORT
+                found = best_candidate(
+                    composer, parts, trials, name=name, budget=share, writer=command
+                )
+            folder = workspace.add_case(name, found.files)
+            case = workspace.case(name)
+            workspace.searches.save(_intake(case, found))
+            if found.choice.stopped == "interrupted":
+                raise KeyboardInterrupt
+
+            def command_of(verb: str, *axes: str) -> str:
+                return command_line(verb, workspace, [name, *axes], options)
+
+            steps = Steps(engine, workspace, case, deadline, command_of)
+            steps.take_all()
+
+    intake = _intake(case, found)
+    intake = replace(intake, unfinished=(*intake.unfinished, *steps.unfinished))
+    workspace.searches.save(intake)
+    text = reply(name, root=workspace.root)
+    return Triaged(name, str(folder), steps.is_reproduced, intake.unfinished, text)
+
+
+def _intake(case: Case, found: Imported) -> Intake:
+    is_cut_short = found.choice.stopped and not found.choice.reproduced
+    return Intake(
+        case=case.name,
+        question=case.question,
+        tried=tuple(map(str, found.choice.tried)),
+        questions=tuple(found.questions),
+        unfinished=("whether another script or environment shows it",) if is_cut_short else (),
+    )
+
+
+def _read(
+    source: Word,
+    stdin: IO[bytes] | None,
+    subject: str | None,
+    date: str | None,
+    workspace: Workspace,
+    parts: Assembly,
+    *,
+    sandbox: bool,
+) -> Composer:
+    package, day = _package(subject), _day(date)
+    habits = read_habits(workspace.root)
+    report = read_report(os.fspath(source), stdin or sys.stdin.buffer, parts)
+    report.subject = package
+    report.day = day or report.day
+    return Composer(read(report), habits, may_guess_packages=sandbox)
 
 
 def _package(subject: str | None) -> str | None:

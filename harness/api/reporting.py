@@ -12,6 +12,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from harness.api.types import Root, Word
+from harness.api.workspaces import holding_run
 from harness.engine import merging
 from harness.engine.events import Listener, ignore
 from harness.engine.history import RECENT_RUNS, SEARCHED_RUNS
@@ -78,7 +79,7 @@ def report(
     root: Root = None,
 ) -> str:
     """A stored run, by default the newest. `limit` is the most bytes that Markdown may take."""
-    workspace = Workspace.find(root)
+    workspace = holding_run(run, root)
     stored, found = _find(workspace, run)
     if format == "markdown":
         found = _with_changes(workspace, found)
@@ -89,7 +90,7 @@ def site(run: Word | None = None, *, output: Word | None = None, root: Root = No
     """Writes a stored run's pages, by default into `reports/site`. Gives the front page."""
     from harness.render.site import write_site
 
-    workspace = Workspace.find(root)
+    workspace = holding_run(run, root)
     stored, found = _find(workspace, run)
     folder = Path(output or workspace.site_folder)
     return write_site(workspace, stored, _with_changes(workspace, found), folder)
@@ -105,7 +106,7 @@ def write_reports(workspace: Workspace, stored: StoredRun, run: Run) -> None:
 
 def run_folder(run: Run, *, root: Root = None) -> Path:
     """Where a run is stored, with its locks and logs."""
-    return Workspace.find(root).runs.folder / run.id
+    return holding_run(run.id, root).runs.folder / run.id
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ class Comparison:
 
 def diff(*runs: Word, root: Root = None) -> Comparison:
     """What changed between two stored runs, the earlier first. By default, the last two."""
-    workspace = Workspace.find(root)
+    workspace = holding_run(runs[0] if runs else None, root)
     if len(runs) not in (0, 2):
         raise BadInput("diff takes two runs, the earlier first, or none for the last two.")
     if runs:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from harness.api import choosing
 from harness.api.assembly import open_engine, worker_factory
 from harness.api.types import Root, Word
+from harness.api.workspaces import SCRIPT_RUNS_KEPT, holding_run, workspace_for
 from harness.engine.batch import run_here
 from harness.engine.events import Listener, ignore
 from harness.engine.options import EngineOptions, RunOptions
@@ -37,15 +38,17 @@ def run(
     scheduler: str | None = None,
     pre: bool = False,
     outputs: bool = False,
+    symptom: Sequence[str] = (),
     raise_on_interrupt: bool = True,
 ) -> Run:
     """Runs the cells, and stores the run in the workspace.
 
     After Ctrl-C or a cancellation it is stored unfinished, and KeyboardInterrupt is raised unless
     `raise_on_interrupt` is off. `budget` is in seconds. `outputs` fills in `Run.outputs`.
+    `symptom` is for a bare script, as in `["exception=KeyError"]`.
     """
-    workspace = Workspace.find(root)
-    plan = choosing.plan_run(workspace, words, tags, only, replay, cells)
+    workspace = holding_run(replay, root) if replay else workspace_for(words, root)
+    plan = choosing.plan_run(workspace, words, tags, only, replay, cells, symptom)
     if outputs:
         plan = plan.recording_outputs()
     engine_options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat, pre=pre)
@@ -53,6 +56,8 @@ def run(
     executor = _executor(workspace, engine_options, scheduler)
     with open_engine(engine_options, workspace.root, listener) as engine:
         _, result = Session(engine, workspace.runs, plan, options).run(executor)
+    if workspace.home:
+        workspace.runs.prune(SCRIPT_RUNS_KEPT)
     if raise_on_interrupt and not result.finished:
         raise KeyboardInterrupt
     return result

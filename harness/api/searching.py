@@ -10,20 +10,20 @@ from pathlib import Path
 from harness.api.assembly import open_engine
 from harness.api.choosing import as_text
 from harness.api.types import Root, Word
+from harness.api.workspaces import workspace_for
 from harness.engine.events import Listener, ignore
 from harness.engine.options import EngineOptions
 from harness.engine.planning import case_and_axes
 from harness.engine.trials import Trials, trying
 from harness.errors import BadInput
+from harness.model.case import CASE_FILE
 from harness.model.findings import DEFAULT_MAX_RUNS, Bisection, Explanation, Shrunk
 from harness.model.redaction import redact
 from harness.system.files import write_output
 from harness.triage import bisect as bisecting
 from harness.triage import explain as explaining
 from harness.workspace.arguments import split_words
-from harness.workspace.cases import CASE_FILE
 from harness.workspace.root import Workspace
-from harness.workspace.searches import save_search
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def _trials(
         yield trials
 
 
-def _command_line(
+def command_line(
     verb: str, workspace: Workspace, words: Sequence[str], options: EngineOptions, *flags: str
 ) -> str:
     """What repeats a search: its words, and every option that bears on the answer."""
@@ -69,33 +69,44 @@ def bisect(
     *axes: str,
     everything: bool = False,
     on_output: bool = False,
+    commits: bool = True,
     jobs: int | None = None,
     sandbox: bool = True,
     root: Root = None,
     repeat: int | None = None,
     pre: bool = False,
     save: bool = False,
+    symptom: Sequence[str] = (),
     listener: Listener = ignore,
 ) -> Bisection:
     """Where the verdict changes over one range, such as `"pandas=1.0..2.0"`, and what is to blame.
 
     With `on_output`, the symptom is to print what the base cell prints. With `save`, the result
-    is stored in the workspace, for its site.
+    is stored in the workspace, for its site and the reply. With `commits`, an edge between
+    releases of the current repository's project leads on to the guilty commit.
     """
-    workspace = Workspace.find(root)
+    workspace = workspace_for([case, *axes], root)
     words = as_text([case, *axes])
-    chosen, pairs = case_and_axes(workspace, words)
+    chosen, pairs = case_and_axes(workspace, words, symptom)
     options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat, pre=pre)
-    flags = ["--all"] if everything else []
+    flags = [f"--symptom={word}" for word in symptom]
+    if everything:
+        flags.append("--all")
     if on_output:
         flags.append("--on-output")
-    command = _command_line("bisect", workspace, words, options, *flags)
+    command = command_line("bisect", workspace, words, options, *flags)
     with _trials(workspace, options, listener) as trials:
         found = bisecting.bisect(
-            trials, chosen, pairs, command, everything=everything, on_output=on_output
+            trials,
+            chosen,
+            pairs,
+            command,
+            everything=everything,
+            on_output=on_output,
+            commits=commits,
         )
     if save:
-        save_search(workspace.root, found)
+        workspace.searches.save(found)
     return found
 
 
@@ -109,22 +120,24 @@ def explain(
     root: Root = None,
     repeat: int | None = None,
     save: bool = False,
+    symptom: Sequence[str] = (),
     listener: Listener = ignore,
 ) -> Explanation:
     """What a failing cell's failure depends on, and what it does not. `save` is as in `bisect`."""
-    workspace = Workspace.find(root)
+    workspace = workspace_for([case, *axes], root)
     words = as_text([case, *axes])
-    chosen, pairs = case_and_axes(workspace, words)
-    options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat)
     good_pairs = split_words(good).axes
-    flags = [f"--good={name}={text}" for name, text in good_pairs]
+    chosen, pairs = case_and_axes(workspace, words, symptom, more=good_pairs)
+    options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat)
+    flags = [f"--symptom={word}" for word in symptom]
+    flags += [f"--good={name}={text}" for name, text in good_pairs]
     if max_runs not in (None, DEFAULT_MAX_RUNS):
         flags += ["--max-runs", str(max_runs)]
-    command = _command_line("explain", workspace, words, options, *flags)
+    command = command_line("explain", workspace, words, options, *flags)
     with _trials(workspace, options, listener, max_runs) as trials:
         found = explaining.explain(trials, chosen, pairs, command, good_pairs)
     if save:
-        save_search(workspace.root, found)
+        workspace.searches.save(found)
     return found
 
 
@@ -133,10 +146,12 @@ def shrink(
     *axes: str,
     output: Word | None = None,
     budget: float = 600,
+    save: bool = False,
     jobs: int | None = None,
     sandbox: bool = True,
     root: Root = None,
     repeat: int | None = None,
+    symptom: Sequence[str] = (),
     listener: Listener = ignore,
 ) -> Shrunk:
     """Cuts a failing script, and its packages, down to what the symptom needs.
@@ -145,9 +160,10 @@ def shrink(
     """
     from harness.triage import shrink as shrinking  # its parser is slow to load
 
-    workspace = Workspace.find(root)
-    chosen, pairs = case_and_axes(workspace, as_text([case, *axes]))
+    workspace = workspace_for([case, *axes], root)
+    chosen, pairs = case_and_axes(workspace, as_text([case, *axes]), symptom)
     own_files = {(chosen.folder / name).resolve() for name in chosen.contents}
+    own_files.add(Path(case).resolve())
     if output and Path(output).resolve() in own_files:
         problem = f"{output} is one of the case's own files, which shrink leaves alone"
         raise BadInput(f"{problem}. Choose another name.")
@@ -158,4 +174,7 @@ def shrink(
 
     options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat)
     with _trials(workspace, options, listener) as trials:
-        return shrinking.shrink(trials, chosen, pairs, budget, keep)
+        found = shrinking.shrink(trials, chosen, pairs, budget, keep)
+    if save:
+        workspace.searches.save(found)
+    return found

@@ -1,4 +1,4 @@
-"""`new`, `import`, `check`, `schema` and `export`: commands that make and examine cases."""
+"""`new`, `keep`, `import`, `check`, `schema` and `export`: making and examining cases."""
 
 from __future__ import annotations
 
@@ -24,6 +24,18 @@ def new(name: str, as_json: bool) -> None:
     folder = api.new(name, root=root())
     line = f"Edit {folder / 'case.yaml'} and {folder / 'repro.py'}, then: repro run {name}"
     print_either(as_json, {"name": name, "path": str(folder)}, [line])
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="FILE.py [AXIS=V,V]...")
+@click.option("--name", help="The new case's name. Default: the script's.")
+@options.symptom_option
+@options.common_options
+def keep(words: Sequence[str], as_json: bool, **given: Any) -> None:
+    """Make a case of a bare script, with the axes that it was run with."""
+    folder = api.keep(*words, root=root(), **given)
+    line = f"Wrote {folder}. Run it with: repro run {folder.name}"
+    print_either(as_json, {"name": folder.name, "path": str(folder)}, [line])
 
 
 @click.command("import")
@@ -76,7 +88,7 @@ def import_report(source: str, name: str, then_run: bool, as_json: bool, **given
 @click.argument("names", nargs=-1, metavar="[CASE]...")
 @options.common_options
 def check(names: Sequence[str], as_json: bool) -> int:
-    """Validate the workspace's cases and matrices. Installs and runs nothing."""
+    """Validate the workspace's cases and matrices, and run nothing."""
     from harness.model.text import count
 
     checked = api.check(*names, root=root())
@@ -105,13 +117,14 @@ def schema(kind: Literal["case", "matrix"]) -> None:
 @options.case_argument
 @click.option(
     "--format",
-    type=click.Choice(["script", "requirements", "dockerfile", "pylock", "conda"]),
+    type=click.Choice(["script", "requirements", "dockerfile", "pytest", "pylock", "conda"]),
     default="script",
     show_default=True,
 )
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: stdout."
 )
+@options.symptom_option
 @options.sandbox_option
 @options.common_options
 def export(words: Sequence[str], output: Path | None, as_json: bool, **given: Any) -> None:
@@ -126,4 +139,4 @@ def export(words: Sequence[str], output: Path | None, as_json: bool, **given: An
         print_lines([str(near(output))], err=True)
 
 
-COMMANDS = (new, import_report, check, schema, export)
+COMMANDS = (new, keep, import_report, check, schema, export)

@@ -11,21 +11,51 @@ import sys
 import click
 
 from harness import __version__
-from harness.cli import authoring, machine, reporting, running, searching
+from harness.cli import answering, authoring, machine, reporting, running, searching
 from harness.cli.options import root_option, verbose_option
 from harness.cli.verbosity import start_logging
 from harness.errors import HarnessError
 
+_BY_TASK = {
+    "Answer an issue": ("triage", "import", "reply", "github"),
+    "Run a script or a case": ("run", "log", "shell", "plan"),
+    "Find the culprit": ("bisect", "explain", "shrink"),
+    "Keep a case": ("new", "keep", "check", "list", "export", "schema"),
+    "Watch cases over time": ("nightly", "report", "diff", "merge", "prune"),
+    "Look after this machine": ("doctor", "cache"),
+}
+_LONGEST_SUMMARY = 100
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+
+class _ByTask(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for task, names in _BY_TASK.items():
+            summaries = [self.commands[name].get_short_help_str(_LONGEST_SUMMARY) for name in names]
+            with formatter.section(task):
+                formatter.write_dl(
+                    list(zip((name.ljust(width) for name in names), summaries, strict=True))
+                )
+
+
+@click.group(
+    cls=_ByTask, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
 @click.version_option(__version__, prog_name="repro-harness")
 @root_option
 @verbose_option
 def repro() -> None:
-    """Turn a bug report into pass/fail tables across environments, and name the guilty package."""
+    """Turn a bug report into pass/fail tables across environments, and name the guilty package.
+
+    \b
+    repro run bug.py pandas=2.1.4,2.2.0
+    repro triage issue.md --name bug
+
+    A cell is one script in one environment. An axis is what varies: python, platform, a package.
+    """
 
 
-for module in (running, searching, authoring, reporting, machine):
+for module in (running, searching, answering, authoring, reporting, machine):
     for command in module.COMMANDS:
         repro.add_command(command)
 

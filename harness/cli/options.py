@@ -81,13 +81,16 @@ root_option = click.option(
     metavar="DIR",
     expose_value=False,
     callback=_keep_root,
-    help="The workspace. Default: the nearest folder upward that has cases/.",
+    help="The workspace. Default: the nearest one upward.",
 )
 words_argument = click.argument(
-    "words", nargs=-1, shell_complete=_complete, metavar="[CASE]... [AXIS=V,V]... [matrix=NAME]"
+    "words",
+    nargs=-1,
+    shell_complete=_complete,
+    metavar="[CASE|FILE.py]... [AXIS=V,V]... [matrix=NAME]",
 )
 case_argument = click.argument(
-    "words", nargs=-1, required=True, shell_complete=_complete, metavar="CASE [AXIS=V]..."
+    "words", nargs=-1, required=True, shell_complete=_complete, metavar="CASE|FILE.py [AXIS=V]..."
 )
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON document, and nothing else."
@@ -108,6 +111,12 @@ sandbox_option = click.option(
     is_flag=True,
     callback=_negated,
     help="Run scripts and builds with no sandbox, untrusted ones too.",
+)
+symptom_option = click.option(
+    "--symptom",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="For a bare script: how the bug shows, such as exception=KeyError. All must hold.",
 )
 pre_option = click.option("--pre", is_flag=True, help="Take in pre-releases.")
 repeat_option = click.option(

@@ -54,11 +54,16 @@ def progress() -> Progress:
 
 
 def show_run(run: Run, as_json: bool) -> None:
+    from harness.workspace.bare_script import is_script
+
     if as_json:
         print_json(run)
     else:
         _print_tables(run)
-    line = f"stored in {near(api.run_folder(run, root=root()))}"
+    folder = api.run_folder(run, root=root())
+    line = f"stored in {near(folder)}"
+    if len(run.cases) == 1 and is_script(name := next(iter(run.cases))):
+        line = f"`repro keep {name}`, with the same axes, makes a case of it"
     if not run.finished:
         line += "; finish it with --resume"
     print_lines([line], err=True)
@@ -72,7 +77,8 @@ def _print_tables(run: Run) -> None:
 
     console = Console(highlight=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
     console.line()
+    flags = ["--root", str(root())] if root() else []
     with console.capture() as captured:
-        for part in run_tables(run, console.width):
+        for part in run_tables(run, console.width, flags):
             console.print(part, soft_wrap=isinstance(part, Text))
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))

@@ -44,6 +44,7 @@ _SHARED = (
     options.common_options,
 )
 _NOT_AT_NIGHT = (
+    options.symptom_option,
     click.option("--outputs", is_flag=True, help="Also group the cells by what they print."),
     click.option(
         "--replay",
@@ -67,7 +68,7 @@ _CHOOSING = ("tags", "only", "replay", "cells", "shard")
 @click.command()
 @options.combined(options.words_argument, *_NOT_AT_NIGHT, *_SHARED)
 def run(words: Sequence[str], as_json: bool, **given: Any) -> int:
-    """Run cells, show their table, and store the run."""
+    """Run a case or a bare script in each environment, and show the table."""
     with progress() as listener:
         result = api.run(*words, root=root(), listener=listener, raise_on_interrupt=False, **given)
     show_run(result, as_json)
@@ -78,7 +79,7 @@ def run(words: Sequence[str], as_json: bool, **given: Any) -> int:
 @click.option("--nightly", "at_night", is_flag=True, help="List the cells of `repro nightly`.")
 @options.combined(options.words_argument, *_NOT_AT_NIGHT, *_SHARED)
 def plan(words: Sequence[str], at_night: bool, as_json: bool, **given: Any) -> None:
-    """List the cells that `run` would run. Installs and runs nothing."""
+    """List the cells that `run` would run, and run nothing."""
     from harness.model.text import count
 
     choices = {name: given[name] for name in _CHOOSING}

@@ -16,6 +16,7 @@ from harness.errors import BadInput
 from harness.model.findings import DEFAULT_MAX_RUNS
 
 _SHARED = (
+    options.symptom_option,
     options.jobs_option,
     options.repeat_option,
     options.sandbox_option,
@@ -24,18 +25,24 @@ _SHARED = (
 
 
 @click.command()
-@click.argument("words", nargs=-1, required=True, metavar="CASE [AXIS=A..B] [AXIS=V]...")
+@click.argument("words", nargs=-1, required=True, metavar="CASE|FILE.py [AXIS=A..B] [AXIS=V]...")
 @click.option(
     "--all", "everything", is_flag=True, help="Test every value, for a bug that came twice."
 )
 @click.option("--on-output", is_flag=True, help="Find where the base cell's output changes.")
+@click.option(
+    "--commits/--no-commits",
+    default=True,
+    help="Go on from two releases to the commit, in the project's own clone. Default: yes.",
+)
 @options.pre_option
 @options.combined(*_SHARED)
 def bisect(words: Sequence[str], as_json: bool, **given: Any) -> int:
     """Find where the verdict changes, and which package is to blame.
 
-    The range is over a package's releases, as_of, python, or commits (NAME=git+URL@A..B). Either
-    end may be open. With no range, it is over all releases of the case's subject.
+    The range is over a package's releases, as_of, python, or commits (NAME=git+URL@A..B, with
+    git+. for this repository). Either end may be open. With no range, it is over all releases of
+    the case's subject.
     """
     from harness.render.findings import bisection_lines
 
@@ -100,7 +107,9 @@ def shrink(words: Sequence[str], output: Path, as_json: bool, **given: Any) -> i
     from harness.render.findings import shrunk_lines
 
     with progress() as listener:
-        found = api.shrink(*words, output=output, root=root(), listener=listener, **given)
+        found = api.shrink(
+            *words, output=output, root=root(), save=True, listener=listener, **given
+        )
     print_either(as_json, found, ["", *shrunk_lines(found, str(output))])
     return 130 if found.stopped == "interrupted" else 0
 

@@ -22,6 +22,7 @@ _SESSIONS = {
     "repro": ("run", "Run cells: nox -s repro -- case=NAME [AXIS=V,V]"),
     "bisect": ("bisect", "Find where the verdict changes: nox -s bisect -- case=NAME AXIS=A..B"),
     "explain": ("explain", "Find what a failure depends on: nox -s explain -- case=NAME"),
+    "triage": ("triage", "From a report to the reply: nox -s triage -- FILE --name NAME"),
     "nightly": ("nightly", "Run every case, blame what changed, and write the reports."),
 }
 
@@ -51,7 +52,7 @@ def call(command: Sequence[str]) -> None:
 
 
 def register_sessions(python: Callable[[nox.Session], str] = lambda _: sys.executable) -> None:
-    """Adds `setup`, `repro`, `bisect`, `explain` and `nightly` to the calling noxfile.
+    """Adds `setup`, `repro`, `bisect`, `explain`, `triage` and `nightly` to the calling noxfile.
 
     None runs by default. `python` gives an interpreter that has repro-harness: by default, the one
     that runs nox.

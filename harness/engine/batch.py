@@ -19,7 +19,7 @@ _BUILDS_AHEAD = 2
 
 
 def run_here(engine: Engine, work: Work) -> None:
-    pools = engine.cancellation.child()
+    pools = cancellation.child()
     # A spare thread sets the next attempt up. Under a budget, that one could start too late.
     spare = 1 if work.deadline is None else 0
     with (

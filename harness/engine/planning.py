@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from harness.errors import BadInput, suggest
 from harness.model.axis import package_names
@@ -12,6 +13,7 @@ from harness.model.case import Block, Case, Cell, Matrix
 from harness.model.expand import Choices, World, expand
 from harness.model.selector import Selector, clean_test
 from harness.workspace.arguments import parse_axes, split_words
+from harness.workspace.bare_script import is_script
 from harness.workspace.cases import check_local, check_script, with_requirements
 from harness.workspace.root import Workspace
 
@@ -23,10 +25,14 @@ _NEWEST_RELEASE = Matrix((Block({"subject": ("latest",)}, "the newest release"),
 
 
 def plan(
-    workspace: Workspace, world: World, words: Sequence[str], tags: Sequence[str] = ()
+    workspace: Workspace,
+    world: World,
+    words: Sequence[str],
+    tags: Sequence[str] = (),
+    symptom: Sequence[str] = (),
 ) -> list[Cell]:
     asked = split_words(words)
-    cases = choose_cases(workspace, asked.cases, tags)
+    cases = choose_cases(workspace, asked.cases, tags, asked.axes, symptom)
     matrix = None
     matrix_choices = []
     if asked.matrix:
@@ -73,13 +79,17 @@ def plan_night(
 
 
 def choose_cases(
-    workspace: Workspace, names: Sequence[str], tags: Sequence[str] = ()
+    workspace: Workspace,
+    names: Sequence[str],
+    tags: Sequence[str] = (),
+    pairs: Pairs = (),
+    symptom: Sequence[str] = (),
 ) -> list[Case]:
     """The named cases, or else all; and of those, the ones with any of the tags."""
     distinct = {}
     for name in names or workspace.case_names():
-        case = workspace.case(name)
-        distinct[case.folder, case.name] = case
+        case = workspace.case(name, pairs, symptom)
+        distinct[Path(name).resolve() if is_script(name) else case.folder, case.name] = case
     cases = list(distinct.values())
     if not cases:
         raise BadInput(f"{workspace.root} has no case yet. Start one with `repro new NAME`.")
@@ -141,13 +151,16 @@ def _packages_named(cells: Iterable[Cell]) -> set[str]:
     return names
 
 
-def case_and_axes(workspace: Workspace, words: Sequence[str]) -> tuple[Case, Pairs]:
-    """For the commands that work on one case."""
+def case_and_axes(
+    workspace: Workspace, words: Sequence[str], symptom: Sequence[str] = (), more: Pairs = ()
+) -> tuple[Case, Pairs]:
+    """For the commands that work on one case. `more` are the axes of an option."""
     asked = split_words(words)
     if len(asked.cases) != 1 or asked.matrix:
-        hint = suggest("", workspace.case_names())
+        has_cases = (workspace.root / "cases").is_dir()
+        hint = suggest("", workspace.case_names()) if has_cases else "Name a script."
         raise BadInput(f"this command takes one case, and no matrix. {hint}")
-    return workspace.case(asked.cases[0]), asked.axes
+    return workspace.case(asked.cases[0], [*asked.axes, *more], symptom), asked.axes
 
 
 def one_cell(case: Case, world: World, pairs: Pairs) -> Cell:

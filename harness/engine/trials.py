@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,12 +20,13 @@ from harness.engine.events import Doing, Done, Note
 from harness.engine.flakiness import Rate
 from harness.engine.history import RECENT_RUNS
 from harness.envs.backend import AS_TYPED, Variation
-from harness.errors import HarnessError
+from harness.errors import HarnessError, Interrupted
 from harness.model.case import Case, Cell
 from harness.model.lock import Resolution, digest
 from harness.model.result import Attempt, CellResult, Verdict
 from harness.model.symptom import Symptom, learn
 from harness.model.verdict import TOLERATED_ERRORS
+from harness.system import cancellation
 from harness.system.once import Once
 from harness.workspace.runs import Runs
 
@@ -41,6 +43,10 @@ _FAILING = ("fail", "flaky")
 
 class OutOfRuns(HarnessError):
     """The search has used all the runs that it was allowed."""
+
+
+class OutOfTime(OutOfRuns):
+    """The search's deadline has passed."""
 
 
 def why_stopped(search: Callable[[], None]) -> str | None:
@@ -174,6 +180,7 @@ class Trials:
         self.pool = pool
         self.rate = Rate(1, 1)
         self.learnt: Symptom | None = None
+        self.deadline = math.inf  # in monotonic seconds; no attempt starts after it
         self._keys_run: set[str] = set()
         self._most_runs = most_runs
         self._samples: Once[CellResult] = Once()
@@ -214,6 +221,7 @@ class Trials:
     ) -> Trial:
         resolution = None
         try:
+            self.check_time()
             self.engine.admission.admit(cell)
             if isinstance(packages, Resolution):
                 resolution = packages
@@ -222,8 +230,15 @@ class Trials:
             return self._repeat(cell, resolution, max(least, self.rate.repeats), remember)
         except FAULTS as fault:
             return Trial(cell, resolution, self.engine.failed(cell, fault, resolution).result)
+        except Interrupted:
+            self.check_time()  # whoever set the deadline has cancelled what outlasted it
+            raise
         finally:
             self.engine.tell(Doing(cell, ""))
+
+    def check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise OutOfTime("out of time")
 
     def _with_symptom(self, case: Case) -> Case:
         if self.learnt and not case.symptoms:
@@ -338,7 +353,7 @@ class Trials:
 def trying(
     engine: Engine, runs: Runs | None = None, most_runs: int | None = None
 ) -> Iterator[Trials]:
-    probes = engine.cancellation.child()
+    probes = cancellation.child()
     with probes.threads(engine.jobs + 1) as pool:
         yield Trials(engine, pool, runs, most_runs)
         probes.cancel()  # a probe that was started ahead is no longer needed

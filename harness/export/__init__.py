@@ -1,10 +1,10 @@
-"""One cell in a form that needs no harness: a script, a list of packages or a Dockerfile."""
+"""One cell with no harness: as a script, a test, a list of packages or a Dockerfile."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from harness.export import conda, dockerfile, pylock, requirements, script
+from harness.export import conda, dockerfile, pylock, pytest, requirements, script
 from harness.export.shared import Export
 
 __all__ = ["FORMATS", "Export"]
@@ -13,6 +13,7 @@ FORMATS: dict[str, Callable[[Export], str]] = {
     "script": script.render,
     "requirements": requirements.render,
     "dockerfile": dockerfile.render,
+    "pytest": pytest.render,
     "pylock": pylock.render,
     "conda": conda.render,
 }

@@ -11,14 +11,13 @@ from collections.abc import Iterator
 from harness.engine.admission import cuda_of
 from harness.errors import BadInput
 from harness.export.shared import Export
-from harness.model.case import Download
+from harness.model.case import CASE_FILE, Download
 from harness.model.lock import Interpreter
 from harness.model.pythons import is_free_threaded, is_python_program
 from harness.model.redaction import redact
 from harness.model.regional import Locale, locales_of, time_zone_of
 from harness.model.wants import parse_git
 from harness.system.packages import install_line
-from harness.workspace.cases import CASE_FILE
 from harness.workspace.folder import is_behind_link
 from harness.workspace.scripts import command_of, files_to_run, main_script
 
@@ -88,6 +87,8 @@ def _check_exportable(export: Export) -> None:
                 f"{file.name} comes from this machine, which a Dockerfile cannot reach. "
                 "Use a version or git+https."
             )
+    if export.cell.axes.get("checkout", "").startswith("git+."):
+        raise BadInput("a Dockerfile cannot reach this repository. Name it as git+https.")
     size = sum(map(len, export.case.contents.values()))
     if size > MOST_EMBEDDED:
         raise BadInput(

@@ -4,25 +4,16 @@ from __future__ import annotations
 
 import ast
 import json
-import re
 from collections.abc import Iterator
 
 from harness.export.obstacles import obstacles, only_script, refusal
 from harness.export.shared import Export
 from harness.model.pythons import is_free_threaded, number_of
 from harness.model.regional import locales_of
-from harness.model.source import parse
+from harness.model.source import METADATA_BLOCK, parse
 from harness.workspace.scripts import files_to_run
 from harness.workspace.text import source_text
 
-_METADATA_BLOCK = re.compile(
-    r"""
-    ^ \#\ ///\ script \n
-    (?: \# (?: \ .* )? \n )*?
-    \#\ /// $ \n?
-    """,
-    re.MULTILINE | re.VERBOSE,
-)
 # `sys.platform` on the systems whose cells would pass in silence on the usual one.
 _PLATFORMS = {"windows": "win32", "macos": "darwin"}
 
@@ -67,7 +58,7 @@ del _set_up_as_in_the_cell
 
 def render(export: Export) -> str:
     export.check_without_conda()
-    source = _INSTALLED if export.cell.only_installs else _source(export)
+    source = _INSTALLED if export.cell.only_installs else source_of(export)
     if preamble := _preamble(export):
         source = _with_preamble(export, source, preamble)
 
@@ -82,7 +73,7 @@ def render(export: Export) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _source(export: Export) -> str:
+def source_of(export: Export) -> str:
     name = only_script(export)
     try:
         source = source_text(files_to_run(export.cell)[name])
@@ -137,7 +128,7 @@ def _metadata(export: Export) -> Iterator[str]:
 
 def _without_metadata(export: Export, source: str) -> str:
     """A script may have only one block. uv also counts one that stands inside a string."""
-    stripped = _METADATA_BLOCK.sub("", source)
+    stripped = METADATA_BLOCK.sub("", source)
     before, after = parse(source), parse(stripped)
     if before and after and ast.dump(before) != ast.dump(after):
         raise refusal(export, "one of its strings holds a block of script metadata")

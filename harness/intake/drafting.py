@@ -15,12 +15,11 @@ from harness.intake.proposing.base import Base
 from harness.intake.proposing.experiment import Experiment
 from harness.intake.reading import Reading
 from harness.model.axis import Axis
-from harness.model.case import DEFAULT_SCRIPT
+from harness.model.case import CASE_FILE, DEFAULT_SCRIPT
 from harness.model.conda import parse_conda_want
 from harness.model.source import parse, unbound
 from harness.model.symptom import Symptom
 from harness.model.wants import as_version
-from harness.workspace.cases import CASE_FILE
 
 HANG_SECONDS = 60
 

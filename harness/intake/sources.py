@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
 from harness.errors import BadInput
-from harness.intake.github import read_issue
+from harness.intake.github import as_report, read_issue
 from harness.intake.report import Report
 from harness.intake.services import Services
 from harness.workspace.text import decode
@@ -61,7 +61,17 @@ def _from_bytes(data: bytes, name: str) -> Report:
     text = _decode_report(data, name)
     if _is_notebook(text, name):
         text = _notebook_text(text, name)
-    return Report(text)
+    return _saved_issue(text) or Report(text)
+
+
+def _saved_issue(text: str) -> Report | None:
+    """What `repro github fetch` writes, or the event of a workflow. None for any other text."""
+    try:
+        saved = json.loads(text)
+        issue = saved["issue"]
+        return as_report(str(issue.get("html_url") or ""), issue, saved.get("comments", ()))
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return None
 
 
 def _decode_report(data: bytes, name: str) -> str:

@@ -16,6 +16,7 @@ from harness.model.result import CaseSummary, CellResult, Layout, Role, Verdict
 from harness.model.selector import Selector
 from harness.model.symptom import Slower, Symptom
 
+CASE_FILE = "case.yaml"
 DEFAULT_SCRIPT = "repro.py"
 
 # Settings that change what is run, but not what is installed.
@@ -98,6 +99,13 @@ class Case:
     channels: tuple[str, ...] = ()
     # The files that its `requirements` axis names, by value. They are read once, like `contents`.
     requirements: Mapping[str, Requirements] = field(default_factory=dict, repr=False)
+    also_named: tuple[str, ...] = ()  # the packages on a bare script's command line
+
+    @cached_property
+    def question(self) -> str:
+        """A hash of what is run and what counts as the bug. Notes and cells are no part of it."""
+        files = {name: one for name, one in self.summary.files.items() if name != CASE_FILE}
+        return digest(files, self.script, self.command, list(map(str, self.signs)))
 
     @cached_property
     def digest(self) -> str:
@@ -148,7 +156,7 @@ class Case:
         names = set(package_names(self.base))
         for block in self.matrix.blocks:
             names.update(package_names(block.axes))
-        names.update(self.constraints)
+        names.update(self.constraints, self.also_named)
         for listed in self.requirements.values():
             names.update(package_names(entry.axis.key for entry in listed.entries))
         if self.subject:
@@ -187,13 +195,8 @@ class Case:
     def expected(self, result: CellResult) -> Verdict | None:
         """The verdict of the last rule that matches."""
         typed = {"script": self.script, **result.axes}
-        resolved = result.by_axis
-        if result.python:
-            resolved["python"] = result.python
-        if result.as_of:
-            resolved["as_of"] = result.as_of
         for rule in reversed(self.expect):
-            if rule.where.matches(typed, self.subject_key, resolved):
+            if rule.where.matches(typed, self.subject_key, result.resolved):
                 return rule.verdict
         return None
 

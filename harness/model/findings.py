@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from harness.model.result import Culprit
+from harness.model.result import CellResult, Culprit
 
 DEFAULT_MAX_RUNS = 100  # of `repro explain`
 
@@ -30,6 +30,7 @@ class Edge(msgspec.Struct, frozen=True):
     yanked: tuple[str, ...] = ()  # among `before`, `after` and `untested`
     pre_releases: tuple[str, ...] = ()  # those in between, which only `--pre` tries
     outputs: tuple[str, str] | None = None  # with `--on-output`, those of `before` and `after`
+    next_command: str = ""  # that goes on from these two releases to the guilty commit
 
 
 class Bisection(msgspec.Struct, frozen=True, kw_only=True):
@@ -51,6 +52,8 @@ class Bisection(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
     command: str = ""
     on_output: bool = False  # then `fail` stands for the base cell's output, and `pass` for another
+    question: str = ""  # as in `Case`
+    is_cut_short: bool = False  # the time ran out, so an edge may be wide and have no culprit
 
     @property
     def exit_code(self) -> int:
@@ -86,6 +89,7 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
     runner: str = "local"
     learnt_symptom: str | None = None
     command: str = ""
+    question: str = ""  # as in `Case`
 
     @property
     def exit_code(self) -> int:
@@ -104,3 +108,15 @@ class Shrunk(msgspec.Struct, frozen=True, kw_only=True):
     passes_in: dict[str, str] | None = None
     runs: int = 0
     stopped: str | None = None  # `budget` or `interrupted`, if the search ended early
+    question: str = ""  # as in `Case`
+    fails_in: CellResult | None = None  # the cell in which each cut was checked
+
+
+class Intake(msgspec.Struct, frozen=True, kw_only=True):
+    """What is known of an imported case beside its runs, for the reply."""
+
+    case: str
+    question: str  # as in `Case`
+    tried: tuple[str, ...] = ()
+    questions: tuple[str, ...] = ()  # for the reporter
+    unfinished: tuple[str, ...] = ()  # the steps of `triage` for which the time ran out

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import regex
 
 # Chinese and Japanese put no space between words, so their characters make no word longer.
@@ -18,6 +20,16 @@ def literal_pattern(text: str) -> str:
     text = text.strip()
     words = [regex.escape(word) for word in text.split()]
     return _start_guard(text) + r"\s+".join(words) + _end_guard(text)
+
+
+def portable_pattern(text: str) -> str:
+    """The nearest that Python's own `re` takes, for a file that runs without the harness."""
+    text = text.strip()
+    start = r"(?<![A-Za-z0-9_])" if re.match(r"\w", text, re.ASCII) else ""
+    if text[0].isdigit():
+        start += r"(?<!\d\.)(?<!-)"
+    end = r"(?![A-Za-z0-9_]|\.\d)" if re.search(r"\w\Z", text, re.ASCII) else ""
+    return start + r"\s+".join(map(re.escape, text.split())) + end
 
 
 def _start_guard(text: str) -> str:

@@ -185,6 +185,12 @@ class CellResult(PlannedCell, frozen=True):
         return values
 
     @property
+    def resolved(self) -> dict[str, str]:
+        """What its axes stood for, with every package that it had."""
+        settings = {"python": self.python, "as_of": self.as_of}
+        return self.by_axis | {key: value for key, value in settings.items() if value}
+
+    @property
     def first_failure(self) -> Attempt:
         """Of a cell that is known to have shown its symptom."""
         return next(attempt for attempt in self.attempts if attempt.outcome == "fail")
@@ -205,6 +211,14 @@ class CaseSummary(msgspec.Struct, frozen=True):
     layout: Layout = Layout()
 
 
+class Commit(msgspec.Struct, frozen=True):
+    sha: str
+    subject: str
+    author: str
+    date: str  # the day on which it was committed
+    pull_request: int | None = None  # from its subject, or from that of the merge that brought it
+
+
 class Culprit(msgspec.Struct, frozen=True, omit_defaults=True):
     """One axis or package between two cells. None stands for absent."""
 
@@ -212,6 +226,7 @@ class Culprit(msgspec.Struct, frozen=True, omit_defaults=True):
     before: str | None
     after: str | None
     builds: str | None = None  # for a build tool, the package that is built with it
+    commit: Commit | None = None  # the one that made the difference, where a bisect found it
 
 
 class PackageChange(msgspec.Struct, frozen=True):

@@ -4,9 +4,19 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 import warnings
 from collections.abc import Iterator
 
+# A script's inline metadata (PEP 723).
+METADATA_BLOCK = re.compile(
+    r"""
+    ^ \#\ ///\ script \n
+    (?: \# (?: \ .* )? \n )*?
+    \#\ /// $ \n?
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
 _PREDEFINED_NAMES = {*dir(builtins), "__file__"}
 # Beside SyntaxError, the compiler raises these for a NUL byte and for very deep nesting.
 _COMPILE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)

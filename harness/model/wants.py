@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -11,6 +12,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 OPERATORS = ("<", ">", "=", "!", "~=")  # what a version specifier starts with
+THIS_REPOSITORY = "."  # the address in git+.@REV
 _MAX_VERSION_LENGTH = 200  # Python refuses to read a very long run of digits as a number
 
 # git+https://user@host/project.git@v1.2
@@ -22,6 +24,7 @@ _GIT_REVISION = re.compile(
         (?: https? | ssh | file | git ) :// (?!-)
         (?: [^/@]* @ )?  # the user
         [^@]+?
+      | \.  # the current repository
     )
     (?: @ (?P<revision> [^\s@-] [^\s@]* ) )?
     """,
@@ -47,6 +50,16 @@ def as_version(text: str) -> Version | None:
         return None
 
 
+def tag_of(version: str, tags: Iterable[str]) -> str | None:
+    """The tag of a release, however its project spells it: v1.2.0, sympy-1.2 or rel_1_2_0."""
+    wanted = as_version(version)
+    for tag in sorted(tags, key=len):
+        number = re.sub(r"^\D*(?:\d+\D*-)?(?=\d+[._]\d)", "", tag).replace("_", ".")
+        if wanted and as_version(number) == wanted:
+            return tag
+    return None
+
+
 def as_specifier(text: str) -> SpecifierSet:
     try:
         return SpecifierSet(text)
@@ -59,16 +72,15 @@ def as_specifier(text: str) -> SpecifierSet:
 def parse_git(text: str) -> Want:
     found = _GIT_REVISION.fullmatch(text)
     if not found:
-        raise ValueError(
-            f"'{text}' is not a git revision. Write git+URL@REV, with an https, ssh or file URL."
-        )
+        cure = "Write git+URL@REV with an https, ssh or file URL, or git+.@REV for this repository."
+        raise ValueError(f"'{text}' is not a git revision. {cure}")
     return Want("git", found["url"], revision=found["revision"] or "HEAD")
 
 
 def split_range(text: str) -> tuple[str, str] | None:
     """The two ends of `A..B`. An open end is empty."""
     first, dots, last = text.partition("..")
-    if not dots or _has_slash(text):
+    if not dots or _has_slash(text) or text.startswith("git+"):
         return None
     return first.strip(), last.strip()
 

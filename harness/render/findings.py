@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from harness.model.findings import Bisection, Edge, Explanation, Factor, Shrunk
 from harness.model.outputs import diff_lines
-from harness.model.result import Change, Culprit
+from harness.model.result import Change, Commit, Culprit
 from harness.model.runner import traits_of
 from harness.model.text import count
 from harness.render.words import axis_label, move, setting, settings, short_value, tool_mark
@@ -46,7 +46,9 @@ def bisection_lines(found: Bisection) -> Iterator[str]:
             f"each pass is {found.repeats} clean attempts, "
             f"for a confidence of {found.confidence:.0%}."
         )
-    if not found.edges and len(found.verdicts) < found.values:
+    if found.is_cut_short:
+        yield "The time ran out before the search ended."
+    elif not found.edges and len(found.verdicts) < found.values:
         yield "Not every value was tried; --all does that."
     for note in found.notes:
         yield f"Note: {note}"
@@ -75,7 +77,9 @@ def _edge_lines(axis: str, edge: Edge) -> Iterator[str]:
     if edge.pre_releases:
         yield f"- pre-releases between them, which --pre tries: {_value_list(edge.pre_releases)}"
     if edge.culprits:
-        yield _culprit_line(axis, edge.culprits)
+        yield _culprit_line(axis, edge)
+    for commit in filter(None, (culprit.commit for culprit in edge.culprits)):
+        yield f"- commit {short_value(commit.sha)}: {commit.subject} ({commit_facts(commit)})"
     if edge.companions:
         yield f"- moved with it, as the packages require: {_moves(edge.companions)}"
 
@@ -88,6 +92,8 @@ def _edge_lines(axis: str, edge: Edge) -> Iterator[str]:
 
     for link in edge.links:
         yield f"- {link}"
+    if edge.next_command:
+        yield f"- to find the commit: {edge.next_command}"
     if edge.outputs:
         yield from (f"    {line}" for line in diff_lines(*edge.outputs))
 
@@ -105,8 +111,17 @@ def _side(axis: str, value: str, edge: Edge) -> str:
     return text
 
 
-def _culprit_line(axis: str, culprits: Sequence[Culprit]) -> str:
-    line = "- culprit: " + " together with ".join(map(move, culprits))
+def commit_facts(commit: Commit) -> str:
+    facts = [commit.author, commit.date]
+    if commit.pull_request:
+        facts.append(f"pull request #{commit.pull_request}")
+    return ", ".join(facts)
+
+
+def _culprit_line(axis: str, edge: Edge) -> str:
+    culprits = edge.culprits
+    line = "- culprit: " if edge.change == "broke" else "- fixed by: "
+    line += " together with ".join(map(move, culprits))
     axis_is_blamed = any(culprit.axis == axis for culprit in culprits)
     # A date is never the culprit itself, so that goes without saying.
     if not axis_is_blamed and axis != "as_of":

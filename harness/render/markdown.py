@@ -34,7 +34,7 @@ _MARKUP = re.compile(
     re.VERBOSE,
 )
 # The @ in @someone, but not in someone@example.org
-_MENTION = re.compile(r"(?<!\w)@(?=\w)")
+_MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=\w)")
 # GitHub notifies nobody if this invisible character follows the @.
 _WORD_JOINER = "&#8288;"
 # An address with no character that could end a Markdown link.
@@ -73,6 +73,17 @@ def code_block(text: str, language: str = "") -> str:
     longest = max(map(len, re.findall("`+", text)), default=0)
     fence = "`" * max(3, longest + 1)
     return f"{fence}{language}\n{plain(text).rstrip()}\n{fence}"
+
+
+def inline_code(text: str) -> str:
+    """Text on one line, in which nothing has any meaning."""
+    text = " ".join(plain(text).split())
+    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
+
+
+def case_tables(view: CaseView, most_rows: int | None) -> str:
+    return "\n".join(_case_body(view, most_rows))
 
 
 def _fits(text: str, limit: int) -> bool:

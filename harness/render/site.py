@@ -14,7 +14,7 @@ from pathlib import Path
 
 from harness.errors import BadInput
 from harness.model.case import Case
-from harness.model.findings import Bisection
+from harness.model.findings import Bisection, Explanation
 from harness.model.lock import Lock
 from harness.model.result import CellResult, Run
 from harness.render import findings
@@ -25,7 +25,6 @@ from harness.render.templating import TEMPLATES, case_page_stem, render_page
 from harness.render.timeline import Timeline, read_timeline
 from harness.workspace.root import Workspace
 from harness.workspace.runs import StoredRun
-from harness.workspace.searches import read_searches
 
 SHOWN_BYTES = 40_000  # of a log or a script
 
@@ -163,14 +162,10 @@ class _Site:
 
     def _searches(self, case: str) -> list[list[str]]:
         """The lines of each saved result of bisect and explain."""
-        searches = []
-        for found in read_searches(self._workspace.root, case):
-            if isinstance(found, Bisection):
-                lines = findings.bisection_lines(found)
-            else:
-                lines = findings.explanation_lines(found)
-            searches.append(list(lines))
-        return searches
+        stored = self._workspace.searches
+        searches = [*map(findings.bisection_lines, stored.read(case, Bisection))]
+        searches += map(findings.explanation_lines, stored.read(case, Explanation))
+        return list(map(list, searches))
 
 
 def _read_case(stored: StoredRun, name: str) -> Case | None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
 
 import rich.table
 from rich import box
@@ -11,6 +12,7 @@ from rich.text import Text
 
 from harness.model.result import CellResult, Run
 from harness.model.text import plain
+from harness.render import words
 from harness.render.pivot import view_run
 from harness.render.tables import CaseView, Row, Table
 
@@ -40,8 +42,11 @@ def style_of(cell: CellResult | None) -> str:
     return style
 
 
-def run_tables(run: Run, width: int) -> Iterator[RenderableType]:
-    """What to print for a run, on a terminal that is `width` characters wide."""
+def run_tables(run: Run, width: int, flags: Sequence[str] = ()) -> Iterator[RenderableType]:
+    """What to print for a run, on a terminal that is `width` characters wide.
+
+    `flags` end each command that it suggests.
+    """
     for view in view_run(run):
         title = " ".join(view.summary.title.split())
         yield Text.assemble((plain(view.name), "bold"), ": ", plain(title))
@@ -58,6 +63,8 @@ def run_tables(run: Run, width: int) -> Iterator[RenderableType]:
         for note in view.notes:
             yield Text(plain(note), "dim")
         yield Text(view.headline, "bold")
+        if command := words.log_command(view.cells):
+            yield Text(plain(f"next: {shlex.join([*command, *flags])}"))
         yield Text()
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from harness.model.axis import LEFT_OUT, Axes, Axis
 from harness.model.conda import parse_conda_want
@@ -50,7 +50,7 @@ def setting(axis: str, value: str | None) -> str:
     if value is None or (value == LEFT_OUT and parsed.is_installable):
         return f"no {label}"
     if value == "*":
-        return f"any {label}"
+        return f"{label} (unpinned)"
     if axis in _SELF_EXPLANATORY:
         return value
     if axis == "cuda" and value == "cpu":
@@ -146,9 +146,7 @@ def why(cell: CellResult) -> str:
     """The reason for a cell's verdict, and whether it was expected."""
     parts = []
     if cell.surprise and cell.expected:
-        parts.append(f"SURPRISE, expected {cell.expected}")
-    elif cell.surprise:
-        parts.append("SURPRISE")
+        parts.append(f"expected {cell.expected}")
     if cell.reason:
         parts.append(cell.reason)
 
@@ -212,6 +210,22 @@ def tool_mark(builds: str | None) -> str:
 
 def short_id(cell: CellResult) -> str:
     return cell.id[:_SHORT_ID_LENGTH]
+
+
+def log_command(cells: Sequence[CellResult]) -> list[str] | None:
+    """What shows the cell of a case that most needs a look, if any does."""
+    unclear = [cell for cell in cells if cell.surprise or cell.verdict in ("error", "unbuildable")]
+    failing = [cell for cell in cells if cell.verdict in REPRODUCING and not cell.expected]
+    for cell in (*unclear, *failing):
+        if cell is first_to_look_at(cells):
+            return ["repro", "log", cell.case]
+        return ["repro", "log", cell.case, "--cell", short_id(cell)]
+    return None
+
+
+def first_to_look_at(cells: Sequence[CellResult]) -> CellResult:
+    """The first that is not `pass`. One that was skipped has nothing to show, and comes later."""
+    return min(cells, key=lambda cell: (cell.verdict == "pass", cell.verdict == "skipped"))
 
 
 def replay_command(run_id: str, cell: CellResult) -> str:

@@ -22,7 +22,7 @@ from harness.runners.base import Job, Say, Supplement
 from harness.runners.gpus import toolkit_folders
 from harness.store.core import Store
 from harness.store.downloads import Downloads
-from harness.store.repositories import Repositories
+from harness.store.repositories import Repositories, address_of
 from harness.system import bubblewrap, machine
 from harness.system.files import make_room, read_inside, write_tree
 from harness.system.once import Once
@@ -74,7 +74,7 @@ class Stage:
         if "checkout" not in cell.axes:
             return None
         want = parse_git(cell.axes["checkout"])
-        return self.repositories.commit(want.text, want.revision)
+        return self.repositories.commit(address_of(want, cell.case.folder), want.revision)
 
     def fetch_files(self, cell: Cell, say: Say) -> dict[str, Path]:
         """The case's `files` in the store, by their place in an attempt's folder."""
@@ -116,7 +116,8 @@ class Stage:
         for name in ("work", "home", "tmp", "probe"):
             (folder / name).mkdir()
         if commit:
-            tree = self.repositories.tree(parse_git(cell.axes["checkout"]).text, commit)
+            url = address_of(parse_git(cell.axes["checkout"]), cell.case.folder)
+            tree = self.repositories.tree(url, commit)
             shutil.copytree(tree, folder / "work", symlinks=True, dirs_exist_ok=True)
         write_folder(folder / "work", files_to_run(cell), cell.case.executables, cell.case.layout)
         for place in files:  # an empty file for each to be mounted on

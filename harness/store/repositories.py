@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from harness.errors import Unbuildable
+from harness.errors import BadInput, Unbuildable
 from harness.model.lock import digest
 from harness.model.redaction import redact
+from harness.model.result import Commit
 from harness.model.text import one_line
+from harness.model.wants import THIS_REPOSITORY, Want, tag_of
 from harness.store.core import Store
-from harness.system.git import git
+from harness.system.git import current_repository, git, is_shallow
+from harness.system.http import local_path
 from harness.system.once import Once
 from harness.system.tools import Output
 from harness.system.trees import remove_tree
@@ -18,6 +22,8 @@ from harness.system.trees import remove_tree
 STORE_KINDS = ("git", "checkouts")
 _DEFAULT_BRANCH = "refs/default"  # where a mirror keeps the remote's HEAD
 _SHORTEST_HASH = 7
+# Merge pull request #12 from someone/branch, or: Fix the parser (#12)
+_PULL_REQUEST = re.compile(r"^Merge (?:pull request|PR) #(\d{1,9})|\(#(\d{1,9})\)\s*$")
 
 
 def _must(done: Output, doing: str) -> str:
@@ -31,7 +37,23 @@ def _start_mirror(folder: Path) -> None:
     _must(git("init", "-q", "--bare", cwd=folder), "start a repository (is git installed?)")
 
 
+def address_of(want: Want, folder: Path) -> str:
+    """Where git finds a repository. `folder` is the case's."""
+    if want.text != THIS_REPOSITORY:
+        return want.text
+    if top := current_repository(folder):
+        return top.as_uri()
+    raise BadInput("git+. stands for the current repository, and this folder is in none.")
+
+
+def is_shallow_clone(url: str) -> bool:
+    path = local_path(url)
+    return path is not None and is_shallow(path)
+
+
 class Repositories:
+    """A repository is only ever fetched from, so a user's own is never changed."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._mirrors: Once[Path] = Once()
@@ -50,6 +72,24 @@ class Repositories:
         start = self.commit(url, first)
         end = self.commit(url, last or "HEAD")
         return self._log(url, "-1", start) | self._log(url, end, f"^{start}")
+
+    def line(self, url: str, last: str, without: Sequence[str]) -> dict[str, str]:
+        """As `history`, from where a branch leaves what these other commits hold."""
+        return self._log(url, last, *(f"^{commit}" for commit in without))
+
+    def parents(self, url: str, commit: str) -> list[str]:
+        return self._show(url, commit, "%P").split()
+
+    def describe(self, url: str, commit: str) -> Commit:
+        subject, author, day = self._show(url, commit, "%s%x00%an%x00%cs").split("\0")
+        found = _PULL_REQUEST.search(subject)
+        return Commit(
+            commit, subject, author, day, int(found[found.lastindex or 0]) if found else None
+        )
+
+    def _show(self, url: str, commit: str, layout: str) -> str:
+        words = ("show", "--no-patch", "--no-show-signature", f"--format={layout}", commit)
+        return _must(git(*words, cwd=self._mirror(url)), f"read {commit}")
 
     def clone(self, url: str, commit: str, folder: Path) -> None:
         """A copy that shares no file with the store."""
@@ -74,20 +114,26 @@ class Repositories:
         return self._trees.get(commit, lambda: self._store.get("checkouts", commit, build))
 
     def _mirror(self, url: str) -> Path:
-        key = digest(redact(url))
-        return self._mirrors.get(url, lambda: self._store.get("git", key, _start_mirror))
+        def get() -> Path:
+            # A mirror that was filled from a shallow clone would stay shallow.
+            key = digest(redact(url), "shallow") if is_shallow_clone(url) else digest(redact(url))
+            return self._store.get("git", key, _start_mirror)
+
+        return self._mirrors.get(url, get)
 
     def _fetch(self, url: str, *refs: str) -> Output:
         mirror = self._mirror(url)
         with self._store.locked(mirror):
             for stale in mirror.glob("refs/**/*.lock"):  # left by a kill
                 stale.unlink()
-            done = git("fetch", "-q", "--prune", "--force", "--", url, *refs, cwd=mirror)
+            options = ("-q", "--prune", "--force", "--update-shallow")
+            done = git("fetch", *options, "--", url, *refs, cwd=mirror)
             self._store.record_size(mirror)
         return done
 
     def _update(self, url: str) -> None:
-        fetched = self._fetch(url, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")
+        kinds = ("heads", "tags", "remotes")  # a user's clone has most branches as `origin/...`
+        fetched = self._fetch(url, *(f"refs/{kind}/*:refs/{kind}/*" for kind in kinds))
         _must(fetched, f"fetch {url}")
         self._fetch(url, f"HEAD:{_DEFAULT_BRANCH}")
 
@@ -111,6 +157,8 @@ class Repositories:
             raise
         if found := self._look_up(url, revision):
             return found
+        if tag := tag_of(revision, git("tag", cwd=self._mirror(url)).text.split()):
+            return self._look_up(url, f"refs/tags/{tag}")
         # It may be a pull request's head, or a commit on no branch.
         other = f"refs/other/{digest(revision)}"
         if ":" not in revision and self._fetch(url, f"{revision}:{other}").ok:

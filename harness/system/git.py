@@ -22,3 +22,16 @@ def git(*words: str | Path, cwd: Path) -> Output:
     for name in _OF_THE_CALLER:
         env.pop(name, None)
     return run_tool(["git", *_NO_BACKGROUND_WORK, *words], env=env, cwd=cwd)
+
+
+def current_repository(folder: Path) -> Path | None:
+    """The top of the working tree that holds a case's folder, or else the current folder."""
+    for start in (folder, Path.cwd()):
+        top = git("rev-parse", "--show-toplevel", cwd=start)
+        if top.ok:
+            return Path(top.text.strip())
+    return None
+
+
+def is_shallow(repository: Path) -> bool:
+    return git("rev-parse", "--is-shallow-repository", cwd=repository).text.strip() == "true"

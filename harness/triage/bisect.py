@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import shlex
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
+
+from msgspec.structs import replace as with_fields
 
 from harness.engine.core import FAULTS
 from harness.engine.flakiness import Rate
 from harness.engine.planning import Pairs, one_cell
-from harness.engine.trials import Inconclusive, Trial, Trials
+from harness.engine.trials import Inconclusive, OutOfTime, Trial, Trials
 from harness.envs.backend import Variation
 from harness.errors import BadInput
 from harness.model.axis import SUBJECT, Axis
@@ -16,14 +20,14 @@ from harness.model.case import Case, Cell
 from harness.model.expand import name_axes
 from harness.model.findings import Bisection, Edge
 from harness.model.outputs import variants
-from harness.model.result import Culprit
+from harness.model.result import Commit
 from harness.model.text import count
 from harness.triage import search
-from harness.triage.blame import blame
-from harness.triage.links import links, upload_days
+from harness.triage.merges import guilty_commit
 from harness.triage.ranges import Range, between, is_range, read_range
+from harness.triage.sides import Sides
 from harness.triage.starting import first_look, with_output_as_symptom
-from harness.triage.yanked import notes_on_yanked
+from harness.triage.to_commits import Onward
 from harness.workspace.arguments import axis_named
 
 # After so many faults the index is taken to be down, and is not asked about each remaining day.
@@ -38,7 +42,9 @@ def bisect(
     *,
     everything: bool = False,
     on_output: bool = False,
+    commits: bool = True,
 ) -> Bisection:
+    """With `commits`, an edge between releases of the current project leads on to its commits."""
     axis, text, fixed = _split(case, pairs)
     base = one_cell(case, trials.engine.world, fixed)
     trials.engine.admission.admit(base)
@@ -47,7 +53,7 @@ def bisect(
         base = with_output_as_symptom(trials, base)
     if everything:
         values = values.admitting(values.yanked)
-    return _Bisect(trials, base, values, everything=everything).run(command)
+    return _Bisect(trials, base, values, command, everything=everything, commits=commits).run()
 
 
 def _split(case: Case, pairs: Pairs) -> tuple[Axis, str, Pairs]:
@@ -82,7 +88,19 @@ class _Bisect:
     Trials are kept by the value's label, since the points move when yanked releases join.
     """
 
-    def __init__(self, trials: Trials, base: Cell, values: Range, *, everything: bool) -> None:
+    def __init__(
+        self,
+        trials: Trials,
+        base: Cell,
+        values: Range,
+        command: str,
+        *,
+        everything: bool = False,
+        commits: bool = False,
+    ) -> None:
+        self._command = command
+        self._question = base.case.question
+        self._follows_commits = commits
         self._trials = trials
         self._base = base
         self._range = values
@@ -93,6 +111,9 @@ class _Bisect:
         self._probes: dict[str, Future[Trial]] = {}
         self._tried: dict[str, Trial] = {}
         self._confirmed: set[str] = set()
+        self._off_the_line: dict[str, Trial] = {}  # by commit
+        self._is_cut_short = False
+        self.notes_on_merges: list[str] = []
 
     @property
     def _size(self) -> int:
@@ -110,12 +131,23 @@ class _Bisect:
     def _trial_at(self, point: int) -> Trial:
         return self._tried[self._range.labels[point]]
 
-    def run(self, command: str) -> Bisection:
-        self._begin()
-        self._search()
-        while self._admit_yanked() or self._doubt_passes():
+    def run(self) -> Bisection:
+        return self._from(self._begin)
+
+    def between_ends(self) -> Bisection:
+        """For a range whose ends are believed to differ, after another search has calibrated."""
+        self._is_calibrated = True
+        return self._from(lambda: None)
+
+    def _from(self, begin: Callable[[], None]) -> Bisection:
+        try:
+            begin()
             self._search()
-        return self._findings(command)
+            while self._admit_yanked() or self._doubt_passes():
+                self._search()
+        except OutOfTime:
+            self._is_cut_short = True
+        return self._findings()
 
     def _begin(self) -> None:
         """Starts from the base cell, if that fails."""
@@ -244,47 +276,83 @@ class _Bisect:
             if _outcome(trial) == _outcome(passed):
                 self._tried[label] = replace(again, cell=trial.cell)
 
-    def _edge(self, gap: search.Gap) -> Edge:
+    def _evidence_at(self, commit: str) -> bool | None:
+        """For a commit that may lie off the main line."""
+        if commit not in self._tried and commit not in self._off_the_line:
+            self._off_the_line[commit] = self._trials.show(self._probe(commit))
+        return (self._tried | self._off_the_line)[commit].evidence
+
+    def _edge(self, gap: search.Gap, notes: list[str]) -> Edge:
+        """If the time runs out, it has what was found by then."""
         values = self._range
-        engine = self._trials.engine
-        before, after = self._trial_at(gap.before), self._trial_at(gap.after)
-        found = blame(self._trials, before, after, values.axis.bare_key)
-        labels = values.labels[gap.before], values.labels[gap.after]
+        before, after = values.labels[gap.before], values.labels[gap.after]
         spanned = values.labels[gap.before : gap.after + 1]
-
-        days = {label: values.days[label] for label in labels if label in values.days}
-        culprits = []
-        addresses = []
-        for culprit in found.culprits:
-            addresses += links(engine, after, culprit)
-            is_the_axis = culprit.axis == values.axis.bare_key and not culprit.builds
-            if is_the_axis and not values.axis.is_conda:  # whose culprit names the builds
-                culprits.append(Culprit(culprit.axis, *labels))
-            else:
-                culprits.append(culprit)
-                days |= upload_days(engine, after, culprit)
-        return Edge(
+        edge = Edge(
             "broke" if gap.broke else "fixed",
-            *labels,
+            before,
+            after,
             untested=tuple(spanned[1:-1]),
-            culprits=tuple(culprits),
-            companions=found.companions,
-            days=days,
-            links=tuple(addresses),
+            days={label: values.days[label] for label in (before, after) if label in values.days},
             yanked=tuple(label for label in spanned if label in values.yanked),
-            pre_releases=between(values.pre_releases, *labels),
-            outputs=(_output(before), _output(after)) if self._is_on_output else None,
+            pre_releases=between(values.pre_releases, before, after),
         )
+        try:
+            edge, commit = self._inside_merges(edge)
+            tried = self._tried | self._off_the_line
+            sides = Sides(self._trials, values, tried[edge.before], tried[edge.after])
+            edge = sides.with_culprits(edge, commit)
+            notes += sides.notes(edge)
+            if self._is_on_output:
+                edge = with_fields(edge, outputs=(_output(sides.before), _output(sides.after)))
+            if onward := sides.onward(edge):
+                edge = with_fields(edge, next_command=self._onward_command(onward))
+                if onward.is_here and self._follows_commits:
+                    edge = self._with_commit(edge, onward, notes)
+        except OutOfTime:
+            self._is_cut_short = True
+        return edge
 
-    def _notes(self, gap: search.Gap, edge: Edge) -> list[str]:
-        after = self._trial_at(gap.after)
-        notes = [*self._trial_at(gap.before).result.notes, *after.result.notes]
-        for culprit in edge.culprits:
-            if culprit.axis != self._range.axis.bare_key:
-                notes += notes_on_yanked(self._trials, after, culprit)
-        return notes
+    def _inside_merges(self, edge: Edge) -> tuple[Edge, Commit | None]:
+        url = self._range.repository
+        if not url or edge.untested:
+            return edge, None
+        repositories = self._trials.engine.stage.repositories
+        found = guilty_commit(repositories, url, edge.before, edge.after, self._evidence_at)
+        self.notes_on_merges += filter(None, [found.note])
+        days = {sha: repositories.describe(url, sha).date for sha in (found.before, found.after)}
+        return with_fields(edge, before=found.before, after=found.after, days=days), found.commit
 
-    def _findings(self, command: str) -> Bisection:
+    def _onward_command(self, onward: Onward) -> str:
+        _, _, name, *words = shlex.split(self._command)
+        flags = [word for word in words if word.startswith(("--symptom=", "--no-sandbox"))]
+        return onward.command(name, flags)
+
+    def _with_commit(self, edge: Edge, onward: Onward, notes: list[str]) -> Edge:
+        """Goes on to the commits between the culprit's two tags."""
+        self._trials.note(
+            f"{edge.change} between {edge.before} and {edge.after}; on to the commits"
+        )
+        try:
+            values = read_range(self._trials.engine, onward.base, onward.axis, onward.text)
+        except BadInput as error:
+            notes.append(f"the commits were not searched: {error}")
+            return edge
+        inner = _Bisect(self._trials, onward.base, values, edge.next_command)
+        found = inner.between_ends()
+        self._is_cut_short |= found.is_cut_short
+        edges = [one for one in found.edges if one.change == edge.change]
+        commits = [culprit.commit for one in edges for culprit in one.culprits if culprit.commit]
+        notes += inner.notes_on_merges
+        if commits:
+            (culprit,) = edge.culprits
+            culprits = (with_fields(culprit, commit=commits[0]),)
+            return with_fields(edge, culprits=culprits, next_command="")
+        if not found.is_cut_short:
+            why = next(iter(found.reasons.values()), "their verdicts differ from the releases'")
+            notes.append(f"no single commit between the two tags can be named: {why}")
+        return edge
+
+    def _findings(self) -> Bisection:
         known = self._known
         verdicts: dict[str, str] = {}
         reasons = {}
@@ -300,9 +368,8 @@ class _Bisect:
 
         gaps = search.gaps(known)
         notes: list[str] = []
-        edges = tuple(map(self._edge, gaps))
-        for gap, edge in zip(gaps, edges, strict=True):
-            notes += self._notes(gap, edge)
+        edges = tuple(self._edge(gap, notes) for gap in gaps)
+        notes += self.notes_on_merges
         for label in verdicts:
             if len(variants(self._tried[label].result.attempts)) > 1:
                 notes.append(f"the output at {label} is unstable: two runs differ")
@@ -315,7 +382,7 @@ class _Bisect:
         learnt = self._trials.learnt
         return Bisection(
             axis=self._range.axis.bare_key,
-            probes=len(distinct),
+            probes=len(distinct) + len(self._off_the_line),
             untested=tuple(reasons),
             edges=edges,
             case=self._base.case.name,
@@ -329,5 +396,7 @@ class _Bisect:
             confidence=confidence,
             notes=tuple(dict.fromkeys(notes)),
             on_output=self._is_on_output,
-            command=command,
+            command=self._command,
+            question=self._question,
+            is_cut_short=self._is_cut_short,
         )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from msgspec.structs import replace as with_fields
 from packaging.version import Version
 
 from harness.engine.planning import Pairs, one_cell
@@ -33,7 +34,8 @@ def explain(
     if good:
         kept = [(name, text) for name, text in pairs if name not in dict(good)]
         good_cell = one_cell(case, world, [*kept, *good])
-    return _Explain(trials, failing_cell(trials, cell)).run(good_cell, command)
+    found = _Explain(trials, failing_cell(trials, cell)).run(good_cell, command)
+    return with_fields(found, question=case.question)
 
 
 class _Explain:

@@ -41,18 +41,27 @@ def links(engine: Engine, after: Trial, culprit: Culprit) -> list[str]:
     value = redact(after.cell.axes.get(culprit.axis, ""))
     if value.startswith("git+"):
         return _comparison(value, culprit)
-    if after.failed_to_install or culprit.builds:
-        return []
-    axis = Axis.parse(culprit.axis)
-    lock = after.resolved.lock
-    if not axis.is_package or axis.name not in lock.versions:
-        return []
-    try:
-        with engine.install(after.cell, lock) as installation:
-            address = _changelog(read_metadata(installation.env, axis.name))
-    except FAULTS:
-        return []
+    metadata = None if culprit.builds else _metadata(engine, after, Axis.parse(culprit.axis))
+    address = _changelog(metadata) if metadata else ""
     return [address] if _WEB_ADDRESS.fullmatch(address) else []
+
+
+def repository_of(engine: Engine, trial: Trial, axis: Axis) -> str | None:
+    metadata = _metadata(engine, trial, axis)
+    return _repository(metadata) if metadata else None
+
+
+def _metadata(engine: Engine, trial: Trial, axis: Axis) -> Message | None:
+    if trial.failed_to_install or not axis.is_package:
+        return None
+    lock = trial.resolved.lock
+    if axis.name not in lock.versions:
+        return None
+    try:
+        with engine.install(trial.cell, lock) as installation:
+            return read_metadata(installation.env, axis.name)
+    except FAULTS:
+        return None
 
 
 def _comparison(value: str, culprit: Culprit) -> list[str]:
@@ -66,13 +75,17 @@ def _comparison(value: str, culprit: Culprit) -> list[str]:
 
 def _changelog(metadata: Message) -> str:
     """The project's changelog, or else its repository's releases. Empty if it names neither."""
-    addresses = []
     for line in metadata.get_all("Project-URL") or ():
         label, _, address = str(line).partition(",")
         if _CHANGELOG_LABEL.search(label):
             return address.strip()
-        addresses.append(address.strip())
-    for address in (*addresses, metadata["Home-page"] or ""):
-        if repository := _REPOSITORY.search(address):
-            return f"{repository[0]}/releases"
-    return ""
+    repository = _repository(metadata)
+    return f"{repository}/releases" if repository else ""
+
+
+def _repository(metadata: Message) -> str | None:
+    for line in (*(metadata.get_all("Project-URL") or ()), metadata["Home-page"] or ""):
+        found = _REPOSITORY.search(str(line))
+        if found and "/sponsors/" not in found[0]:
+            return found[0]
+    return None

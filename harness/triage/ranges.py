@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from harness.engine.core import FAULTS, Engine
 from harness.envs.backend import Variation
-from harness.errors import BadInput
+from harness.errors import BadInput, Unbuildable
 from harness.model.axis import Axis
 from harness.model.case import Cell
 from harness.model.conda import parse_conda_want
@@ -20,6 +20,7 @@ from harness.model.pythons import minor_of
 from harness.model.result import CellResult
 from harness.model.values import clean_value
 from harness.model.wants import as_version, parse_git, parse_want, split_range
+from harness.store.repositories import address_of, is_shallow_clone
 from harness.system import machine
 
 _DAYS_BACK = 5 * 365  # where an open range of days starts, if no pin dates the cell
@@ -34,6 +35,7 @@ class Range:
     # Releases within its ends that are not among the labels, unless one was named or admitted.
     yanked: tuple[str, ...] = ()
     pre_releases: tuple[str, ...] = ()
+    repository: str | None = None  # its address, if the labels are commits
 
     @property
     def is_of_days(self) -> bool:
@@ -108,7 +110,7 @@ def _ends(text: str) -> tuple[str, str]:
 
 def _parse(engine: Engine, base: Cell, axis: Axis, text: str) -> Range:
     if text.startswith("git+"):
-        return _commits(engine, axis, text)
+        return _commits(engine, base, axis, text)
     if axis.key == "as_of":
         return Range(axis, _days(engine, base, *_ends(text.lower())))
     if axis.key == "python":
@@ -119,13 +121,25 @@ def _parse(engine: Engine, base: Cell, axis: Axis, text: str) -> Range:
     raise ValueError(f"{axis.key} has no order. Bisect a package, as_of, python or git+URL@A..B.")
 
 
-def _commits(engine: Engine, axis: Axis, text: str) -> Range:
+def _commits(engine: Engine, base: Cell, axis: Axis, text: str) -> Range:
     want = parse_git(text)
     first, last = _ends(want.revision)
     if last.startswith(("-", ".")):
         raise ValueError("write the commits as git+URL@A..B.")
-    days = engine.stage.repositories.history(want.text, first, last)
-    return Range(axis, list(days), prefix=f"git+{want.text}@", days=days)
+    url = address_of(want, base.case.folder)
+    if is_shallow_clone(url):
+        raise ValueError("this is a shallow clone. Run `git fetch --unshallow --tags` in it first.")
+    try:
+        days = engine.stage.repositories.history(url, first, last)
+    except Unbuildable as error:
+        if error.transient:
+            raise
+        raise ValueError(f"{error}. Write each end as a commit, a branch or a tag.") from None
+    if len(days) < 2:
+        raise ValueError(
+            f"{last or 'HEAD'} has no commit that {first} lacks. Write the older first."
+        )
+    return Range(axis, list(days), prefix=f"git+{want.text}@", days=days, repository=url)
 
 
 def _releases(engine: Engine, base: Cell, axis: Axis, first: str, last: str) -> Range:

@@ -12,7 +12,7 @@ from functools import partial
 import libcst
 
 from harness.engine.planning import Pairs, one_cell
-from harness.engine.trials import OutOfRuns, Trial, Trials, why_stopped
+from harness.engine.trials import OutOfTime, Trial, Trials, why_stopped
 from harness.envs.backend import Variation
 from harness.errors import BadInput
 from harness.model.axis import Axis, installables_of
@@ -62,6 +62,8 @@ def shrink(
         passes_in=search.passing.cell.shown if search.passing else None,
         runs=trials.runs,
         stopped=stopped,
+        question=case.question,
+        fails_in=search.failing.result,
     )
 
 
@@ -147,7 +149,7 @@ class _ShrinkInstall:
         self, trials: Trials, failing: Trial, budget: float, keep: Callable[[str], None]
     ) -> None:
         self._trials = trials
-        self._failing = failing
+        self.failing = failing
         self._deadline = time.monotonic() + budget
         self._keep = keep
         self.packages = _Packages(failing.cell)
@@ -158,13 +160,13 @@ class _ShrinkInstall:
 
     def _fails_without(self, dropped: frozenset[str]) -> bool:
         _check_time(self._deadline)
-        variation = Variation(dropped=dropped, as_of=self._failing.result.as_of)
-        return self._trials.attempt(self._failing.cell, variation).failed_to_install
+        variation = Variation(dropped=dropped, as_of=self.failing.result.as_of)
+        return self._trials.attempt(self.failing.cell, variation).failed_to_install
 
 
 def _check_time(deadline: float) -> None:
     if time.monotonic() > deadline:
-        raise OutOfRuns("out of time")
+        raise OutOfTime("out of time")
 
 
 class _Shrink:
@@ -175,21 +177,21 @@ class _Shrink:
         self._deadline = time.monotonic() + budget
         self._keep = keep
         self._name, self.best = _script_of(cell)
-        self._failing = failing_cell(trials, cell)
+        self.failing = failing_cell(trials, cell)
         self.passing = self._find_passing(time.monotonic() + budget * _SHARE_FOR_A_PASS)
         # With no passing cell to tell, `assert total == 3` would fail just as well without the
         # call that got the total wrong.
-        self._is_careful = not self.passing and not _is_a_packages_doing(self._failing)
+        self._is_careful = not self.passing and not _is_a_packages_doing(self.failing)
         self.packages = _Packages(cell)
         # Every candidate must give each of these its verdict.
-        self._references = list(filter(None, (self._failing, self.passing)))
-        self._in_traceback = _lines_in_traceback(self._failing.result, self._name, self.best)
+        self._references = list(filter(None, (self.failing, self.passing)))
+        self._in_traceback = _lines_in_traceback(self.failing.result, self._name, self.best)
 
     def _find_passing(self, deadline: float) -> Trial | None:
         """A cell of the case's matrix, or else another release of one of the packages."""
-        if passing := next(passing_cells(self._trials, self._failing), None):
+        if passing := next(passing_cells(self._trials, self.failing), None):
             return passing
-        releases = other_releases(self._trials, self._failing)
+        releases = other_releases(self._trials, self.failing)
         while time.monotonic() < deadline and (trial := next(releases, None)):
             if trial.passes:
                 return trial
@@ -227,7 +229,7 @@ class _Shrink:
 
     def _fails_alike(self, trial: Trial) -> bool:
         """A symptom such as `exception: ValueError` also fits the misuse that a cut can make."""
-        original = learn(self._failing.result.first_failure)
+        original = learn(self.failing.result.first_failure)
         return not original.exception or original.matches(trial.result.first_failure, seen=())
 
     def _cut(self, source: Source, dropped: Collection[int]) -> str | None:

@@ -21,7 +21,7 @@ from harness.model.axis import (
     packages_of,
     stored_value,
 )
-from harness.model.case import Block, Case, Download, Expectation, Matrix
+from harness.model.case import CASE_FILE, Block, Case, Download, Expectation, Matrix
 from harness.model.conda import DEFAULT_CHANNEL
 from harness.model.redaction import redact
 from harness.model.requirements import Requirements
@@ -37,7 +37,6 @@ from harness.workspace.schema import AxesShape, CaseShape, MatrixShape, SlowerSh
 from harness.workspace.scripts import with_runnable_scripts
 from harness.workspace.validate import validate
 
-CASE_FILE = "case.yaml"
 Choices = dict[str, tuple[str | None, ...]]
 # Takes an axis key and a value as typed. Gives the value as stored, or raises ValueError.
 Cleaner = Callable[[str, str], str]
@@ -263,6 +262,27 @@ def _downloads(
         yield Download(inner, download.url, download.sha256)
 
 
+def _read_included(folder: Path, typed: str, trusted: bool) -> dict[str, bytes]:
+    """A file or a folder from elsewhere, under its own name."""
+    if not trusted:
+        raise ValueError("an untrusted case cannot read this machine's files. Copy them in.")
+    path = (folder / os.path.expanduser(typed)).resolve()
+    if not path.exists():
+        raise ValueError(
+            f"'{typed}' does not exist. A relative path starts from the case's folder."
+        )
+    if path.is_file():
+        return {path.name: path.read_bytes()}
+    contents, _, _ = read_folder(path)
+    # The workspace may lie in that folder, and another case's files are no part of this one.
+    workspace = folder.resolve().parent
+    return {
+        f"{path.name}/{name}": data
+        for name, data in contents.items()
+        if not (path / name).is_relative_to(workspace) or path.is_relative_to(workspace)
+    }
+
+
 def _channels(document: Document, shape: CaseShape) -> tuple[str, ...]:
     with _at(document, "channels"):
         if not shape.trusted and any(name.startswith("file:") for name in shape.channels):
@@ -305,6 +325,10 @@ def read_case(path: Path, name: str, *, check_paths: bool = True) -> Case:
     shape = validate(document, CaseShape)
     contents, executables, layout = read_folder(path.parent)
     contents[CASE_FILE] = contents.pop(path.name, b"") or path.read_bytes()
+    if check_paths:  # a stored copy holds them already
+        for number, included in enumerate(shape.include):
+            with _at(document, "include", number):
+                contents = _read_included(path.parent, included, shape.trusted) | contents
     in_checkout = any(block and any(block.checkout) for block in (shape.base, *shape.matrix))
     only_installs = bool(shape.symptom) and all(symptom.install for symptom in shape.symptom)
     needs_script = not (shape.command or shape.draft or in_checkout)

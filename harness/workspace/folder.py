@@ -115,7 +115,7 @@ def _entries_of(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder, followlinks=True):
         left_out = set(_LEFT_OUT)
         # A case file at the top of a workspace must not take in the runs that hold copies of it.
-        if Path(parent, "reports", "runs").is_dir():
+        if any(Path(parent, "reports", name).is_dir() for name in ("runs", "searches")):
             left_out.add("reports")
         folders[:] = sorted(set(folders) - left_out)
         for name in sorted({*folders, *files} - left_out):

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import BadInput, suggest
-from harness.model.case import Case, Matrix
+from harness.model.case import CASE_FILE, Case, Matrix
 from harness.system.files import near
-from harness.workspace.cases import CASE_FILE, read_case, read_matrix
+from harness.workspace.bare_script import Pairs, is_script, read_script
+from harness.workspace.cases import read_case, read_matrix
+from harness.workspace.project import (
+    HIDDEN_WORKSPACE,
+    named_workspace,
+    takes_any_folder_for_a_package,
+)
 from harness.workspace.runs import PLAIN_NAME, Runs
+from harness.workspace.searches import Searches
 
 _SUFFIXES = (".yaml", ".yml")
 # numpy-1.19_crash: at most 100 characters, and neither hidden nor like an option.
@@ -41,21 +48,33 @@ class Workspace:
     """A project's cases, matrices and stored runs."""
 
     root: Path
+    home: Path | None = None  # holds `reports/` in place of `root`, for a bare script
 
     @classmethod
     def find(cls, root: Path | str | None = None) -> Workspace:
-        """The given folder, or the nearest one upward with `cases/`, or else the current one."""
+        """The given folder, or the nearest workspace upward, or else where a new one would go."""
         if root is not None:
-            return cls(Path(root).resolve())
+            return cls(named_workspace(Path(root).resolve()) or Path(root).resolve())
         here = Path.cwd()
         for folder in (here, *here.parents):
-            if (folder / "cases").is_dir():
-                return cls(folder)
-        return cls(here)
+            if named := named_workspace(folder):
+                return cls(named)
+            for candidate in (folder, folder / HIDDEN_WORKSPACE):
+                if (candidate / "cases").is_dir():
+                    return cls(candidate)
+        return cls(here / HIDDEN_WORKSPACE if takes_any_folder_for_a_package(here) else here)
+
+    @property
+    def reports(self) -> Path:
+        return (self.home or self.root) / "reports"
 
     @property
     def runs(self) -> Runs:
-        return Runs(self.root / "reports" / "runs")
+        return Runs(self.reports / "runs")
+
+    @property
+    def searches(self) -> Searches:
+        return Searches(self.reports / "searches")
 
     @property
     def _cases(self) -> Path:
@@ -67,7 +86,7 @@ class Workspace:
 
     @property
     def site_folder(self) -> Path:
-        return self.root / "reports" / "site"
+        return self.reports / "site"
 
     def case_names(self) -> list[str]:
         if not self._cases.is_dir():
@@ -78,9 +97,19 @@ class Workspace:
     def matrix_names(self) -> list[str]:
         return sorted(path.stem for path in self._matrices.glob("*") if path.suffix in _SUFFIXES)
 
-    def case(self, name: str) -> Case:
-        """A case by its name, or by the path of its folder or file."""
+    def case(self, name: str, pairs: Pairs = (), symptom: Sequence[str] = ()) -> Case:
+        """A case by its name, or by the path of its folder or file; or a bare script.
+
+        `pairs` and `symptom` are from the command line, and only a script needs them.
+        """
         folder = self._cases / name
+        if is_script(name):
+            if PLAIN_NAME.fullmatch(name) and _case_file(folder):
+                cure = f"Write ./{name} for the script, or {near(folder)} for the case."
+                raise BadInput(f"'{name}' is both a script and a case. {cure}")
+            return read_script(Path(name), pairs, symptom)
+        if symptom:
+            raise BadInput(f"--symptom is for a bare script. Put it in the case file of {name}.")
         if PLAIN_NAME.fullmatch(name):
             file = _case_file(folder)
             if file:
@@ -94,6 +123,8 @@ class Workspace:
         if path.is_dir() or folder.is_dir():
             cure = "Write one, or start with `repro new NAME`."
             raise BadInput(f"the folder '{name}' has no {CASE_FILE}. {cure}")
+        if name.endswith(".py"):
+            raise BadInput(f"there is no script '{name}'. Check its path.")
         hint = suggest(name, self.case_names())
         raise BadInput(f"unknown case '{name}' in {near(self._cases)}. {hint}")
 
@@ -118,10 +149,12 @@ class Workspace:
             raise BadInput(f"{near(folder)} exists already, and was left as it is. {cure}")
         return near(folder)
 
-    def add_case(self, name: str, files: Mapping[str, str]) -> Path:
+    def add_case(self, name: str, files: Mapping[str, str | bytes]) -> Path:
         """Writes a new case's files, and returns its folder."""
         folder = self.new_folder(name)
         folder.mkdir(parents=True)
-        for filename, text in files.items():
-            (folder / filename).write_text(text, encoding="utf-8")
+        for filename, content in files.items():
+            (folder / filename).write_bytes(
+                content.encode() if isinstance(content, str) else content
+            )
         return folder

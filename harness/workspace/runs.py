@@ -18,12 +18,12 @@ from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from harness.errors import BadInput, suggest
-from harness.model.case import Case
+from harness.model.case import CASE_FILE, Case
 from harness.model.lock import Lock
 from harness.model.result import RUN_FORMAT, CaseSummary, CellResult, Run
 from harness.system.files import read_inside, write_atomically, write_tree
 from harness.system.trees import remove_tree
-from harness.workspace.cases import CASE_FILE, read_case
+from harness.workspace.cases import read_case
 from harness.workspace.stored_copy import RESTORE, check_copy, with_layout
 from harness.workspace.text import decode
 

@@ -207,7 +207,7 @@ class AxesShape(Shape):
     script: Values = []
     """The script to run, in the case's folder."""
     checkout: Values = []
-    """`git+URL@REV`: run in a private copy of this tree."""
+    """`git+URL@REV`, or `git+.@REV`: run in a private copy of this tree."""
     requirements: Values = []
     """A `requirements.txt`, `uv.lock`, `pylock.toml` or `environment.yml`, under the other axes."""
     subject: Values = []
@@ -324,6 +324,8 @@ class CaseShape(MatrixShape):
     """The script, in the case's folder. Default: `repro.py`."""
     command: list[Text] = []
     """Run this in place of the script, such as `[python, -m, pytest, test_x.py]`."""
+    include: Texts[str] = []
+    """Files and folders from elsewhere, such as `../../tests`, each under its own name."""
     timeout: Annotated[float, Field(gt=0, le=_WEEK_IN_SECONDS)] = 300
     """Seconds for one attempt. Default: 300."""
     repeat: Annotated[int, Field(ge=1, le=10_000)] = 1

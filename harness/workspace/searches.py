@@ -1,56 +1,49 @@
-"""What bisect and explain last found for each case, kept under `reports/searches/` for the site."""
+"""What the searches last found for each case, under `reports/searches/CASE/`."""
 
 from __future__ import annotations
 
 import logging
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
-from harness.model.findings import Bisection, Explanation
+from harness.model.findings import Bisection, Explanation, Intake, Shrunk
 from harness.model.lock import digest
 from harness.system.files import write_atomically
 from harness.workspace.runs import to_json
 
 log = logging.getLogger(__name__)
 
-_EXPLANATION_STEM = "explain"
+Found = TypeVar("Found", Bisection, Explanation, Shrunk, Intake)
+
+_STEMS = {Bisection: "bisect", Explanation: "explain", Shrunk: "shrink", Intake: "import"}
 _DIGEST_LENGTH = 8
 
 
-def save_search(root: Path, found: Bisection | Explanation) -> None:
-    """Stores a search's result. A failure is only a warning, so that the result is still shown."""
-    path = _folder_of(root, found.case) / f"{_stem_of(found)}.json"
-    try:
-        write_atomically(path, to_json(found))
-    except OSError as error:
-        log.warning("the result was not saved: %s", error)
+class Searches:
+    """A case keeps one bisection for each command line, and one result of each other kind."""
 
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
 
-def read_searches(root: Path, case: str) -> list[Bisection | Explanation]:
-    """A case's stored results. A damaged one is left out, with a warning."""
-    searches = []
-    for path in sorted(_folder_of(root, case).glob("*.json")):
+    def save(self, found: Found) -> None:
+        """A failure is only a warning, so that the result is still shown."""
+        stem = _STEMS[type(found)]
+        if isinstance(found, Bisection):
+            stem += f"-{digest(found.command)[:_DIGEST_LENGTH]}"
         try:
-            searches.append(_read_search(path))
-        except (OSError, ValueError, msgspec.MsgspecError) as error:
-            log.warning("skipped %s: %s", path, error)
-    return searches
+            write_atomically(self._folder / found.case / f"{stem}.json", to_json(found))
+        except OSError as error:
+            log.warning("the result was not saved: %s", error)
 
-
-def _folder_of(root: Path, case: str) -> Path:
-    return root / "reports" / "searches" / case
-
-
-def _stem_of(found: Bisection | Explanation) -> str:
-    """A case keeps one explanation, and one bisection for each command line."""
-    if isinstance(found, Bisection):
-        return f"bisect-{digest(found.command)[:_DIGEST_LENGTH]}"
-    return _EXPLANATION_STEM
-
-
-def _read_search(path: Path) -> Bisection | Explanation:
-    data = path.read_bytes()
-    if path.stem == _EXPLANATION_STEM:
-        return msgspec.json.decode(data, type=Explanation)
-    return msgspec.json.decode(data, type=Bisection)
+    def read(self, case: str, kind: type[Found]) -> list[Found]:
+        """Oldest first. A damaged one is left out, with a warning."""
+        found = []
+        paths = sorted((self._folder / case).glob(f"{_STEMS[kind]}*.json"))
+        for path in sorted(paths, key=lambda path: path.stat().st_mtime):
+            try:
+                found.append(msgspec.json.decode(path.read_bytes(), type=kind))
+            except (OSError, ValueError, msgspec.MsgspecError) as error:
+                log.warning("skipped %s: %s", path, error)
+        return found

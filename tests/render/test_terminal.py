@@ -11,5 +11,5 @@ def test_the_terminal_table(repro):
     assert "\x1b" not in out
     assert out.count("[bold]") == 2
     assert "! fail" in out
-    assert "SURPRISE, expected pass" in out
+    assert "expected pass" in out
     assert "reproduced: 1 fail; 1 surprise" in repro("list").out

@@ -94,7 +94,9 @@ class Problem:
         """Writes uv's input files, and gives the words for `uv pip compile` in that folder."""
         _write_lines(folder / "wanted.in", [*self._wants().values(), *self.seeds])
         stand_ins = {name: _stand_in(folder, name, one) for name, one in self.supplied.items()}
-        _write_lines(folder / "constraints.in", [*self._constraints().values(), *stand_ins.values()])
+        _write_lines(
+            folder / "constraints.in", [*self._constraints().values(), *stand_ins.values()]
+        )
         _write_lines(folder / "overrides.in", self._overrides(stand_ins))
         words = ["wanted.in", "-c", "constraints.in", "--overrides", "overrides.in"]
         words += ["--generate-hashes", "--no-sources"]

@@ -14,7 +14,7 @@ from harness.model.lock import LockedFile
 from harness.model.redaction import redact
 from harness.model.wants import parse_want
 from harness.store.core import Store
-from harness.store.repositories import Repositories
+from harness.store.repositories import Repositories, address_of
 from harness.system.files import sha256_of
 from harness.system.http import Http, local_path
 from harness.system.once import Once
@@ -33,9 +33,10 @@ class Wheels:
         """A path or git value as an entry of a lock. Its version is known only once it is built."""
         want = parse_want(value)
         if want.kind == "git":
-            commit = self._repositories.commit(want.text, want.revision)
-            url = redact(want.text)
-            self._with_credentials[url] = want.text
+            address = address_of(want, folder)
+            commit = self._repositories.commit(address, want.revision)
+            url = redact(address)
+            self._with_credentials[url] = address
             source = f"git+{url}@{commit}"
             sha256 = hashlib.sha256(commit.encode()).hexdigest()
         else:

@@ -18,9 +18,10 @@ from harness.intake.proposing.experiment import Experiment
 from harness.intake.proposing.honesty import why_staged
 from harness.intake.trying.counting import why_it_does_not_count
 from harness.intake.trying.repairs import Repairer
+from harness.model.case import CASE_FILE
 from harness.model.text import one_line
 from harness.system import machine
-from harness.workspace.cases import CASE_FILE, read_case
+from harness.workspace.cases import read_case
 
 _SECONDS_FOR_AN_ATTEMPT = 120
 _MOST_REPAIRS = 10
