@@ -9,8 +9,10 @@ from hypothesis import settings
 
 from support import needs
 from support.channel import Channel
+from support.github import GitHub
 from support.index import Index
 from support.project import Project
+from support.shop import Shop
 
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("quick")
@@ -87,6 +89,32 @@ def channel(make_index, repro):
     made = Channel(make_index())
     repro.env["CONDARC"] = str(repro.write("../condarc", f"channels: ['{made.url}']"))
     return made
+
+
+@pytest.fixture
+def github(repro):
+    """A stand-in for GitHub, which the harness is told to use."""
+    server = GitHub()
+    repro.env["GITHUB_API_URL"] = server.root
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def conda_program(repro):
+    """A function that fetches a program from conda-forge, so that the machine need not have it."""
+
+    def fetch(name, want="*"):
+        repro.case(name="tool", base={"python": "3.11", "conda": {name: want}})
+        return repro.store / "envs" / repro.run("tool").cell["lock"] / "bin" / name
+
+    return fetch
+
+
+@pytest.fixture
+def shop(repro, index):
+    """The workspace as a project's own clone, whose releases 1.0 to 1.3 are on the index."""
+    return Shop(repro, index)
 
 
 @pytest.fixture

@@ -30,6 +30,7 @@ from harness.model.case import Case
 from harness.model.days import parse_day
 from harness.model.findings import Intake
 from harness.workspace.habits import read_habits
+from harness.workspace.project import current_project
 from harness.workspace.root import Workspace
 
 _SHARE_FOR_THE_IMPORT = 0.6  # of a triage's budget
@@ -167,6 +168,7 @@ def _read(
     habits = read_habits(workspace.root)
     report = read_report(os.fspath(source), stdin or sys.stdin.buffer, parts)
     report.subject = package
+    report.repository = report.repository or current_project(workspace.root)
     report.day = day or report.day
     return Composer(read(report), habits, may_guess_packages=sandbox)
 

@@ -136,7 +136,7 @@ def read(report: Report) -> Reading:
     failures, wanted = read_failures(report, blocks)
 
     # The facts come last, because the modules decide which words of the prose are packages.
-    report.modules = _top_level_modules(blocks, frames)
+    report.modules = _top_level_modules(blocks, frames) | _own_module_if_called(report)
     report.subject = report.subject or _package_of_repository(report)
     facts = read_facts(report)
     chosen = choose(report, facts)
@@ -150,6 +150,15 @@ def _top_level_modules(blocks: Sequence[Block], frames: Iterable[Frame]) -> set[
         if block.is_python or block.kind is Kind.FRAGMENT:
             modules += modules_in(block.text)
     return {module.partition(".")[0] for module in modules}
+
+
+def _own_module_if_called(report: Report) -> set[str]:
+    """In a project's own tracker, people leave its import out."""
+    if not report.repository:
+        return set()
+    module = names().module(names().on_pypi(report.repository))
+    is_called = re.search(rf"(?<![\w./-]){re.escape(module)}(?:\.\w+)+\(", report.text)
+    return {module} if is_called else set()
 
 
 def _package_of_repository(report: Report) -> str | None:

@@ -148,7 +148,7 @@ class Report:
     source: str | None = None  # an issue's address
     day: str | None = None  # when an issue was opened
     others_from: int | None = None  # from this line on, other people than the reporter wrote
-    repository: str | None = None  # the name of an issue's repository, without its owner
+    repository: str | None = None  # an issue's, without its owner; or else the current project
     subject: str | None = None  # the package that it is about, if that is known before reading
     modules: set[str] = field(default_factory=set)  # the top-level modules that it uses
 

@@ -10,6 +10,7 @@ import tomli
 
 from harness.errors import BadInput, suggest
 from harness.system.files import near, read_inside
+from harness.system.git import current_repository
 
 # setuptools passes over a folder whose name starts with a dot.
 HIDDEN_WORKSPACE = ".repro"
@@ -71,3 +72,12 @@ def project_names(folder: Path) -> set[str]:
     scripts = read_inside(folder, "setup.py") + read_inside(folder, "setup.cfg")
     found = re.findall(rb"""\bname\s*=\s*["']?([\w.-]+)""", scripts)
     return {name.decode() for name in found} | ({folder.name} if scripts else set())
+
+
+def current_project(folder: Path) -> str | None:
+    """The name of the project at the top of the repository that holds a folder."""
+    top = current_repository(folder)
+    names = project_names(top) if top else set()
+    if top and top.name in names:
+        return top.name
+    return min(names, default=None)

@@ -2,21 +2,14 @@
 
 import re
 import shlex
+import ssl
 import subprocess
-
-import pytest
-
-
-@pytest.fixture
-def micromamba(repro):
-    """conda-forge's, so that the machine need not have it."""
-    repro.case(name="tool", base={"python": "3.11", "conda": {"micromamba": ">=2"}})
-    return repro.store / "envs" / repro.run("tool").cell["lock"] / "bin" / "micromamba"
 
 
 def test_micromamba_installs_the_list_and_the_symptom_shows(
-    repro, channel, index, micromamba, tmp_path
+    repro, channel, index, conda_program, tmp_path
 ):
+    micromamba = conda_program("micromamba", ">=2")
     channel.add_module("toy", "1.0")
     index.add("app", "1.0", "import toy; raise KeyError(toy.ORIGIN)", requires=["toy"])
     base = {"python": "3.11", "conda": {"toy": "*"}, "packages": {"app": "*"}}
@@ -27,6 +20,8 @@ def test_micromamba_installs_the_list_and_the_symptom_shows(
     python = prefix / "bin" / "python"
 
     create = [micromamba, "create", "-y", "-r", tmp_path / "mamba", "-p", prefix, "-f", listed]
+    if certificates := ssl.get_default_verify_paths().cafile:  # or it trusts only conda's own
+        create += ["--ssl-verify", certificates]
     assert repro.call(*create).code == 0
     _, *pip = shlex.split(re.search(r"in that environment: (.*)", text)[1])
     assert repro.call(python, *pip, "-i", index.url).code == 0

@@ -1,6 +1,3 @@
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -92,31 +89,15 @@ def test_what_is_unusable_writes_nothing(repro, data):
 
 
 @pytest.fixture
-def github(repro):
-    seen = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def log_message(self, *_):
-            pass
-
-        def do_GET(self):
-            seen.append(self.headers["Authorization"])
-            status, headers, body = pages.get(self.path, (404, {}, {}))
-            self.send_response(status)
-            for name, value in headers.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    root = f"http://127.0.0.1:{server.server_port}"
+def issues(repro, github):
+    root = github.root
     issue = {
         "title": "It breaks: 'always'",
         "body": "KeyError: 'x'",
         "user": {"login": "a"},
         "created_at": "2021-03-04T05:06:07Z",
     }
-    pages = {
+    github.pages = {
         "/repos/o/r/issues/1": (200, {}, issue),
         "/repos/o/r/issues/1/comments?per_page=100": (
             200,
@@ -130,15 +111,12 @@ def github(repro):
             {},
         ),
     }
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    repro.env |= {"GITHUB_API_URL": root, "GITHUB_TOKEN": "t0ken"}
-    yield root, seen
-    server.shutdown()
-    server.server_close()
+    repro.env["GITHUB_TOKEN"] = "t0ken"
+    return root, github.tokens
 
 
-def test_a_github_issue(repro, github):
-    root, seen = github
+def test_a_github_issue(repro, issues):
+    root, seen = issues
     done = repro("import", f"{root}/o/r/issues/1", "--name", "new", "--json", "--offline")
     assert done.json["packages"] == {"numpy": "1.20.1"}
     assert seen == ["Bearer t0ken"] * 3
@@ -152,8 +130,18 @@ def test_a_github_issue(repro, github):
     assert absent.code == 2
 
 
-def test_the_token_goes_to_no_other_host(repro, github):
-    root, seen = github
+def test_the_token_goes_to_no_other_host(repro, issues):
+    root, seen = issues
     del repro.env["GITHUB_API_URL"]
     assert repro("import", f"{root}/repos/o/r/issues/1", "--name", "new", "--offline").code == 0
     assert seen == [None] * 3
+
+
+def test_a_transferred_issue_has_its_comments_at_the_new_address(repro, github):
+    _, comments = github.add_issue("It breaks", "KeyError: 'x'", repository="new/home")
+    comments.append({"user": {"login": "reporter"}, "body": "I have numpy 1.20.1"})
+    moved = {"Location": f"{github.root}/repos/new/home/issues/1"}
+    github.pages["/repos/old/home/issues/7"] = (301, moved, {})
+    address = f"{github.root}/old/home/issues/7"
+    done = repro("import", address, "--name", "new", "--json", "--offline")
+    assert done.json["packages"] == {"numpy": "1.20.1"}

@@ -268,3 +268,21 @@ def test_which_result_is_the_wrong_one(text, wrong, right):
     found = facts(f"{text}\n\nsix==1.16.0")
     assert found["symptom"] == {"prints": f"<< {wrong} >>"}
     assert found["healthy"] == ([{"prints": f"<< {right} >>"}] if right else [])
+
+
+def test_in_a_projects_own_tracker_its_import_and_its_name_go_without_saying():
+    text = "It is broken in 1.4.2.\n\n```python\nshop.total([1])\n```\n\n```\nKeyError: 1\n```\n"
+    report = read_report("-", io.BytesIO(text.encode()), services=None)
+    report.repository = "shop"
+    found = first_candidate(Composer(read(report), read_habits()), services=None)
+    assert found.document()["packages"] == {"shop": "1.4.2"}
+
+
+def test_the_reporters_own_test_is_preferred_to_pytests_echo_of_it():
+    own = "import shop\ndef test_total():\n    assert shop.total([1, 2]) == 3\n"
+    echo = "___ test_total ___\n\n    def test_total():\n        shop.total([])\n"
+    failure = ">       assert shop.total([1, 2]) == 5\nE       assert 4 == 5\n"
+    files = imported(f"```\n{own}```\n\nIt prints:\n\n```\n{echo}{failure}```\n").files
+    (script,) = (text for name, text in files.items() if name.endswith(".py"))
+    assert "== 3" in script
+    assert "shop.total([])" not in script

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from harness.intake.blocks import code, sessions, shell
 from harness.intake.blocks.block import Block, Kind
@@ -26,9 +27,17 @@ _LIST_MARK = re.compile(rf"(?P<margin>\s{{0,8}})(?:[-*•] |\d\. )(?={code.IMPOR
 _SENTENCE = re.compile(r"(?:[A-Z][a-z']*|[a-z]+),?(?: [A-Za-z'`]+,?){3}|[^\x00-\x7f⎛-⎭─-╿]{6}|#+ ")
 # Output:
 _CAPTION = re.compile(r"[A-Z][A-Za-z ]{2,40}:$")
+# ______ test_total ______
+_PYTEST_HEADING = re.compile(r"_{3,} \S.* _{3,}$")
 
 
 def fenced(fence: Fence) -> Iterator[Block]:
+    heading = fence.start + _first_match(_PYTEST_HEADING, fence.lines)
+    for block in _blocks_of(fence):
+        yield replace(block, is_echo=block.line > heading)
+
+
+def _blocks_of(fence: Fence) -> Iterator[Block]:
     lines = list(fence.lines)
     first_line = fence.start + 1
     if fence.language in _OTHER_LANGUAGES:

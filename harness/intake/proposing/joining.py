@@ -26,7 +26,13 @@ def code_blocks(blocks: Sequence[Block]) -> list[Block]:
     """Those that may be a part of the reproduction."""
     code = [block for block in blocks if block.is_python and block.steps]
     kept = [one for one in code if one.label is not Label.WORKAROUND and not is_check_up(one.text)]
-    return kept[:_MOST_BLOCKS]
+    return _without_echoes(kept[:_MOST_BLOCKS])
+
+
+def _without_echoes(blocks: Sequence[Block]) -> list[Block]:
+    """pytest's copy of a test may be cut off or older, so the reporter's own is preferred."""
+    written = {name for block in blocks if not block.is_echo for name in _defined_by(block)}
+    return [block for block in blocks if not (block.is_echo and _defined_by(block) & written)]
 
 
 def is_check_up(code: str) -> bool:

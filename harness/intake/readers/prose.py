@@ -50,6 +50,7 @@ _MENTION = rf"""
 _SPEAKS_OF_THE_DRIVER = re.compile(r"smi|driver|驱动", re.IGNORECASE)
 # Words before a version that leave its package to be understood: "broken on 3.0.1".
 _PREPOSITIONS = ("", "on", "with", "in", "since", "and")
+_MAY_BE_A_PYTHON = re.compile(r"2\.7|3\.(?:[5-9]|1\d)\b")
 
 
 def clauses(report: Report) -> Iterator[re.Match[str]]:
@@ -74,6 +75,8 @@ def read(report: Report) -> Iterator[Fact]:
                 yield report.package(
                     mention, Weight.WORKED if was_left else weight_of(clause), name
                 )
+            elif not is_fenced and _is_of_the_subject(report, clause, mention):
+                yield report.package(mention, min(weight_of(clause), Weight.HINT), report.subject)
         if not is_fenced and (platform := platform_in(clause[0])):
             yield report.fact("platform", platform, clause, weight_of(clause))
 
@@ -105,3 +108,11 @@ def _package_of(
     if is_moved_to or is_failing:
         return spoken_of
     return None
+
+
+def _is_of_the_subject(report: Report, clause: re.Match[str], mention: re.Match[str]) -> bool:
+    """In a project's own tracker, "broken in 1.4.2" needs no name."""
+    if not report.subject or _MAY_BE_A_PYTHON.match(mention["version"]):
+        return False
+    word = (mention["word"] or "").lower()
+    return bool(word and word in _PREPOSITIONS and _FAILS.search(clause[0]))

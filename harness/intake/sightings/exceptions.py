@@ -46,6 +46,8 @@ _FAILED_ASSERT = r"""
     (?i: (?: trips | fails | hits ) [ ] (?: the | this | my ) [ ] assert
        | assert (?: ion )? [ ] (?: fails | trips | is [ ] triggered ) )
 """
+# pytest leaves the class out for a bare `assert`.
+_PYTESTS_ASSERT = r"^ E [ ]{2,12} assert [ ]"
 
 _FRAME = re.compile(
     r'File "[^"\n]{0,400}", line \d|^-{1,4}> {0,4}\d|Traceback \(most recent|^E {3}', re.MULTILINE
@@ -82,6 +84,9 @@ def read(report: Report) -> Iterator[Sighting]:
     for found in report.find(_FAILED_ASSERT):
         line = report.line_at(found.start())
         yield Sighting(Symptom(exception="AssertionError"), line, Doubt.NAMED)
+    for found in report.find(_PYTESTS_ASSERT):
+        line = report.line_at(found.start())
+        yield Sighting(Symptom(exception="AssertionError"), line, Doubt.SHOWN)
 
 
 def read_wanted(report: Report) -> Iterator[Sighting]:

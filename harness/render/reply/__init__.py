@@ -60,7 +60,7 @@ def _parts(dossier: Dossier, censor: Censor, most_rows: int | None, room: int) -
         steps = escape(", ".join(dossier.intake.unfinished))
         yield f"**Not known**, since the time ran out: {steps}."
 
-    if dossier.cells and most_rows != 0:
+    if dossier.cells and most_rows != 0 and not dossier.case.draft:
         summary = censor.stored(dossier.case.summary)
         view = view_case(dossier.case.name, summary, dossier.cells, outputs=())
         yield _folded(f"Environments: {words.tally(dossier.cells)}", case_tables(view, most_rows))
@@ -83,10 +83,10 @@ def _not_reproduced(dossier: Dossier, censor: Censor) -> Iterator[str]:
 
     intake = dossier.intake
     tried = list(intake.tried) if intake else []
-    for cell in cells:
+    for cell in [] if dossier.case.draft else cells:  # a draft is never run
         ending = ": ".join(filter(None, [words.verdict_text(cell), cell.reason]))
         tried.append(f"{words.settings(cell.axes)}: {ending}")
-    yield from _listed("What was tried:", [inline_code(one[:300]) for one in tried])
+    yield from _listed("What was tried:", [inline_code(one[:300]) for one in dict.fromkeys(tried)])
     differences = map(censor.text, dossier.case.differs_from_report)
     yield from _listed("How that differs from the report:", list(map(escape, differences)))
     questions = intake.questions if intake and intake.questions else answer.USUAL_QUESTIONS

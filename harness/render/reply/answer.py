@@ -113,9 +113,11 @@ def _edge_points(found: Bisection, edge: Edge) -> Iterator[str]:
 def _commit(commit: Commit) -> str:
     """GitHub links the hash and the number. The author is named, and never mentioned."""
     facts = [escape(commit.author), escape(commit.date)]
+    subject = commit.subject
     if commit.pull_request:
         facts.append(f"#{commit.pull_request}")
-    subject = inline_code(commit.subject[:_LONGEST_QUOTE])
+        subject = subject.removesuffix(f" (#{commit.pull_request})")
+    subject = inline_code(subject[:_LONGEST_QUOTE])
     return f"commit {escape(words.short_value(commit.sha))} {subject} ({', '.join(facts)})"
 
 

@@ -1,0 +1,58 @@
+"""The guilty commit, in the project's own repository."""
+
+import pytest
+
+from support.project import git
+from support.shop import SCRIPT
+
+
+@pytest.fixture(autouse=True)
+def case(repro, shop):
+    repro.case(SCRIPT, symptom={"exception": "KeyError"}, base={"packages": {"shop": "1.2"}})
+
+
+def commits_of(found):
+    return [edge["culprits"][0].get("commit") for edge in found["edges"]]
+
+
+def test_a_search_goes_down_into_a_merge_and_touches_nothing(repro, shop):
+    repro.write("backend.py", "an edit that is not committed")
+    before = shop.state()
+    (commit,) = commits_of(repro("bisect", "bug", "shop=git+.@v1.0..v1.2", "--json").json)
+    assert commit == {
+        "sha": shop.guilty,
+        "subject": "Look @prices up on the `shelf`",
+        "author": "tests",
+        "date": shop.git("show", "-s", "--format=%cs", shop.guilty),
+        "pull_request": 12,
+    }
+    assert shop.state() == before
+
+
+def test_releases_lead_on_to_the_commits_between_their_tags(repro, shop):
+    found = repro("bisect", "bug", "--json").json
+    assert [edge["after"] for edge in found["edges"]] == ["1.1", "1.3"]
+    assert [commit["sha"] for commit in commits_of(found)] == [shop.guilty, shop.fix]
+
+
+def test_without_commits_it_prints_the_command_that_finds_them(repro, shop):
+    found = repro("bisect", "bug", "--no-commits", "--json").json
+    _, *words = found["edges"][0]["next_command"].split()
+    assert "Look @prices up" in repro(*words).out
+
+
+@pytest.mark.parametrize(
+    ("ends", "message"),
+    [("v1.0..nowhere", "no revision 'nowhere'"), ("v1.2..v1.0", "Write the older first")],
+)
+def test_ends_that_make_no_range(repro, ends, message):
+    done = repro("bisect", "bug", f"shop=git+.@{ends}")
+    assert done.code == 2
+    assert message in done.err
+
+
+def test_a_shallow_clone_is_named(repro, tmp_path):
+    git(tmp_path, "clone", "-q", "--depth", "1", repro.root.as_uri(), "shallow")
+    done = repro("bisect", "bug", f"shop=git+{(tmp_path / 'shallow').as_uri()}@v1.0..v1.2")
+    assert done.code == 2
+    assert "git fetch --unshallow" in done.err
