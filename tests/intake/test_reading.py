@@ -279,10 +279,11 @@ def test_in_a_projects_own_tracker_its_import_and_its_name_go_without_saying():
 
 
 def test_the_reporters_own_test_is_preferred_to_pytests_echo_of_it():
-    own = "import shop\ndef test_total():\n    assert shop.total([1, 2]) == 3\n"
-    echo = "___ test_total ___\n\n    def test_total():\n        shop.total([])\n"
-    failure = ">       assert shop.total([1, 2]) == 5\nE       assert 4 == 5\n"
-    files = imported(f"```\n{own}```\n\nIt prints:\n\n```\n{echo}{failure}```\n").files
+    own = "def test_total():\n    n = len([1, 2])\n    assert n == 3\n"
+    echo = "___ test_total ___\n\n    def test_total():\n        n = len([1, 2])\n"
+    failure = ">       assert n == 5\nE       assert 4 == 5\n"
+    report = f"It passes on 1.0:\n\n```\n{own}```\n\nError on 1.1:\n\n```\n{echo}{failure}```\n"
+    files = imported(report).files
     (script,) = (text for name, text in files.items() if name.endswith(".py"))
     assert "== 3" in script
-    assert "shop.total([])" not in script
+    assert "== 5" not in script

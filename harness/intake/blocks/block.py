@@ -47,7 +47,7 @@ class Block:
     filename: str | None = None  # the name that the report gives it
     is_inline: bool = False  # whether it stood in backticks, within a sentence
     repairs: tuple[str, ...] = ()  # what was changed to make it parse
-    is_echo: bool = False  # whether pytest printed it, as the source of a failing test
+    echo_of: str | None = None  # the failing test whose source pytest printed here
 
     @property
     def is_python(self) -> bool:

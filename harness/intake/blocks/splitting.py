@@ -28,13 +28,15 @@ _SENTENCE = re.compile(r"(?:[A-Z][a-z']*|[a-z]+),?(?: [A-Za-z'`]+,?){3}|[^\x00-\
 # Output:
 _CAPTION = re.compile(r"[A-Z][A-Za-z ]{2,40}:$")
 # ______ test_total ______
-_PYTEST_HEADING = re.compile(r"_{3,} \S.* _{3,}$")
+_PYTEST_HEADING = re.compile(r"_{3,} (?P<test>\w+)\S* _{3,}$")
 
 
 def fenced(fence: Fence) -> Iterator[Block]:
-    heading = fence.start + _first_match(_PYTEST_HEADING, fence.lines)
+    headings = list(filter(None, map(_PYTEST_HEADING.match, fence.lines)))
+    test = headings[0]["test"] if headings else None
+    heading_line = fence.start + 1 + _first_match(_PYTEST_HEADING, fence.lines)
     for block in _blocks_of(fence):
-        yield replace(block, is_echo=block.line > heading)
+        yield replace(block, echo_of=test) if block.line > heading_line else block
 
 
 def _blocks_of(fence: Fence) -> Iterator[Block]:

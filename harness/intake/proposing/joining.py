@@ -31,8 +31,8 @@ def code_blocks(blocks: Sequence[Block]) -> list[Block]:
 
 def _without_echoes(blocks: Sequence[Block]) -> list[Block]:
     """pytest's copy of a test may be cut off or older, so the reporter's own is preferred."""
-    written = {name for block in blocks if not block.is_echo for name in _defined_by(block)}
-    return [block for block in blocks if not (block.is_echo and _defined_by(block) & written)]
+    written = {name for block in blocks if not block.echo_of for name in _defined_by(block)}
+    return [block for block in blocks if block.echo_of not in written]
 
 
 def is_check_up(code: str) -> bool:
