@@ -114,6 +114,7 @@ def explain(
     case: Word,
     *axes: str,
     good: Sequence[str] = (),
+    everything: bool = False,
     max_runs: int | None = None,
     jobs: int | None = None,
     sandbox: bool = True,
@@ -123,7 +124,10 @@ def explain(
     symptom: Sequence[str] = (),
     listener: Listener = ignore,
 ) -> Explanation:
-    """What a failing cell's failure depends on, and what it does not. `save` is as in `bisect`."""
+    """What a failing cell's failure depends on, and what it does not.
+
+    With `everything`, each package is moved alone. `save` is as in `bisect`.
+    """
     workspace = workspace_for([case, *axes], root)
     words = as_text([case, *axes])
     good_pairs = split_words(good).axes
@@ -131,11 +135,15 @@ def explain(
     options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat)
     flags = [f"--symptom={word}" for word in symptom]
     flags += [f"--good={name}={text}" for name, text in good_pairs]
+    if everything:
+        flags.append("--all")
     if max_runs not in (None, DEFAULT_MAX_RUNS):
         flags += ["--max-runs", str(max_runs)]
     command = command_line("explain", workspace, words, options, *flags)
     with _trials(workspace, options, listener, max_runs) as trials:
-        found = explaining.explain(trials, chosen, pairs, command, good_pairs)
+        found = explaining.explain(
+            trials, chosen, pairs, command, good_pairs, everything=everything
+        )
     if save:
         workspace.searches.save(found)
     return found

@@ -114,6 +114,8 @@ class Progress:
         self._done += 1
         self._steps.pop(result.id, None)
         name = self._name(result.case, result.axes)
+        if self._done == self._total:  # a search may follow, which varies other axes
+            self._varying.clear()
         if event.no_evidence:
             self._say(f"no evidence  {name}: {event.no_evidence}", "dim")
             return

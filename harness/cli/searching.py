@@ -60,6 +60,7 @@ def bisect(words: Sequence[str], as_json: bool, **given: Any) -> int:
     metavar="AXIS=V",
     help="A passing cell, for when no single change cures the bug.",
 )
+@click.option("--all", "everything", is_flag=True, help="Move each package alone, in no group.")
 @click.option(
     "--max-runs",
     type=click.IntRange(1),

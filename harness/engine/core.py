@@ -29,7 +29,7 @@ from harness.model.case import Case, Cell
 from harness.model.expand import World, reference_of
 from harness.model.lock import Lock, Resolution, digest
 from harness.model.redaction import redact
-from harness.model.result import CellResult, Gpu
+from harness.model.result import Attempt, CellResult, Frame, Gpu
 from harness.model.symptom import Slower
 from harness.runners import gpus
 from harness.runners.staging import Stage
@@ -246,6 +246,19 @@ class Engine:
         self.tell(Doing(attempts.cell, "getting the native stack"))
         is_flaky = not all(one.attempt.crash for one in judged)
         judged[place] = native_stack.with_native_stack(judged[place], attempts, is_flaky=is_flaky)
+
+    def native_stack(self, cell: Cell, lock: Lock, attempt: Attempt) -> tuple[Frame, ...]:
+        """For an attempt that was made without one. It is empty unless that crashed."""
+        if not native_stack.has_crashed(attempt):
+            return ()
+        with (
+            self.install(cell, lock) as installation,
+            self.borrow_gpu(cell, lock) as gpu,
+            self.slots.take(cell.case.name),
+        ):
+            runner, commit = self.admission.runner(cell), self.stage.commit(cell)
+            attempts = Attempts(self.stage, runner, installation, cell, commit, gpu)
+            return native_stack.frames_of(attempt, attempts)
 
     def _with_setting(
         self, result: CellResult, cell: Cell, resolution: Resolution | None

@@ -25,11 +25,11 @@ _NO_MODULE = "?"  # code that was made at run time, or a wild address
 
 def first_crashed(judged: Sequence[Judged]) -> int | None:
     """The place of the attempt whose stack is wanted: one that shows the bug, if any does."""
-    crashed = [place for place, one in enumerate(judged) if _has_crashed(one.attempt)]
+    crashed = [place for place, one in enumerate(judged) if has_crashed(one.attempt)]
     return min(crashed, key=lambda place: judged[place].attempt.outcome != "fail", default=None)
 
 
-def _has_crashed(attempt: Attempt) -> bool:
+def has_crashed(attempt: Attempt) -> bool:
     if attempt.crash is None or attempt.problem:
         return False
     is_windows_status = not attempt.crash.startswith("SIG")
@@ -38,16 +38,19 @@ def _has_crashed(attempt: Attempt) -> bool:
 
 def with_native_stack(crashed: Judged, attempts: Attempts, *, is_flaky: bool) -> Judged:
     """Where there is none to be had, `attempts` gets a note that says why."""
+    stack = frames_of(crashed.attempt, attempts, _TRIES_IF_FLAKY if is_flaky else 1)
+    return replace(crashed, attempt=structs.replace(crashed.attempt, native_stack=stack))
+
+
+def frames_of(crashed: Attempt, attempts: Attempts, tries: int = 1) -> tuple[Frame, ...]:
     if why := attempts.runner.missing_debugger():
         attempts.notes.append(f"no native stack: {why}")
-        return crashed
-    for _ in range(_TRIES_IF_FLAKY if is_flaky else 1):
-        if crash := _same_crash(crashed.attempt, attempts):
-            env = attempts.installation.env
-            stack = tuple(_as_frame(call, env) for call in crash.calls)
-            return replace(crashed, attempt=structs.replace(crashed.attempt, native_stack=stack))
+        return ()
+    for _ in range(tries):
+        if crash := _same_crash(crashed, attempts):
+            return tuple(_as_frame(call, attempts.installation.env) for call in crash.calls)
     attempts.notes.append("no native stack: a further run under the debugger did not show one")
-    return crashed
+    return ()
 
 
 def _same_crash(attempt: Attempt, attempts: Attempts) -> Crash | None:

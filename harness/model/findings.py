@@ -90,6 +90,8 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
     learnt_symptom: str | None = None
     command: str = ""
     question: str = ""  # as in `Case`
+    # Not cleared: it fails with their other values, but one move may have hidden another's cure.
+    together: tuple[str, ...] = ()
 
     @property
     def exit_code(self) -> int:

@@ -163,9 +163,14 @@ def explanation_lines(found: Explanation) -> Iterator[str]:
     for factor in found.factors:
         yield _factor_line(factor)
 
-    if found.cleared:
-        yield "Cleared (it still fails with):"
-        for axis in found.cleared:
+    headings = {
+        "Cleared (it still fails with):": found.cleared,
+        "Moved only in groups, which still fail (--all moves each alone):": found.together,
+    }
+    for heading, axes in headings.items():
+        if axes:
+            yield heading
+        for axis in axes:
             failing = _values_with("fail", found.tried[axis])
             yield f"- {_axis_with_values(axis, failing)}"
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from harness.engine.trials import Inconclusive, Trial, Trials
@@ -96,12 +96,18 @@ def with_release(trials: Trials, trial: Trial, package: Axis, version: str) -> T
     if trial.resolution is None:
         (key,) = name_axes(trial.cell.case, {package.key: ()})
         return with_setting(trials, trial, Axis.parse(key), version)
+    variation = other_versions(trial, {package.key: version})
+    return trials.attempt(trial.cell, replace(variation, changed=package.key))
+
+
+def other_versions(trial: Trial, versions: Mapping[str, str]) -> Variation:
+    """A trial's own files, but for these versions, by axis key."""
     files = locked_files(trial)
-    if package.key in files and files[package.key].version.startswith(f"{version}+"):
-        version = f"==={version}"  # 2.0 would be content with 2.0+local
-    held: dict[str, LockedFile | CondaFile | str] = {**files, package.key: version}
-    variation = Variation(held=held, changed=package.key, may_force=trial.resolved.forced)
-    return trials.attempt(trial.cell, variation)
+    held: dict[str, LockedFile | CondaFile | str] = {**files, **versions}
+    for key, version in versions.items():
+        if key in files and files[key].version.startswith(f"{version}+"):
+            held[key] = f"==={version}"  # 2.0 would be content with 2.0+local
+    return Variation(held=held, may_force=trial.resolved.forced)
 
 
 def mix(trials: Trials, before: Trial, after: Trial, taken: Collection[Culprit]) -> Trial:

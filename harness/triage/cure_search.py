@@ -26,6 +26,10 @@ class CureSearch:
 
     values: Sequence[str | None]
     known: dict[int, bool | None] = field(default_factory=dict)
+    doubtful: set[int] = field(default_factory=set)  # known only from a move among others
+
+    def is_sure(self, place: int) -> bool:
+        return place in self.known and place not in self.doubtful
 
     @property
     def nearest_cure(self) -> int | None:
@@ -43,18 +47,15 @@ class CureSearch:
         return self._narrow_down(cure)
 
     def _look_for_a_cure(self) -> int | None:
-        """The farthest release that can be tested, then the neighbour."""
+        """The neighbour, which would need no narrowing; then the farthest that can be tested."""
+        if _NEIGHBOUR not in self.known:
+            return _NEIGHBOUR
         far = len(self.values) - 1
         while far != _NEIGHBOUR and self._is_untestable(far):
             far //= 2
-
-        # The last try is kept for the neighbour.
-        has_spare_try = len(self.known) < MOST_TRIES - 1
-        if has_spare_try and far not in self.known:
-            return far
-        if _NEIGHBOUR not in self.known:
-            return _NEIGHBOUR
-        return None
+        if far in self.known or len(self.known) >= MOST_TRIES:
+            return None
+        return far
 
     def _narrow_down(self, cure: int) -> int | None:
         """Bisect between the failing release and a cure."""

@@ -1,132 +1,107 @@
-"""`repro explain`: what a failure depends on, found by changing one thing at a time."""
+"""`repro explain`: what a failure depends on. Each cure is confirmed by changing it alone."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
-from msgspec.structs import replace as with_fields
+from msgspec.structs import replace
 from packaging.version import Version
 
 from harness.engine.planning import Pairs, one_cell
-from harness.engine.trials import Inconclusive, OutOfRuns, Trial, Trials
+from harness.engine.trials import OutOfRuns, Trial, Trials
 from harness.errors import NoAnswer
 from harness.model.axis import Axis
 from harness.model.case import Case, Cell
 from harness.model.expand import expand
 from harness.model.findings import Explanation, Factor
-from harness.model.result import Culprit
 from harness.model.wants import as_version
-from harness.triage.blame import blame, differences, mix, with_release, with_setting, with_tool
-from harness.triage.leads import Lead, Step, leads_of, unimported_leads
-from harness.triage.starting import failing_cell, passing_cells
+from harness.triage.blame import blame
+from harness.triage.clues import Clues
+from harness.triage.exploring import Exploration
+from harness.triage.leads import Lead, leads_of, own_labels, suspects, unimported_leads
+from harness.triage.moves import Moves
+from harness.triage.starting import first_failure, passing_cells
 
 _ALL_DIGITS_SHARED = 9
+_MOST_PRIME_SUSPECTS = 5
 
 
 def explain(
-    trials: Trials, case: Case, pairs: Pairs, command: str, good: Pairs = ()
+    trials: Trials,
+    case: Case,
+    pairs: Pairs,
+    command: str,
+    good: Pairs = (),
+    *,
+    everything: bool = False,
 ) -> Explanation:
+    """With `everything`, no packages are moved as a group."""
     world = trials.engine.world
     cell = one_cell(case, world, pairs)
     good_cell = None
     if good:
         kept = [(name, text) for name, text in pairs if name not in dict(good)]
         good_cell = one_cell(case, world, [*kept, *good])
-    found = _Explain(trials, failing_cell(trials, cell)).run(good_cell, command)
-    return with_fields(found, question=case.question)
+
+    failing = first_failure(trials, cell)
+    clues = None if everything or failing.failed_to_install else Clues(trials.engine, failing)
+    prime = trials.pool.submit(_prime_suspects, failing, clues)  # beside the calibration
+    failing = trials.calibrate(failing)
+    found = _Explain(trials, failing, clues, prime.result()).run(good_cell, command)
+    return replace(found, question=case.question)
+
+
+def _prime_suspects(failing: Trial, clues: Clues | None) -> list[str]:
+    """What the failure points at, and then the cell's own packages."""
+    everyone = [axis.label for axis in suspects(failing)]
+    if not clues or len(everyone) <= _MOST_PRIME_SUSPECTS:
+        return everyone
+    labels = [*clues.to_the_bug(), *own_labels(failing.cell)]
+    return list(dict.fromkeys(labels))[:_MOST_PRIME_SUSPECTS]
 
 
 class _Explain:
-    def __init__(self, trials: Trials, failing: Trial) -> None:
+    def __init__(
+        self, trials: Trials, failing: Trial, clues: Clues | None, prime: Sequence[str]
+    ) -> None:
         self._trials = trials
         self._failing = failing
         self._leads = leads_of(trials, failing)
+        self._moves = Moves(trials, failing)
+        self._exploration = Exploration(trials, self._moves, clues, prime)
 
     def run(self, good: Cell | None, command: str) -> Explanation:
         if factors := self._between_two_lists(good):
             self._leads = []
             return self._findings(factors, command)
-        self._explore()
-        factors = self._single_factors()
+        factors = self._explore(self._leads)
         if not factors:
             with suppress(OutOfRuns):
                 factors = self._joint_factors(good)
-        if not factors and not self._next_steps() and not self._failing.failed_to_install:
+        is_cut_short = any(lead.next_step() for lead in self._leads)
+        if not factors and not is_cut_short and not self._failing.failed_to_install:
             # A package can act without an import: through its data, a library or a program.
-            self._leads += unimported_leads(self._trials, self._failing)
-            self._explore()
-            factors = self._single_factors()
+            unimported = unimported_leads(self._trials, self._failing)
+            self._leads += unimported
+            factors = self._explore(unimported)
         return self._findings(factors, command)
 
-    def _next_steps(self) -> list[Step]:
-        return [step for lead in self._leads for step in lead.next_steps()]
-
-    def _explore(self) -> None:
-        """In rounds, so that a bound on the runs is spread over all axes."""
-        while steps := self._next_steps():
-            narrowing_a_cure = [step for step in steps if step.side.nearest_cure is not None]
-            if not all(self._trials.each(narrowing_a_cure or steps, self._take)):
-                return
-            if not self._next_steps():
-                self._trials.each(self._leads, self._confirm_cure)
-
-    def _confirm_cure(self, lead: Lead) -> None:
-        """Repeats the cure that would be reported, since one clean attempt may have been luck."""
-        for side in lead.sides:
-            while (place := side.nearest_cure) is not None:
-                value = side.values[place]
-                once = lead.trials[value]
-                again = self._trials.attempt(once.cell, once.resolved, least=once.worth_repeating)
-                if again.passes:
-                    break
-                self._record(Step(lead, side, place), again)
-
-    def _take(self, step: Step) -> bool:
-        """False once the runs are used up."""
-        axis = step.lead.axis
-        try:
-            if builds := step.lead.builds:
-                trial = with_tool(self._trials, self._failing, builds, axis, step.value or "")
-            elif axis.is_installable:
-                trial = self._with_release(axis, step.value or "")
-            else:
-                trial = with_setting(self._trials, self._failing, axis, step.value)
-        except OutOfRuns:
-            return False
-        self._record(step, trial)
-        return True
-
-    def _record(self, step: Step, trial: Trial) -> None:
-        shown = replace(trial.cell, axes={step.lead.axis.key: step.value or "null"})
-        self._trials.show(replace(trial, cell=shown))
-        step.lead.trials[step.value] = trial
-        step.side.known[step.place] = trial.evidence
-
-    def _with_release(self, axis: Axis, version: str) -> Trial:
-        trial = with_release(self._trials, self._failing, axis, version)
-        if not trial.passes:
-            return trial
-        moved = self._moved_along(axis, trial)
-        if moved and mix(self._trials, self._failing, trial, moved).passes:
-            name = Axis.parse(moved[0].axis).label
-            why = Inconclusive(f"it moves {name}, which cures the bug by itself")
-            return replace(trial, inconclusive=why)
-        return trial
-
-    def _moved_along(self, axis: Axis, trial: Trial) -> list[Culprit]:
-        """What else the failing cell had, and this trial has otherwise or not at all."""
-        if self._failing.resolution is None:
-            return []
-        changes = differences(self._failing, trial)
-        return [change for change in changes if change.axis != axis.key and change.before]
+    def _explore(self, leads: Sequence[Lead]) -> list[Factor]:
+        """Where attempts are slow, a thorough sweep is made only if there is no answer without."""
+        self._exploration.explore(leads, thorough=self._failing.is_quick)
+        doubtful = [lead for lead in leads if lead.is_in_doubt]
+        if doubtful and not self._single_factors():
+            for lead in doubtful:
+                lead.forget_doubts()
+            self._exploration.explore(doubtful, thorough=True)
+        return self._single_factors()
 
     def _single_factors(self) -> list[Factor]:
         factors = []
         for lead in self._leads:
             if cures := lead.cures():
-                moved = self._moved_along(lead.axis, lead.trials[cures[0]])
+                moved = self._moves.moved_along(lead.axis, lead.trials[cures[0]])
                 together_with = tuple(change for change in moved if change.after)
                 factors.append(
                     Factor(lead.axis.key, lead.failing, cures[0], together_with, lead.builds)
@@ -159,7 +134,8 @@ class _Explain:
 
     def _passing_trial(self, good: Cell | None) -> Trial | None:
         if good is None:
-            return next(passing_cells(self._trials, self._failing), None)
+            of_the_matrix = next(passing_cells(self._trials, self._failing), None)
+            return of_the_matrix or next(iter(self._moves.passing_groups), None)
         trial = self._trials.show(self._trials.attempt(good))
         if not trial.passes:
             problem = f"the cell of --good is `{trial.verdict}`, not `pass`. {trial.reason}"
@@ -171,6 +147,7 @@ class _Explain:
         tried: dict[str, dict[str, str]] = {}
         untried = {}
         cleared = []
+        together = []
         undecided = {}
         for lead in self._leads:
             key = lead.axis.key
@@ -180,10 +157,12 @@ class _Explain:
                 untried[key] = tuple(step.value or "null" for step in steps)
             elif key in guilty:
                 continue
-            elif any(trial.evidence for trial in lead.trials.values()):
-                cleared.append(key)
-            else:
+            elif not any(trial.evidence for trial in lead.trials.values()):
                 undecided[key] = _why_undecided(lead)
+            elif lead.is_in_doubt:
+                together.append(key)
+            else:
+                cleared.append(key)
         learnt = self._trials.learnt
         return Explanation(
             factors=tuple(factors),
@@ -197,10 +176,13 @@ class _Explain:
             runner=self._failing.result.runner,
             learnt_symptom=str(learnt) if learnt else None,
             command=command,
+            together=tuple(together),
         )
 
 
 def _why_undecided(lead: Lead) -> str:
+    if lead.is_in_doubt:
+        return "its other releases seem to break the script, or to conflict. --all tries them alone"
     return next((trial.reason for trial in lead.trials.values()), lead.why_none)
 
 

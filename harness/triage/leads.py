@@ -12,6 +12,7 @@ from harness.engine.core import Engine
 from harness.engine.trials import Trial, Trials
 from harness.envs.metadata import limits_by_package
 from harness.model.axis import Axis, packages_of
+from harness.model.case import Cell
 from harness.model.days import add_days
 from harness.model.expand import expand
 from harness.model.pythons import number_of
@@ -22,6 +23,7 @@ from harness.triage.conda_builds import other_builds
 from harness.triage.cure_search import CureSearch
 
 _DAYS_BACK = 3 * 365  # older releases than this are not worth a try
+_TRIES_AGAINST_A_CURE = 2  # the neighbour, and the farthest
 _UNDATED = "9999"  # sorts after every day
 
 
@@ -45,15 +47,29 @@ class Lead:
         found.sort(key=lambda cure: cure[0])
         return [value for _, value in found]
 
+    @property
+    def is_in_doubt(self) -> bool:
+        return any(side.doubtful for side in self.sides)
+
+    def forget_doubts(self) -> None:
+        for side in self.sides:
+            while side.doubtful:
+                place = side.doubtful.pop()
+                del side.known[place]
+                self.trials.pop(side.values[place], None)
+
     def next_steps(self) -> Iterator[Step]:
-        """A side is dropped once another has a cure that it could not beat."""
+        """Once one side has a cure, the others get two tries to beat it."""
         distances = [side.nearest_cure for side in self.sides if side.nearest_cure is not None]
         for side in self.sides:
             is_alive = not distances or side.nearest_cure is not None
-            if is_alive and (place := side.next()) is not None:
+            may_beat_it = min(distances, default=0) > 0 and len(side.known) < _TRIES_AGAINST_A_CURE
+            if (is_alive or may_beat_it) and (place := side.next()) is not None:
                 yield Step(self, side, place)
-            elif min(distances, default=0) > 0 and 0 not in side.known:
-                yield Step(self, side, 0)
+
+    def next_step(self) -> Step | None:
+        """The sides take turns."""
+        return min(self.next_steps(), key=lambda step: len(step.side.known), default=None)
 
 
 @dataclass(frozen=True)
@@ -92,13 +108,17 @@ def unimported_leads(trials: Trials, failing: Trial) -> list[Lead]:
     return package_leads(trials, failing, others)
 
 
-def suspects(failing: Trial) -> list[Axis]:
-    """The subject, the cell's own packages, and then those that any of its processes imported."""
-    installed = {axis.label: axis for axis in _versions(failing)}
-    keys = [failing.cell.case.subject_key or "", *failing.cell.axes]
+def own_labels(cell: Cell) -> list[str]:
+    """The subject, and then the cell's own packages."""
+    keys = [cell.case.subject_key or "", *cell.axes]
     own = [Axis.parse(Axis.parse(key).bare_key) for key in keys]
-    labels = [axis.label for axis in own if axis.is_installable]
-    labels += failing.result.imported
+    return [axis.label for axis in own if axis.is_installable]
+
+
+def suspects(failing: Trial) -> list[Axis]:
+    """The cell's own packages, and then those that any of its processes imported."""
+    installed = {axis.label: axis for axis in _versions(failing)}
+    labels = [*own_labels(failing.cell), *failing.result.imported]
     return [installed[label] for label in dict.fromkeys(labels) if label in installed]
 
 

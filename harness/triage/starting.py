@@ -28,9 +28,14 @@ def first_look(trials: Trials, cell: Cell, packages: Variation | Resolution = AS
 
 
 def failing_cell(trials: Trials, cell: Cell) -> Trial:
+    return trials.calibrate(first_failure(trials, cell))
+
+
+def first_failure(trials: Trials, cell: Cell) -> Trial:
+    """Its rate is still to be measured."""
     trial = first_look(trials, cell)
     if trial.evidence:
-        return trials.calibrate(trial)
+        return trial
     problem = f"this needs a cell that fails, and this one is `{trial.verdict}`"
     if trial.reason:
         problem += f": {trial.reason}"
@@ -84,7 +89,7 @@ def other_releases(trials: Trials, failing: Trial) -> Iterator[Trial]:
     cell = failing.cell
     for lead in package_leads(trials, failing, suspects(failing)):
         (key,) = name_axes(cell.case, {lead.axis.key: ()})
-        while step := next(lead.next_steps(), None):
+        while step := lead.next_step():
             version = step.value or ""
             trial = with_release(trials, failing, lead.axis, version)
             step.side.known[step.place] = trial.evidence
