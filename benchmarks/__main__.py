@@ -6,13 +6,16 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import conda, history, intake, matrix, overheads
+from benchmarks import conda, history, intake, matrix, overheads, searches
 from benchmarks.timing import Figure
 
 # Each takes an empty folder and a number of rounds, and yields figures.
 PARTS = {
     "matrix": matrix.measure,
     "overheads": overheads.measure,
+    "explain": searches.measure_explain,
+    "bisect": searches.measure_bisect,
+    "triage": searches.measure_triage,
     "conda": conda.measure,
     "history": history.measure,
     "intake": intake.measure,

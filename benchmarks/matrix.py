@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -113,12 +112,8 @@ class _Contest:
         """Gives all contestants the harness's interpreters, with a compiled standard library."""
         env = self._project.env
         path = env["PATH"].split(":")
-        for programs in self._project.store.glob("pythons/*/bin"):
-            python = programs / "python3"
-            library = programs.parent / "lib"
-            command: Command = [python, "-W", "ignore", "-m", "compileall", "-qq", "-j0", library]
-            subprocess.run(command, env=env, check=False)
-            path.append(str(programs))
+        for minor in dict(reference.ENVIRONMENTS):
+            path.append(str(self._project.compiled_python(minor).parent))
         # A version manager's shims would be found first, and stand for other interpreters.
         env["PATH"] = ":".join(folder for folder in path if "shims" not in folder)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -80,6 +81,26 @@ class Project:
                 output = log.read().decode()
                 raise SystemExit(f"{command} failed:\n{output[-_LOG_TAIL:]}")
         return Cost(seconds, usage.ru_maxrss / _KILOBYTES_PER_MEGABYTE)
+
+    def output(self, command: Command) -> str:
+        return subprocess.check_output(command, cwd=self.folder, env=self.env, text=True)
+
+    def forget(self) -> None:
+        """Leaves the harness its downloads and interpreters, and nothing that it made of them."""
+        made = ["envs", "bytecode", "git", "memory/results", "memory/locks", "memory/notes"]
+        made += ["tools", "memory/build-requirements"]
+        built = [wheel.parent for wheel in self.store.glob("wheels/*/shop-*.whl")]
+        for folder in (*(self.store / name for name in made), *built, self.folder / "reports"):
+            shutil.rmtree(folder, ignore_errors=True)
+        os.sync()  # so that no contestant pays for writing out what the one before it left
+
+    def compiled_python(self, minor: str) -> Path:
+        """An interpreter of the harness's, with its standard library compiled as a user's is."""
+        python = next(self.store.glob(f"pythons/*/bin/python{minor}"))
+        library = python.parents[1] / "lib"
+        command: Command = [python, "-W", "ignore", "-m", "compileall", "-qq", "-j0", library]
+        subprocess.run(command, env=self.env, check=False)  # a few of its files never compile
+        return python
 
     def seconds(self, command: Command, **variables: str) -> float:
         return self.run(command, **variables).seconds

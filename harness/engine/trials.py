@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
@@ -192,6 +192,11 @@ class Trials:
         """The distinct cells that had to be run, rather than remembered."""
         return len(self._keys_run)
 
+    def stored_passes(self, case: Case) -> list[CellResult]:
+        """From recent runs. The case may have changed since, so they are hints and no evidence."""
+        results = self._recent.values()
+        return [one for one in results if one.case == case.name and one.verdict == "pass"]
+
     def note(self, text: str) -> None:
         self.engine.tell(Note(text))
 
@@ -316,18 +321,32 @@ class Trials:
         self.engine.tell(Doing(cell, ""))
         return failing
 
+    def confirm(self, passed: Trial) -> Trial:
+        """Repeats a pass, on all cores, since one clean attempt may have been luck."""
+        least = passed.worth_repeating
+        with suppress(*FAULTS):  # the attempt below meets the fault again, and reports it
+            self._samples_of(passed, least)
+        return self.attempt(passed.cell, passed.resolved, least=least)
+
     def _learn_from(self, result: CellResult) -> None:
         self.learnt = _symptom_of(result.first_failure)
         why = "the case has no symptom, so this one is learnt from the failing cell"
         self.note(f"{why}: {self.learnt}")
 
-    def _measure(self, failing: Trial, attempts: int) -> Rate:
+    def _samples_of(self, trial: Trial, attempts: int) -> list[CellResult]:
         def sample(number: int) -> CellResult:
-            return self._sample(failing.cell, failing.resolved, number)
+            return self._sample(trial.cell, trial.resolved, number)
 
-        samples = math.ceil(attempts / self.engine.repeats(failing.cell))
+        samples = math.ceil(attempts / self.engine.repeats(trial.cell))
+        try:
+            return self.each(range(samples), sample)
+        except Interrupted:
+            self.check_time()
+            raise
+
+    def _measure(self, failing: Trial, attempts: int) -> Rate:
         outcomes: Counter[str] = Counter()
-        for result in self.each(range(samples), sample):
+        for result in self._samples_of(failing, attempts):
             outcomes.update(attempt.outcome for attempt in result.attempts)
         failures = max(1, outcomes["fail"])  # the one that was seen before counts
         return Rate(failures, failures + outcomes["pass"])

@@ -23,6 +23,7 @@ from harness.model.wants import as_version, parse_git, parse_want, split_range
 from harness.store.repositories import address_of, is_shallow_clone
 from harness.system import machine
 
+_DIGITS_OF_A_COMMIT = 10
 _DAYS_BACK = 5 * 365  # where an open range of days starts, if no pin dates the cell
 
 
@@ -40,6 +41,13 @@ class Range:
     @property
     def is_of_days(self) -> bool:
         return self.axis.key == "as_of"
+
+    @property
+    def is_of_releases(self) -> bool:
+        return self.axis.is_installable and not self.repository
+
+    def short(self, label: str) -> str:
+        return label[:_DIGITS_OF_A_COMMIT] if self.repository else label
 
     def admitting(self, versions: Collection[str]) -> Range:
         """The range with these releases among its labels."""

@@ -7,7 +7,7 @@ untestable, as with `git bisect skip`).
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -29,6 +29,10 @@ class Gap:
     after: int
     broke: bool
 
+    @property
+    def passing(self) -> int:
+        return self.before if self.broke else self.after
+
 
 class _Side(NamedTuple):
     """The part of the axis on one side of the first failure that was found."""
@@ -40,14 +44,16 @@ class _Side(NamedTuple):
 
 
 def next_point(
-    size: int, known: Known, *, start: int | None = None, everything: bool = False
+    size: int, known: Known, *, first: Sequence[int] = (), everything: bool = False
 ) -> int | None:
     """The point to try next, or None when the search is over.
 
-    `start` is a point that is believed to fail. With `everything`, no point is left out.
+    `first` are the points that are likeliest to tell, from one that is believed to fail. With
+    `everything`, no point is left out.
     """
-    if start is not None and start not in known:
-        return start
+    for hint in first:
+        if hint not in known:
+            return hint
 
     has_failure = any(known.values())
     if everything or not has_failure:
@@ -67,6 +73,11 @@ def gaps(known: Known) -> list[Gap]:
         if known[before] != known[after]:
             found.append(Gap(before, after, broke=bool(known[after])))
     return found
+
+
+def closed_gaps(known: Known) -> list[Gap]:
+    """Those with no untried point between their ends."""
+    return [gap for gap in gaps(known) if _middle(gap.before, gap.after, known) is None]
 
 
 def steps_left(size: int, known: Known) -> int:

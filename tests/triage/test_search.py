@@ -36,8 +36,7 @@ def test_all_equals_a_linear_scan(line):
 
 @given(EVIDENCE, st.data())
 def test_every_edge_is_real_and_a_failure_is_never_missed(line, data):
-    start = data.draw(st.none() | st.integers(0, len(line) - 1))
-    known = follow(line, start=start)
+    known = follow(line, first=data.draw(st.lists(st.integers(0, len(line) - 1), max_size=4)))
     assert set(search.gaps(known)) <= set(scan(line))
     assert any(known.values()) == any(line)
 
@@ -58,6 +57,6 @@ def test_each_edge_takes_at_most_log_n_plus_two_probes():
         for first, start, last in itertools.combinations_with_replacement(range(size), 3):
             line = [first <= place <= last for place in range(size)]
             edges = scan(line)
-            known = follow(line, start=start)
+            known = follow(line, first=[start])
             assert search.gaps(known) == edges
             assert len(known) <= max(1, len(edges)) * tries_per_edge, (size, first, start, last)

@@ -45,7 +45,7 @@ from harness.system.once import Once
 from harness.system.settings import UserSettings
 
 # Environments come first for a prune: the rest is small, or is what they are made from.
-STORE_KINDS = ("envs", "pythons", "probes", "bytecode", "wheels")
+STORE_KINDS = ("envs", "pythons", "probes", "bytecode", "wheels", "tools")
 
 
 def _as_releases(files: list[File]) -> list[Release]:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ import tomli
 from harness.envs.environment import Python
 from harness.envs.pypi.uv import Uv
 from harness.errors import Skipped, Unbuildable
+from harness.model.lock import digest
 from harness.model.text import one_line
 from harness.store.core import Store
 from harness.system import bubblewrap
@@ -79,15 +79,14 @@ class Builder:
         self._uv = uv
         self._sandbox = sandbox
 
-    def further_requirements(self, build: Build) -> list[str]:
-        """What the back end asks for once it runs, beyond the declared requirements."""
+    def build(self, build: Build, into: Path, check: Callable[[list[str]], None]) -> None:
+        """Uses the source tree up.
+
+        `check` is told what the back end asks for beyond the declared requirements, and may raise.
+        """
         with self._laid_out(build) as (work, tools):
             self._call_hook(build, "requires", work, tools)
-            return list(map(str, json.loads(read_inside(work, "out/requires.json") or b"[]")))
-
-    def build(self, build: Build, into: Path) -> None:
-        with self._laid_out(build) as (work, tools):
-            self._call_hook(build, "requires", work, tools)  # as pip does; it may write files
+            check(list(map(str, json.loads(read_inside(work, "out/requires.json") or b"[]"))))
             self._call_hook(build, "wheel", work, tools)
             for wheel in (work / "out").glob("*.whl"):
                 if content := read_inside(work, f"out/{wheel.name}"):
@@ -103,16 +102,35 @@ class Builder:
             raise Skipped(f"{danger}. Pass --no-sandbox to allow it")
         with self._store.scratch() as work, self._store.scratch() as private:
             (work / "out").mkdir()
-            shutil.copytree(build.source, work / "source", symlinks=True)
-            tools = private / "tools"
-            self._uv.make_venv(build.python.program, tools)
-            if build.tools:
-                options = ["--no-deps", "--no-index", "--no-cache"]
-                self._uv.must("pip", "install", "-p", tools, *options, *build.tools)
-            yield work, tools
+            build.source.rename(work / "source")
+            if self._is_sandboxed:
+                yield work, self._shared_tools(build)
+            else:  # the build could change its tools
+                self._install_tools(build, private / "tools")
+                yield work, private / "tools"
+
+    @property
+    def _is_sandboxed(self) -> bool:
+        return self._sandbox and not bubblewrap.problem()
+
+    def _shared_tools(self, build: Build) -> Path:
+        def make(folder: Path) -> None:
+            self._install_tools(build, folder)
+            # A build cannot write here, so each hook would compile its back end anew.
+            options = ["-I", "-S", "-W", "ignore", "-m", "compileall", "-qq", "-j0"]
+            run_tool([build.python.program, *options, folder / "lib"])
+
+        key = digest(str(build.python.program), list(map(str, build.tools)))
+        return self._store.get("tools", key, make, lambda folder: (folder / "bin/python").exists())
+
+    def _install_tools(self, build: Build, folder: Path) -> None:
+        self._uv.make_venv(build.python.program, folder)
+        if build.tools:
+            options = ["--no-deps", "--no-index", "--no-cache"]
+            self._uv.must("pip", "install", "-p", folder, *options, *build.tools)
 
     def _call_hook(self, build: Build, step: str, work: Path, tools: Path) -> None:
-        system = _build_system(build.source, build.label)
+        system = _build_system(work / "source", build.label)
         backend = [str(system["build-backend"]), *map(str, system.get("backend-path", ()))]
         scripts = tools / ("Scripts" if os.name == "nt" else "bin")
         hook = [str(scripts / "python"), str(_HOOK), step, str(work / "out"), *backend]
@@ -128,7 +146,7 @@ class Builder:
         raise BuildFailed(reason, detail=output)
 
     def _sandbox_words(self, build: Build, work: Path, tools: Path) -> list[str]:
-        if not self._sandbox or bubblewrap.problem():
+        if not self._is_sandboxed:
             return []
         (work / "tmp").mkdir(exist_ok=True)
         return bubblewrap.wrap(

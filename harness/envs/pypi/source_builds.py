@@ -6,8 +6,9 @@ import email.parser
 import shutil
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -24,6 +25,13 @@ from harness.model.lock import Interpreter, LockedFile, Resolution, Target, dige
 from harness.store.core import Store
 from harness.system import machine
 from harness.system.once import Once
+
+# Lays a source tree out at its first call, which a remembered answer spares.
+Source = Callable[[], Path]
+
+
+class _LacksTools(Exception):
+    """Ends a build whose back end asks for more than was installed."""
 
 
 @dataclass(frozen=True)
@@ -113,46 +121,63 @@ class SourceBuilds:
         """The source with its build tools locked, and notes on how they depart from the day."""
         if tags.is_wheel(file.source or ""):
             return file, []
-        declared = self._declared(file, options)
-        file, notes = self._locking(declared, file, options)
-        try:
-            further = self._further(file, options)
-        except BuildFailed:  # `wheel` fails in the same way, and these are the tools to blame
-            return file, notes
+        with self._source(file, options) as source:
+            declared = self._remembered(
+                file.sha256, lambda: declared_requirements(source(), _label(file))
+            )
+            file, notes = self._locking(declared, file, options)
+            try:
+                further = self._remembered(
+                    _key(file, options), lambda: self._further(declared, file, options, source)
+                )
+            except BuildFailed:  # `wheel` fails in the same way, and these are the tools to blame
+                return file, notes
         if not further:
             return file, notes
         return self._locking([*declared, *further], file, options)
 
     def wheel(self, file: LockedFile, options: BuildOptions) -> Wheel:
         """The wheel of a locked source, if what this machine builds can serve the target."""
-        key = _key(file, options)
-
-        def make() -> Wheel:
-            folder = self._store.get(
-                "wheels",
-                key,
-                build=lambda into: self._make(file, options, into),
-                is_intact=lambda into: any(into.glob("*.whl")),
-            )
-            return _read_wheel(next(folder.glob("*.whl")))
-
-        wheel = self._made.get(key, make)
+        with self._source(file, options) as source:
+            wheel = self._stored(file, options, source, check=lambda _: None)
         _check_fit(file, wheel, options)
         return wheel
 
-    def _declared(self, file: LockedFile, options: BuildOptions) -> list[str]:
-        def read() -> list[str]:
-            with self._source(file, options) as source:
-                return declared_requirements(source, _label(file))
+    def _further(
+        self, declared: Sequence[str], file: LockedFile, options: BuildOptions, source: Source
+    ) -> list[str]:
+        """What the back end asks for once it runs. If it has all that, the build goes on."""
+        further: list[str] = []
 
-        return self._remembered(file.sha256, read)
+        def check(asked: list[str]) -> None:
+            further.extend(asked)
+            if asked and self._locking([*declared, *asked], file, options)[0] != file:
+                raise _LacksTools
 
-    def _further(self, file: LockedFile, options: BuildOptions) -> list[str]:
-        def ask() -> list[str]:
-            with self._source(file, options) as source:
-                return self._builder.further_requirements(self._build_of(file, source, options))
+        with suppress(_LacksTools):
+            self._stored(file, options, source, check)
+        return further
 
-        return self._remembered(_key(file, options), ask)
+    def _stored(
+        self,
+        file: LockedFile,
+        options: BuildOptions,
+        source: Source,
+        check: Callable[[list[str]], None],
+    ) -> Wheel:
+        key = _key(file, options)
+
+        def make(into: Path) -> None:
+            if source().suffix == ".whl":
+                shutil.copy(source(), into)
+            else:
+                self._builder.build(self._build_of(file, source(), options), into, check)
+
+        def get() -> Wheel:
+            folder = self._store.get("wheels", key, make, lambda into: any(into.glob("*.whl")))
+            return _read_wheel(next(folder.glob("*.whl")))
+
+        return self._made.get(key, get)
 
     def _remembered(self, key: str, find: Callable[[], list[str]]) -> list[str]:
         def recall_or_find() -> list[str]:
@@ -186,17 +211,16 @@ class SourceBuilds:
         notes = [f"{subject}: {note}" for note in tools.notes]
         return replace(file, build_tools=tools.lock.files), notes
 
-    def _make(self, file: LockedFile, options: BuildOptions, into: Path) -> None:
-        with self._source(file, options) as source:
-            if source.suffix == ".whl":
-                shutil.copy(source, into)
-            else:
-                self._builder.build(self._build_of(file, source, options), into)
-
     @contextmanager
-    def _source(self, file: LockedFile, options: BuildOptions) -> Iterator[Path]:
-        with self._store.scratch() as scratch:
-            yield self._wheels.source(file, options.indexes, scratch / "source")
+    def _source(self, file: LockedFile, options: BuildOptions) -> Iterator[Source]:
+        with ExitStack() as held:
+
+            @cache
+            def lay_out() -> Path:
+                scratch = held.enter_context(self._store.scratch())
+                return self._wheels.source(file, options.indexes, scratch / "source")
+
+            yield lay_out
 
     def _build_of(self, file: LockedFile, source: Path, options: BuildOptions) -> Build:
         return Build(

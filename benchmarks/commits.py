@@ -1,0 +1,91 @@
+"""`repro bisect` over a generated history, against `git bisect run` with an install each step."""
+
+from __future__ import annotations
+
+import subprocess
+
+from benchmarks.timing import REPRO, Figure, Project, medians
+
+COMMITS = 1000
+GUILTY = 618
+MODULES = 40
+PYTHON = "3.11"
+PYPROJECT = """\
+[build-system]
+requires = ["setuptools"]
+build-backend = "setuptools.build_meta"
+
+[project]
+name = "shop"
+version = "1.0"
+"""
+SCRIPT = "import shop\nshop.total([1, 2])\n"
+
+
+def measure(project: Project, rounds: int) -> Figure:
+    repository = project.folder / "shop"
+    _write_history(project)
+    source = f"git+{repository.as_uri()}"
+    case = {
+        "title": "bug",
+        "symptom": {"exception": "KeyError"},
+        "base": {"python": PYTHON, "packages": {"shop": f"{source}@main"}},
+    }
+    project.add_case("bug", case, {"repro.py": SCRIPT})
+    guilty = project.output(["git", "-C", repository, "rev-parse", f"main~{COMMITS - GUILTY}"])
+    guilty = guilty.strip()
+
+    def ours() -> float:
+        project.forget()
+        seconds = project.seconds([REPRO, "bisect", "bug", f"shop={source}@main~{COMMITS}..main"])
+        (stored,) = project.folder.glob("reports/searches/bug/*.json")
+        assert f'"sha": "{guilty}"' in stored.read_text()
+        return seconds
+
+    def theirs() -> float:
+        step = "uv pip install -q -p ../venv --reinstall . || exit 125"
+        step += "; ../venv/bin/python ../cases/bug/repro.py"
+        script = f"""
+            cd shop && git clean -fdxq
+            uv venv -q --clear -p {project.compiled_python(PYTHON)} ../venv
+            git bisect start main main~{COMMITS}
+            git bisect run sh -c '{step}'
+            test "$(git rev-parse bisect/bad)" = {guilty}
+            git bisect reset
+        """
+        return project.seconds(["sh", "-ec", script])
+
+    contestants = {"ours": ours, "git bisect": theirs}
+    medians(contestants, rounds=1)  # fills both caches of downloads
+    took = medians(contestants, rounds)
+    ratio = took["ours"] / took["git bisect"]
+    return Figure(
+        situation=f"`bisect` over {COMMITS:,} commits",
+        measured=f"{took['ours']:.1f} s: {ratio:.2f}× the time of `git bisect run` with uv",
+        target="1×",
+        met=ratio <= 1,
+    )
+
+
+def _write_history(project: Project) -> None:
+    """Through `git fast-import`. Each commit edits one module."""
+    stream = []
+    for number in range(COMMITS + 1):
+        body = "raise KeyError" if number >= GUILTY else "return sum(prices)"
+        files = {
+            "pyproject.toml": PYPROJECT,
+            "src/shop/__init__.py": f"def total(prices): {body}\n",
+            f"src/shop/part{number % MODULES}.py": f"REVISION = {number}\n" * 200,
+        }
+        stream.append("commit refs/heads/main")
+        stream.append(f"committer bench <bench@example.invalid> {1_700_000_000 + number} +0000")
+        stream.append(_data(f"Change {number}"))
+        stream += [f"M 644 inline {path}\n{_data(text)}" for path, text in files.items()]
+    project.run(["git", "init", "-q", "-b", "main", "shop"])
+    git = ["git", "-C", str(project.folder / "shop")]
+    subprocess.run([*git, "fast-import", "--quiet"], input="\n".join(stream).encode(), check=True)
+    project.run([*git, "reset", "-q", "--hard"])
+
+
+def _data(text: str) -> str:
+    return f"data {len(text)}\n{text}"

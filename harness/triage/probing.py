@@ -1,0 +1,233 @@
+"""The probes of one bisect: which value is tried when, until each edge is confirmed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+from dataclasses import replace
+
+from harness.engine.core import FAULTS
+from harness.engine.flakiness import Rate
+from harness.engine.trials import Inconclusive, Trial, Trials
+from harness.envs.backend import Variation
+from harness.model.axis import Axes, Axis
+from harness.model.case import Cell
+from harness.model.lock import Lock
+from harness.model.text import count
+from harness.triage import search
+from harness.triage.ranges import Range, between
+from harness.triage.starting import first_look
+
+# After so many faults the index is taken to be down, and is not asked about each remaining day.
+_MOST_FAULTS = 8
+
+
+def _outcome(trial: Trial) -> tuple[str | None, str, str]:
+    return trial.result.lock, trial.verdict, trial.reason
+
+
+class Probing:
+    """A point is the index of a value in the range.
+
+    Trials are kept by the value's label, since the points move when yanked releases join.
+    """
+
+    def __init__(self, trials: Trials, base: Cell, values: Range, *, everything: bool) -> None:
+        self.base = base
+        self.range = values
+        self.tried: dict[str, Trial] = {}
+        self._trials = trials
+        self._everything = everything
+        self._variation = Variation(changed=values.axis.key, may_force=())
+        self._start: str | None = None  # a label that fails
+        self._is_calibrated = False
+        self._probes: dict[str, Future[Trial]] = {}
+        self._confirmed: set[str] = set()
+        self._announced: set[str] = set()
+        self._steps_left: int | None = None
+
+    @property
+    def known(self) -> search.Known:
+        points = {label: point for point, label in enumerate(self.range.labels)}
+        return {points[label]: trial.evidence for label, trial in self.tried.items()}
+
+    def from_the_base(self) -> None:
+        self._begin()
+        self._search()
+
+    def between_ends(self) -> None:
+        """For a range whose ends are believed to differ, after another search has calibrated."""
+        self._is_calibrated = True
+        self._search()
+
+    def _begin(self) -> None:
+        """Starts from the base cell, if that fails."""
+        try:
+            resolution = self._trials.engine.resolve(self.base)
+        except FAULTS:
+            return
+        self._variation = replace(self._variation, may_force=resolution.forced)
+        if self.base.python_is_default:  # or each day would choose its own
+            self.base = self.base.with_axis("python", resolution.lock.interpreter.minor)
+        self._look_ahead_of_the_base(resolution.lock)
+        base = first_look(self._trials, self.base, resolution)
+        if base.evidence:
+            self._calibrate(base)
+            self._start = self.range.label_of(base.result)
+
+    def _look_ahead_of_the_base(self, lock: Lock) -> None:
+        """A probe is remembered by its symptom, so one that is still to be learnt would be lost."""
+        own = lock.by_axis.get(self.range.axis.bare_key)
+        if own and own.label in self.range.labels and self.base.case.symptoms:
+            known = {self.range.labels.index(own.label): True}
+            ahead = self._next(known, own.label)
+            if ahead is not None and self._trials.engine.jobs > 1:
+                self._start_probe(ahead)
+
+    def _calibrate(self, failing: Trial) -> None:
+        """What was tried before the symptom and its rate were known counts for nothing."""
+        self._trials.calibrate(failing)
+        self._is_calibrated = True
+        self._probes.clear()
+        self.tried.clear()
+        self._confirmed.clear()
+
+    def _next(self, known: search.Known, start: str | None) -> int | None:
+        first = list(self._hints(start)) if start in self.range.labels else []
+        size = len(self.range.labels)
+        return search.next_point(size, known, first=first, everything=self._everything)
+
+    def _hints(self, start: str) -> Iterator[int]:
+        """The failure; on each side, the nearest value that passed in a stored run; the neighbour.
+
+        Many reports are about the first bad release, and one probe shows that.
+        """
+        labels = self.range.labels
+        here = labels.index(start)
+        yield here
+        others = self._other_axes(self.base.axes)
+        stored = self._trials.stored_passes(self.base.case)
+        alike = [one for one in stored if self._other_axes(one.axes) == others]
+        passed = [labels.index(one) for one in map(self.range.label_of, alike) if one in labels]
+        yield from sorted(point for point in passed if point < here)[-1:]
+        yield from sorted(point for point in passed if point > here)[:1]
+        if self.range.is_of_releases and here > 0:
+            yield here - 1
+
+    def _other_axes(self, axes: Axes) -> Axes:
+        """Less the day and the Python, which often move with a release."""
+        moving = (self.range.axis.bare_key, "as_of", "python")
+        return {key: one for key, one in axes.items() if Axis.parse(key).bare_key not in moving}
+
+    def _search(self) -> None:
+        self._narrow()
+        while self._admit_yanked():
+            self._narrow()
+
+    def _narrow(self) -> None:
+        while (point := self._next(self.known, self._start)) is not None:
+            label = self.range.labels[point]
+            trial = self._infer(label) or self._try(point)
+            self.tried[label] = trial
+            if trial.evidence and not self._is_calibrated:
+                self._calibrate(trial)
+                self._start = label
+                continue
+            self._confirm_edges()
+            if label in self._probes and not self._everything:
+                self._note_progress()
+
+    def _note_progress(self) -> None:
+        known = self.known
+        left = search.steps_left(len(self.range.labels), known)
+        if left != self._steps_left and self._next(known, self._start) is not None:
+            self._trials.note(f"about {count(left, 'step')} left")
+        self._steps_left = left
+
+    def _infer(self, day: str) -> Trial | None:
+        """A day between two days of one lock has that lock too."""
+        earlier = [other for other in self.tried if other < day]
+        later = [other for other in self.tried if other > day]
+        if not (self.range.is_of_days and earlier and later):
+            return None
+        low = self.tried[max(earlier)]
+        high = self.tried[min(later)]
+        if _outcome(low) != _outcome(high):
+            return None
+        if low.met_a_fault:  # which says nothing of another day
+            faults = sum(trial.met_a_fault for trial in self.tried.values())
+            if faults < _MOST_FAULTS:
+                return None
+        return replace(low, cell=self.range.cell(self.base, day))
+
+    def _try(self, point: int) -> Trial:
+        """Idle cores go to the points that may come next."""
+        probe = self._start_probe(point)
+        if self._is_calibrated:
+            for evidence in (False, True):
+                ahead = self._next({**self.known, point: evidence}, self._start)
+                busy = sum(not other.done() for other in self._probes.values())
+                if ahead is not None and busy < self._trials.engine.jobs:
+                    self._start_probe(ahead)
+        return self._trials.show(probe.result())
+
+    def _start_probe(self, point: int) -> Future[Trial]:
+        label = self.range.labels[point]
+        if label not in self._probes:
+            self._probes[label] = self._trials.pool.submit(self.probe, label)
+        return self._probes[label]
+
+    def probe(self, label: str) -> Trial:
+        cell = self.range.cell(self.base, label)
+        trial = self._trials.attempt(cell, self._variation)
+        if self.range.is_of_days and trial.resolution:
+            day = trial.resolution.as_of
+            if day != cell.axes["as_of"]:
+                too_early = Inconclusive(f"nothing fits before {day}", stored_as="unbuildable")
+                return replace(trial, inconclusive=too_early)
+        return trial
+
+    def _admit_yanked(self) -> bool:
+        """Takes in the yanked releases inside an edge, or all if there is no edge. False if none.
+
+        A release is often yanked for the very bug that is being searched for.
+        """
+        labels = self.range.labels
+        left_out = [version for version in self.range.yanked if version not in labels]
+        gaps = search.gaps(self.known)
+        wanted = [] if gaps else left_out
+        for gap in gaps:
+            wanted += between(left_out, labels[gap.before], labels[gap.after])
+        self.range = self.range.admitting(wanted)
+        return bool(wanted)
+
+    def _confirm_edges(self) -> None:
+        """Each edge that can be narrowed no further is tried again on its passing side."""
+        labels = self.range.labels
+        while gap := next(filter(self._is_unconfirmed, search.closed_gaps(self.known)), None):
+            self._confirm(labels[gap.passing])
+        for gap in search.closed_gaps(self.known):
+            ends = " and ".join(map(self.range.short, (labels[gap.before], labels[gap.after])))
+            if ends not in self._announced:
+                self._announced.add(ends)
+                self._trials.note(f"found: {'broke' if gap.broke else 'fixed'} between {ends}")
+
+    def _is_unconfirmed(self, gap: search.Gap) -> bool:
+        """Each pass of a flaky bug has been repeated already."""
+        is_confirmed = self.range.labels[gap.passing] in self._confirmed
+        return not is_confirmed and not self._trials.rate.is_flaky
+
+    def _confirm(self, label: str) -> None:
+        self._confirmed.add(label)
+        again = self._trials.confirm(self.tried[label])
+        if again.evidence:
+            self._trials.rate = Rate(1, 2)  # the bug is flaky after all
+            self._calibrate(again)
+        elif not again.passes:
+            self._withdraw(self.tried[label], self._trials.show(again))
+
+    def _withdraw(self, passed: Trial, again: Trial) -> None:
+        """Takes back a pass, with those of the other days that have its lock."""
+        for label, trial in self.tried.items():
+            if _outcome(trial) == _outcome(passed):
+                self.tried[label] = replace(again, cell=trial.cell)
