@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
@@ -27,6 +27,7 @@ from harness.model.result import Attempt, CellResult, Verdict
 from harness.model.symptom import Symptom, learn
 from harness.model.verdict import TOLERATED_ERRORS
 from harness.system import cancellation
+from harness.system.cancellation import Cancellation
 from harness.system.once import Once
 from harness.workspace.runs import Runs
 
@@ -134,6 +135,14 @@ class Trial:
         return QUICK_ATTEMPTS if self.is_quick else _SLOW_ATTEMPTS
 
 
+@dataclass(frozen=True)
+class Started:
+    """A trial in the background."""
+
+    future: Future[Trial]
+    cancel: Callable[[], None]
+
+
 def _is_reusable(result: CellResult) -> bool:
     """False where the machine, the runner or the network had a part in it."""
     has_problem = any(attempt.problem for attempt in result.attempts)
@@ -173,14 +182,22 @@ class _OneOff(Exception):
 
 
 class Trials:
+    """The threads of `pool` are under `flag`."""
+
     def __init__(
-        self, engine: Engine, pool: ThreadPoolExecutor, runs: Runs | None, most_runs: int | None
+        self,
+        engine: Engine,
+        pool: ThreadPoolExecutor,
+        flag: Cancellation,
+        runs: Runs | None,
+        most_runs: int | None,
     ) -> None:
         self.engine = engine
         self.pool = pool
         self.rate = Rate(1, 1)
         self.learnt: Symptom | None = None
         self.deadline = math.inf  # in monotonic seconds; no attempt starts after it
+        self._flag = flag
         self._keys_run: set[str] = set()
         self._most_runs = most_runs
         self._samples: Once[CellResult] = Once()
@@ -351,6 +368,16 @@ class Trials:
         failures = max(1, outcomes["fail"])  # the one that was seen before counts
         return Rate(failures, failures + outcomes["pass"])
 
+    def start(self, work: Callable[[], Trial]) -> Started:
+        flag = self._flag.child()
+
+        def under_its_own_flag() -> Trial:
+            with flag.applied():
+                cancellation.check()
+                return work()
+
+        return Started(self.pool.submit(under_its_own_flag), flag.cancel)
+
     def each(self, items: Iterable[T], work: Callable[[T], R]) -> list[R]:
         return list(self.pool.map(work, items))
 
@@ -374,5 +401,5 @@ def trying(
 ) -> Iterator[Trials]:
     probes = cancellation.child()
     with probes.threads(engine.jobs + 1) as pool:
-        yield Trials(engine, pool, runs, most_runs)
+        yield Trials(engine, pool, probes, runs, most_runs)
         probes.cancel()  # a probe that was started ahead is no longer needed

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from concurrent.futures import Future
 from dataclasses import replace
 
 from harness.engine.core import FAULTS
 from harness.engine.flakiness import Rate
-from harness.engine.trials import Inconclusive, Trial, Trials
+from harness.engine.trials import Inconclusive, Started, Trial, Trials
 from harness.envs.backend import Variation
 from harness.model.axis import Axes, Axis
 from harness.model.case import Cell
@@ -41,7 +40,7 @@ class Probing:
         self._variation = Variation(changed=values.axis.key, may_force=())
         self._start: str | None = None  # a label that fails
         self._is_calibrated = False
-        self._probes: dict[str, Future[Trial]] = {}
+        self._probes: dict[str, Started] = {}
         self._confirmed: set[str] = set()
         self._announced: set[str] = set()
         self._steps_left: int | None = None
@@ -82,7 +81,7 @@ class Probing:
             known = {self.range.labels.index(own.label): True}
             ahead = self._next(known, own.label)
             if ahead is not None and self._trials.engine.jobs > 1:
-                self._start_probe(ahead)
+                self._start_probe(self.range.labels[ahead])
 
     def _calibrate(self, failing: Trial) -> None:
         """What was tried before the symptom and its rate were known counts for nothing."""
@@ -161,20 +160,25 @@ class Probing:
         return replace(low, cell=self.range.cell(self.base, day))
 
     def _try(self, point: int) -> Trial:
-        """Idle cores go to the points that may come next."""
-        probe = self._start_probe(point)
-        if self._is_calibrated:
-            for evidence in (False, True):
-                ahead = self._next({**self.known, point: evidence}, self._start)
-                busy = sum(not other.done() for other in self._probes.values())
-                if ahead is not None and busy < self._trials.engine.jobs:
-                    self._start_probe(ahead)
-        return self._trials.show(probe.result())
+        """Idle cores go to the points that may come next, and any other probe is ended."""
+        outcomes = (False, True) if self._is_calibrated else ()
+        ahead = [self._next({**self.known, point: one}, self._start) for one in outcomes]
+        wanted = [self.range.labels[one] for one in (point, *ahead) if one is not None]
+        for label in [label for label in self._under_way() if label not in wanted]:
+            self._probes.pop(label).cancel()
 
-    def _start_probe(self, point: int) -> Future[Trial]:
-        label = self.range.labels[point]
+        probe = self._start_probe(wanted[0])
+        for label in wanted[1:]:
+            if len(self._under_way()) < self._trials.engine.jobs:
+                self._start_probe(label)
+        return self._trials.show(probe.future.result())
+
+    def _under_way(self) -> list[str]:
+        return [label for label, probe in self._probes.items() if not probe.future.done()]
+
+    def _start_probe(self, label: str) -> Started:
         if label not in self._probes:
-            self._probes[label] = self._trials.pool.submit(self.probe, label)
+            self._probes[label] = self._trials.start(lambda: self.probe(label))
         return self._probes[label]
 
     def probe(self, label: str) -> Trial:

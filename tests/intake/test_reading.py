@@ -270,8 +270,9 @@ def test_which_result_is_the_wrong_one(text, wrong, right):
     assert found["healthy"] == ([{"prints": f"<< {right} >>"}] if right else [])
 
 
-def test_in_a_projects_own_tracker_its_import_and_its_name_go_without_saying():
-    text = "It is broken in 1.4.2.\n\n```python\nshop.total([1])\n```\n\n```\nKeyError: 1\n```\n"
+@pytest.mark.parametrize("words", ["It is broken in 1.4.2", "No totals since v1.4.2"])
+def test_in_a_projects_own_tracker_its_import_and_its_name_go_without_saying(words):
+    text = f"{words}.\n\n```python\nshop.total([1])\n```\n\n```\nKeyError: 1\n```\n"
     report = read_report("-", io.BytesIO(text.encode()), services=None)
     report.repository = "shop"
     found = first_candidate(Composer(read(report), read_habits()), services=None)

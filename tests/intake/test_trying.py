@@ -247,3 +247,10 @@ def test_a_writer_is_trusted_no_more_than_the_report(imported, writer, keys, say
     done = imported(ERROR + VERSION, *writer(answer))
     assert says in done.err
     assert done.json["tried"] == []
+
+
+def test_a_release_that_was_mended_on_the_reports_own_day_is_tried(imported, index):
+    index.add("shop", "1.1.1", SHOP, day="2025-03-02")
+    done = imported(python("import shop\nshop.Cart().add(1)") + ERROR, "--date", "2025-03-02")
+    assert done.json["reproduced"], done.err
+    assert done.cells[0]["installed"]["shop"] == "1.1"

@@ -281,3 +281,20 @@ def test_a_line_of_source_in_a_traceback_is_not_the_symptom(repro, index):
     found = repro("bisect", "bug", "--all", "--json").json
     assert edges(found) == [("broke", "1.1", "1.2", [])]
     assert found["verdicts"]["1.0"] == "error"
+
+
+def test_the_release_before_the_failing_one_comes_first(repro, index):
+    """Here the oldest fails as well, so halving would never find the one that passes."""
+    releases(index, "bbbbbbbbbbgb")
+    repro.case("import lib", base={"packages": {"lib": "1.11"}}, symptom=SYMPTOM)
+    done = repro("bisect", "bug", "--json")
+    assert edges(done.json) == [("broke", "1.10", "1.11", [])]
+    assert done.json["probes"] == 2
+    assert "found: broke between 1.10 and 1.11" in done.err
+
+
+def test_a_pass_in_a_stored_run_bounds_the_search(repro, index):
+    releases(index, "bbbbbbbbgbbb")
+    repro.case("import lib", base={"packages": {"lib": "1.11"}}, symptom=SYMPTOM)
+    repro.run("bug", "lib=1.8")
+    assert edges(repro("bisect", "bug", "--json").json) == [("broke", "1.8", "1.9", [])]

@@ -117,3 +117,52 @@ def test_explain_tries_a_package_that_only_a_worker_imports(repro, index):
     """
     repro.case(script, base={"packages": {"app": "1.0"}}, symptom=SYMPTOM)
     assert cures(repro("explain", "bug", "--json").json) == [("packages.lib", "1.1", "1.0")]
+
+
+CROWD = [f"p{number:02}" for number in range(12)]
+
+
+@pytest.fixture
+def crowd(repro, index):
+    """A function that writes a case in which `app` imports twelve packages, each at 1.0."""
+    index.add("app", "1.0", f"import {', '.join(CROWD)}", requires=CROWD)
+    for name in CROWD:
+        index.add(name, "1.0")
+        index.add(name, "2.0", "raise OSError" if name == "p09" else "", day="2021-01-01")
+
+    def write(condition, before=""):
+        script = f"from app import *\n{before}\nif {condition}: raise KeyError"
+        repro.case(script, base={"packages": {"app": "1.0"}}, symptom=SYMPTOM)
+
+    return write
+
+
+def test_a_group_neither_hides_a_cure_nor_clears_what_breaks_the_script(repro, crowd):
+    crowd("p02.VERSION == '1.0' or p03.VERSION == '2.0'")
+    done = repro("explain", "bug", "--json")
+    assert cures(done.json) == [("packages.p02", "1.0", "2.0")]
+    assert "found: p02 1.0 fails, 2.0 passes" in done.err
+    innocent = [f"packages.{name}" for name in CROWD if name not in ("p02", "p09")]
+    assert done.json["cleared"] == innocent
+    assert "packages.p09" in done.json["undecided"]
+
+    alone = repro("explain", "bug", "--json", "--all").json
+    assert (cures(alone), alone["cleared"]) == (cures(done.json), innocent)
+
+
+def test_a_group_that_cures_gives_two_joint_causes(repro, crowd):
+    crowd("'1.0' in (p00.VERSION, p01.VERSION)")
+    found = repro("explain", "bug", "--json").json
+    assert found["pin"] == "p00==2.0 p01==2.0"
+
+
+def test_with_slow_attempts_a_group_that_fails_is_not_called_cleared(repro, crowd, index):
+    index.add("app", "2.0", f"import {', '.join(CROWD)}\nFIXED = 1", requires=CROWD)
+    slow_at_first = "import time\nif {p00.VERSION, VERSION} == {'1.0'}: time.sleep(5)"
+    crowd("VERSION == '1.0'", before=slow_at_first)
+    found = repro("explain", "bug", "--json").json
+    assert cures(found) == [("packages.app", "1.0", "2.0")]
+    assert found["runs"] == 4
+    assert found["cleared"] == []
+    assert len(found["together"]) == len(CROWD) - 1
+    assert "Moved only in groups" in repro("explain", "bug").out

@@ -24,6 +24,7 @@ from harness.model.lock import Target
 from harness.model.wants import as_version
 from harness.system import machine
 
+_DAYS_TO_A_HOTFIX = 7
 _OLDER_THAN_THE_DAY = 3  # how many series to go back from a report's day
 _OLDER_THAN_TODAY = 30  # and with no day
 
@@ -152,6 +153,10 @@ class _Others:
         if day and out:
             if self._first.packages[subject] != UNPINNED:
                 yield self._with_release(str(out[-1]), "the newest release on the report's day")
+            # A fix may have come out between the report and the end of its day.
+            for version in out[-2::-1]:
+                if days[out[-1]] == day and days[version] >= add_days(day, -_DAYS_TO_A_HOTFIX):
+                    yield self._with_release(str(version), "the release before that day's")
             # Many reports are about the main branch, which lies between these.
             if existing[-1].is_prerelease:
                 yield self._with_release(str(existing[-1]), "the pre-release of the report's day")

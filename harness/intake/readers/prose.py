@@ -111,8 +111,8 @@ def _package_of(
 
 
 def _is_of_the_subject(report: Report, clause: re.Match[str], mention: re.Match[str]) -> bool:
-    """In a project's own tracker, "broken in 1.4.2" needs no name."""
+    """In a project's own tracker, "broken in 1.4.2" and "since 1.4" need no name."""
     if not report.subject or _MAY_BE_A_PYTHON.match(mention["version"]):
         return False
     word = (mention["word"] or "").lower()
-    return bool(word and word in _PREPOSITIONS and _FAILS.search(clause[0]))
+    return word == "since" or bool(word and word in _PREPOSITIONS and _FAILS.search(clause[0]))
