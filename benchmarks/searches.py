@@ -22,7 +22,7 @@ from benchmarks.timing import REPRO, Figure, Project, medians
 
 REPOSITORY = Path(__file__).parents[1]
 FLAGSHIP = REPOSITORY / "cases" / "sklearn_conflict"
-REPORT = REPOSITORY / "tests" / "intake" / "real_bugs" / "PANDAS.md"
+REPORT = Path(__file__).with_name("pandas-report.md")  # made up, of a real bug
 PYTHON = "3.9"
 DAY = "2025-01-01"
 

@@ -42,6 +42,7 @@ class Progress:
         self._total = 0
         self._done = 0
         self._varying: dict[str, set[str]] = {}  # by case: the axes in which its cells differ
+        self._said: set[str] = set()
         self._last_said: dict[str, float] = {}
 
     def __enter__(self) -> Progress:
@@ -122,4 +123,8 @@ class Progress:
         line = f"{words.verdict_text(result)}  {name}"
         if self._done <= self._total:
             line = f"[{self._done}/{self._total}] {line}"
-        self._say(line, style_of(result))
+        elif result.verdict not in ("pass", "fail"):  # a search has no table with the reason
+            line += f": {result.reason}"
+        if line not in self._said:  # a search meets many of its results again
+            self._said.add(line)
+            self._say(line, style_of(result))

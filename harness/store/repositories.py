@@ -91,8 +91,8 @@ class Repositories:
         words = ("show", "--no-patch", "--no-show-signature", f"--format={layout}", commit)
         return _must(git(*words, cwd=self._mirror(url)), f"read {commit}")
 
-    def clone(self, url: str, commit: str, folder: Path) -> None:
-        """A copy that shares no file with the store."""
+    def clone(self, url: str, commit: str, folder: Path, leave_out: Sequence[str] = ()) -> None:
+        """A copy that shares no file with the store. No submodule below `leave_out` is fetched."""
         mirror = self._mirror(url)
         copied = git("clone", "-q", "--no-hardlinks", "--no-checkout", mirror, folder, cwd=mirror)
         _must(copied, "copy the repository")
@@ -101,7 +101,8 @@ class Repositories:
         _must(renamed, "copy the repository")
         _must(git("checkout", "-q", "--detach", commit, cwd=folder), f"check out {commit}")
         if (folder / ".gitmodules").exists():
-            updated = git("submodule", "update", "-q", "--init", "--recursive", cwd=folder)
+            paths = [f":(exclude){name}" for name in leave_out]
+            updated = git("submodule", "update", "-q", "--init", "--recursive", *paths, cwd=folder)
             _must(updated, "fetch submodules")
 
     def tree(self, url: str, commit: str) -> Path:

@@ -49,7 +49,9 @@ def test_one_bad_release_and_a_search_that_resumes(repro, index):
     assert culprits(found)[0] == [("packages.lib", "1.4", "1.5")]
     assert found["probes"] <= 12
 
-    remembered = {path: path.stat().st_mtime_ns for path in repro.store.glob("memory/results/*")}
+    remembered = {
+        path: path.stat().st_mtime_ns for path in repro.store.glob("memory/results/[!.]*")
+    }
     again = repro("bisect", "bug", "-j", "1")
     for path, written in remembered.items():
         assert path.stat().st_mtime_ns == written

@@ -56,3 +56,11 @@ def test_a_shallow_clone_is_named(repro, tmp_path):
     done = repro("bisect", "bug", f"shop=git+{(tmp_path / 'shallow').as_uri()}@v1.0..v1.2")
     assert done.code == 2
     assert "git fetch --unshallow" in done.err
+
+
+@pytest.mark.parametrize(("path", "verdict"), [("tests/suite", "pass"), ("vendor", "unbuildable")])
+def test_a_submodule_is_needed_unless_no_wheel_would_hold_it(repro, shop, path, verdict):
+    repro.write(".gitmodules", f'[submodule "a"]\npath = {path}\nurl = ../nowhere\n')
+    shop.git("update-index", "--add", "--cacheinfo", f"160000,{shop.fix},{path}", ".gitmodules")
+    shop.git("commit", "-qm", "Add a submodule")
+    assert repro.run("bug", "shop=git+.@main").verdicts == [verdict]

@@ -2,10 +2,13 @@
 
 import itertools
 import math
+import random
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.engine.flakiness import Rate
 from harness.triage import search
 
 EVIDENCE = st.lists(st.sampled_from([True, False, None]), min_size=1, max_size=40)
@@ -60,3 +63,18 @@ def test_each_edge_takes_at_most_log_n_plus_two_probes():
             known = follow(line, first=[start])
             assert search.gaps(known) == edges
             assert len(known) <= max(1, len(edges)) * tries_per_edge, (size, first, start, last)
+
+
+@pytest.mark.parametrize("chance", [0.2, 0.5, 0.9])
+def test_with_the_repeats_that_its_rate_needs_a_flaky_bugs_edges_are_found(chance):
+    """Each of a search's passes is wrong once in a hundred times at most."""
+    dice = random.Random(0)
+    right = 0
+    for _ in range(100):
+        first, start, last = sorted(dice.choices(range(60), k=3))
+        line = [first <= place <= last for place in range(60)]
+        failures = sum(dice.random() < chance for _ in range(20))
+        repeats = Rate(min(19, max(1, failures)), 20).repeats
+        seen = [bad and any(dice.random() < chance for _ in range(repeats)) for bad in line]
+        right += search.gaps(follow(seen, first=[start])) == scan(line)
+    assert right >= 95

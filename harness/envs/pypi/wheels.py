@@ -19,6 +19,9 @@ from harness.system.files import sha256_of
 from harness.system.http import Http, local_path
 from harness.system.once import Once
 
+# A submodule there, such as a test suite, would be fetched anew for each commit of a bisect.
+_IN_NO_WHEEL = ("test", "tests", "doc", "docs", "examples", "benchmarks")
+
 
 class Wheels:
     def __init__(self, store: Store, http: Http, index: Index, repositories: Repositories) -> None:
@@ -75,7 +78,8 @@ class Wheels:
         if file.source.startswith("git+"):
             want = parse_want(file.source)
             url = self._with_credentials.get(want.text, want.text)
-            self._repositories.clone(url, self._repositories.commit(url, want.revision), folder)
+            commit = self._repositories.commit(url, want.revision)
+            self._repositories.clone(url, commit, folder, leave_out=_IN_NO_WHEEL)
             return folder
         path = Path(file.source)
         if source_trees.hash_of(path) != file.sha256:
