@@ -49,7 +49,8 @@ def run_tables(run: Run, width: int, flags: Sequence[str] = ()) -> Iterator[Rend
     """
     for view in view_run(run):
         title = " ".join(view.summary.title.split())
-        yield Text.assemble((plain(view.name), "bold"), ": ", plain(title))
+        after_name = "" if title == view.name else f": {title}"  # a bare script may have none
+        yield Text.assemble((plain(view.name), "bold"), plain(after_name))
         yield Text(plain(view.fixed), "dim")
         for table in view.tables:
             yield Text()

@@ -7,14 +7,16 @@ from dataclasses import replace
 
 from harness.engine.core import FAULTS
 from harness.engine.flakiness import Rate
+from harness.engine.judging import judge_fault
 from harness.engine.trials import Inconclusive, Started, Trial, Trials
 from harness.envs.backend import Variation
+from harness.errors import Unbuildable
 from harness.model.axis import Axes, Axis
 from harness.model.case import Cell
 from harness.model.lock import Lock
 from harness.model.text import count
 from harness.triage import search
-from harness.triage.ranges import Range, between
+from harness.triage.ranges import Range, between, too_old_to_compile
 from harness.triage.starting import first_look
 
 # After so many faults the index is taken to be down, and is not asked about each remaining day.
@@ -39,6 +41,7 @@ class Probing:
         self._everything = everything
         self._variation = Variation(changed=values.axis.key, may_force=())
         self._start: str | None = None  # a label that fails
+        self._too_old: list[str] = []
         self._is_calibrated = False
         self._probes: dict[str, Started] = {}
         self._confirmed: set[str] = set()
@@ -68,6 +71,9 @@ class Probing:
         self._variation = replace(self._variation, may_force=resolution.forced)
         if self.base.python_is_default:  # or each day would choose its own
             self.base = self.base.with_axis("python", resolution.lock.interpreter.minor)
+        self._too_old = too_old_to_compile(
+            self._trials.engine, self.base, self.range, resolution.lock
+        )
         self._look_ahead_of_the_base(resolution.lock)
         base = first_look(self._trials, self.base, resolution)
         if base.evidence:
@@ -80,8 +86,9 @@ class Probing:
         if own and own.label in self.range.labels and self.base.case.symptoms:
             known = {self.range.labels.index(own.label): True}
             ahead = self._next(known, own.label)
-            if ahead is not None and self._trials.engine.jobs > 1:
-                self._start_probe(self.range.labels[ahead])
+            label = None if ahead is None else self.range.labels[ahead]
+            if label and label not in self._too_old and self._trials.engine.jobs > 1:
+                self._start_probe(label)
 
     def _calibrate(self, failing: Trial) -> None:
         """What was tried before the symptom and its rate were known counts for nothing."""
@@ -126,7 +133,7 @@ class Probing:
     def _narrow(self) -> None:
         while (point := self._next(self.known, self._start)) is not None:
             label = self.range.labels[point]
-            trial = self._infer(label) or self._try(point)
+            trial = self._pass_over(label) or self._infer(label) or self._try(point)
             self.tried[label] = trial
             if trial.evidence and not self._is_calibrated:
                 self._calibrate(trial)
@@ -142,6 +149,15 @@ class Probing:
         if left != self._steps_left and self._next(known, self._start) is not None:
             self._trials.note(f"about {count(left, 'step')} left")
         self._steps_left = left
+
+    def _pass_over(self, label: str) -> Trial | None:
+        if label not in self._too_old:
+            return None
+        cell = self.range.cell(self.base, label)
+        why = Unbuildable(
+            "it is older than any wheel for this cell. Start the range at it to try it"
+        )
+        return Trial(cell, None, judge_fault(cell, why))
 
     def _infer(self, day: str) -> Trial | None:
         """A day between two days of one lock has that lock too."""
@@ -169,7 +185,7 @@ class Probing:
 
         probe = self._start_probe(wanted[0])
         for label in wanted[1:]:
-            if len(self._under_way()) < self._trials.engine.jobs:
+            if label not in self._too_old and len(self._under_way()) < self._trials.engine.jobs:
                 self._start_probe(label)
         return self._trials.show(probe.future.result())
 

@@ -16,6 +16,7 @@ from harness.model.case import Cell
 from harness.model.conda import parse_conda_want
 from harness.model.days import add_days, parse_day
 from harness.model.expand import python_range, within
+from harness.model.lock import Lock
 from harness.model.pythons import minor_of
 from harness.model.result import CellResult
 from harness.model.values import clean_value
@@ -37,6 +38,7 @@ class Range:
     yanked: tuple[str, ...] = ()
     pre_releases: tuple[str, ...] = ()
     repository: str | None = None  # its address, if the labels are commits
+    is_open_below: bool = False  # for releases
 
     @property
     def is_of_days(self) -> bool:
@@ -172,7 +174,28 @@ def _releases(engine: Engine, base: Cell, axis: Axis, first: str, last: str) -> 
         if is_named or not releases[version].is_yanked:
             labels.append(str(version))
     days = {str(version): release.day for version, release in releases.items() if release.day}
-    return Range(axis, labels, days=days, yanked=tuple(yanked), pre_releases=tuple(pre_releases))
+    return Range(
+        axis,
+        labels,
+        days=days,
+        yanked=tuple(yanked),
+        pre_releases=tuple(pre_releases),
+        is_open_below=not first,
+    )
+
+
+def too_old_to_compile(engine: Engine, base: Cell, values: Range, lock: Lock) -> list[str]:
+    """Where nobody asked for them, a compiled package's releases before its first fitting wheel.
+
+    Each could take minutes to fail to build. `lock` is the base cell's.
+    """
+    own = next((file for file in lock.files if file.name == values.axis.name), None)
+    is_compiled = own and own.is_indexed_wheel and not own.filename.endswith("-any.whl")
+    may_build = values.axis.name in base.case.build or base.case.tests_install
+    if not (values.is_open_below and values.axis.is_package and is_compiled) or may_build:
+        return []
+    fitting = engine.backend.releases(base.case, values.axis, fitting=lock)
+    return [label for label in values.labels if fitting and Version(label) < fitting[0].version]
 
 
 def _days(engine: Engine, base: Cell, first: str, last: str) -> list[str]:

@@ -22,6 +22,7 @@ from harness.model.lock import Resolution
 from harness.model.result import CellResult
 from harness.model.stacks import calls_of
 from harness.model.symptom import learn
+from harness.model.text import count
 from harness.triage.cutting import Source
 from harness.triage.minimise import minimise
 from harness.triage.starting import failing_cell, other_releases, passing_cells
@@ -243,7 +244,7 @@ class _Shrink:
         if text != self.best:
             self.best = text
             self._keep(text)
-            self._trials.note(f"down to {count_lines(text)} lines")
+            self._trials.note(f"down to {count(count_lines(text), 'line')}")
 
     def _cut_script(self) -> None:
         self._try_guesses()

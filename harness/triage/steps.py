@@ -15,6 +15,7 @@ from harness.engine.replay import Plan
 from harness.engine.session import Session
 from harness.engine.trials import OutOfTime, Trials, trying
 from harness.errors import BadInput, HarnessError, Interrupted
+from harness.model.axis import Axis
 from harness.model.case import Case
 from harness.model.expand import expand
 from harness.model.findings import Bisection
@@ -29,6 +30,7 @@ from harness.workspace.runs import Runs
 _SHARE_FOR_THE_RUN = 0.5
 _SHARE_FOR_A_BISECT = 0.6
 _SHARE_FOR_SHRINKING = 0.5
+_SHARE_FOR_EXPLAINING = 0.7
 
 
 @contextmanager
@@ -76,11 +78,12 @@ class Steps:
         if not self._has_edge("broke") and (days := self._days_of_dependencies(base)):
             self._bisect("whether a dependency broke it", days)
         self._shrink()
+        if not self._has_edge("broke") and not self._has_edge("fixed"):
+            for key in self._explain()[:1]:
+                self._bisect(f"which releases of {Axis.parse(key).label} matter", f"{key}=..")
         for axes, found in list(self._bisections.items()):
             if any("=git+.@" in edge.next_command for edge in found.edges):
                 self._bisect("the guilty commit", axes, commits=True)
-        if not self._has_edge("broke") and not self._has_edge("fixed"):
-            self._explain()
 
     def _has_edge(self, change: str) -> bool:
         edges = [edge for found in self._bisections.values() for edge in found.edges]
@@ -152,13 +155,18 @@ class Steps:
             if found.stopped:
                 self.unfinished.append(what)
 
-    def _explain(self) -> None:
+    def _explain(self) -> list[str]:
+        """The axes of the guilty packages, but for the subject."""
         what = "which package it depends on"
-        with self._step(what, 1) as trials:
+        keys = []
+        with self._step(what, _SHARE_FOR_EXPLAINING) as trials:
             found = explain(trials, self._case, [], self._command_of("explain"))
             self._workspace.searches.save(found)
+            keys = [factor.axis for factor in found.factors if not factor.builds]
             if found.untried:
                 self.unfinished.append(what)
+        subject = Axis.parse(self._case.subject_key or "").bare_key
+        return [key for key in keys if Axis.parse(key).is_installable and key != subject]
 
 
 def _culprits(found: Bisection) -> int:

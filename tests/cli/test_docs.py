@@ -40,10 +40,12 @@ def test_the_ten_minute_path(repro):
     repro.write("docs/example-report.md", (REPOSITORY / "docs/example-report.md").read_bytes())
     done = [repro(*words[1:]) for words in commands_in("docs/ten-minutes.md")]
     assert [one.code for one in done] == [0] * 6, [one.err for one in done]
-    shown = blocks_in("docs/ten-minutes.md", "text")[0]
-    assert "1 fail, 1 pass" in done[1].out
-    assert shown in done[2].out
+    (shown,) = blocks_in("docs/ten-minutes.md", "text")
+    assert shown in done[0].out
+    assert "soft_unicode" in done[1].out
+    assert "1 fail, 1 pass" in done[2].out
     assert "pip install" in done[3].out
+    assert "It depends on markupsafe" in (repro.root / "reply.md").read_text("utf-8")
 
 
 @pytest.mark.slow
@@ -60,6 +62,11 @@ def test_the_readmes_commands(repro):
     assert "nox -s setup tests" in ci
     assert "repro -- case=sklearn_conflict" in ci
     assert [repro(*words[1:]).code for words in commands[2:]] == [0] * 3
+
+
+def test_the_readmes_case_is_the_real_one():
+    (shown,) = blocks_in("README.md", "yaml")
+    assert shown in (REPOSITORY / "cases/pillow-version-constant/case.yaml").read_text("utf-8")
 
 
 def test_the_reference_is_current_and_the_links_lead_somewhere():

@@ -288,3 +288,9 @@ def test_the_reporters_own_test_is_preferred_to_pytests_echo_of_it():
     (script,) = (text for name, text in files.items() if name.endswith(".py"))
     assert "== 3" in script
     assert "== 5" not in script
+
+
+def test_of_two_usual_helpers_the_one_that_builds_on_the_other_is_the_subject():
+    code = "import numpy as np\nimport pandas as pd\npd.Series(np.ones(2)).sum()\n"
+    files = imported(f"```python\n{code}```\n\n```\nKeyError: 1\n```\n").files
+    assert files["case.yaml"].index("pandas") < files["case.yaml"].index("numpy")

@@ -4,11 +4,13 @@ import json
 from operator import itemgetter
 
 import pytest
+from packaging.tags import platform_tags
 
 from support.index import source_tree
 from support.needs import axes_of
 from support.project import REPOSITORY
 
+HOST_TAG = next(platform_tags())
 SYMPTOM = {"exception": "KeyError"}
 
 CODE_BY_LETTER = {
@@ -300,3 +302,15 @@ def test_a_pass_in_a_stored_run_bounds_the_search(repro, index):
     repro.case("import lib", base={"packages": {"lib": "1.11"}}, symptom=SYMPTOM)
     repro.run("bug", "lib=1.8")
     assert edges(repro("bisect", "bug", "--json").json) == [("broke", "1.8", "1.9", [])]
+
+
+def test_an_open_range_compiles_nothing_older_than_the_first_wheel(repro, index):
+    index.add_source("lib", "0.9")
+    for version in ("1.0", "1.1"):
+        index.add("lib", version, "raise KeyError", tag=f"py3-none-{HOST_TAG}")
+    repro.case("import lib", base={"packages": {"lib": "1.1"}}, symptom=SYMPTOM)
+    assert "older than any wheel" in repro("bisect", "bug", "--json").json["reasons"]["0.9"]
+    assert not any(path.endswith(".tar.gz") for path in index.requests)
+    assert edges(repro("bisect", "bug", "lib=0.9..", "--json").json) == [
+        ("broke", "0.9", "1.0", [])
+    ]

@@ -3,7 +3,7 @@
 import pytest
 
 from support.needs import need_sandbox
-from support.shop import REPORT
+from support.shop import BAD, GOOD, REPORT
 
 
 @pytest.fixture
@@ -48,3 +48,10 @@ def test_when_the_time_runs_out_the_reply_says_what_is_not_known(index, triage):
     assert found["reply"].startswith("**Reproduced**")
     assert "**Not known**, since the time ran out: which releases broke it" in found["reply"]
     assert "**Broke**" not in found["reply"]
+
+
+def test_where_the_subject_is_innocent_the_guilty_package_gets_the_bisect(index, triage):
+    index.add("shop", "1.2", "from shelf import total", requires=["shelf"], day="2025-03-01")
+    index.add("shelf", "1.0", GOOD, day="2024-01-01")
+    index.add("shelf", "2.0", BAD, day="2024-02-01")
+    assert "**Broke** in shelf 2.0" in triage(REPORT).json["reply"]

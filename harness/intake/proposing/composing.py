@@ -22,7 +22,8 @@ from harness.model.symptom import SEARCH_SECONDS
 from harness.workspace.habits import Habits, Project
 
 # Scripts about any package import these, so an import alone does not make one the subject.
-_HELPERS = ("numpy", "pandas", "matplotlib", "pillow", "tqdm")
+# Among them, an earlier one is the likelier.
+_HELPERS = ("pandas", "matplotlib", "pillow", "numpy", "tqdm")
 _MOST_GUESSED_PACKAGES = 5
 _MOST_NAMES_SHOWN = 6
 # The module in: cannot import name 'triu' from 'scipy.linalg'
@@ -155,7 +156,8 @@ class Composer:
     def _packages(self, experiment: Experiment) -> tuple[str, ...]:
         reading = self.reading
         used = [*reading.frames_of, *self._providers(experiment.code)]
-        used.sort(key=lambda name: name in _HELPERS and name not in reading.frames_of)
+        helpers = [name for name in _HELPERS if name not in reading.frames_of]
+        used.sort(key=lambda name: helpers.index(name) + 1 if name in helpers else 0)
         packages = [*filter(None, [self.subject]), *used, *experiment.packages]
         for found in _MODULE_IN_MESSAGE.finditer(experiment.quote):
             package = names().provider(found["module"], reading.packages)

@@ -82,7 +82,7 @@ def findings(dossier: Dossier) -> Iterator[str]:
 
 def _value(axis: str, value: str, edge: Edge) -> str:
     if axis == "as_of":
-        return f"the packages of {escape(value)}"
+        return f"an install of {escape(value)}"
     day = f" ({edge.days[value]})" if value in edge.days else ""
     return escape(words.setting(axis, value) + day)
 
@@ -122,7 +122,10 @@ def _commit(commit: Commit) -> str:
 
 
 def _oldest_failure(dossier: Dossier) -> Iterator[str]:
+    factors = dossier.explanation.factors if dossier.explanation else ()
     for found in dossier.bisections:
+        if any(factor.axis == found.axis for factor in factors):  # `explain` has seen one pass
+            continue
         failing = [value for value, verdict in found.verdicts.items() if verdict == "fail"]
         if failing and Axis.parse(found.axis).is_installable and not found.is_cut_short:
             oldest = escape(words.setting(found.axis, failing[0]))
