@@ -154,9 +154,7 @@ class Probing:
         if label not in self._too_old:
             return None
         cell = self.range.cell(self.base, label)
-        why = Unbuildable(
-            "it is older than any wheel for this cell. Start the range at it to try it"
-        )
+        why = Unbuildable("it is older than any wheel that fits. Start the range there to try it")
         return Trial(cell, None, judge_fault(cell, why))
 
     def _infer(self, day: str) -> Trial | None:
