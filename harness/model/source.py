@@ -11,9 +11,9 @@ from collections.abc import Iterator
 # A script's inline metadata (PEP 723).
 METADATA_BLOCK = re.compile(
     r"""
-    ^ \#\ ///\ script \n
+    ^ \#\ ///\ script [ \t]* \n
     (?: \# (?: \ .* )? \n )*?
-    \#\ /// $ \n?
+    \#\ /// [ \t]* $ \n?
     """,
     re.MULTILINE | re.VERBOSE,
 )

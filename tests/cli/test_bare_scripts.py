@@ -25,6 +25,11 @@ def test_it_runs_with_its_header_as_the_base_and_leaves_nothing(repro, script):
     assert [path.name for path in repro.root.iterdir()] == ["bug.py"]
 
 
+def test_blanks_at_the_ends_of_the_headers_lines_change_nothing(repro, script):
+    repro.write("bug.py", SCRIPT.replace("\n", "  \r\n").encode())
+    assert repro.run("bug.py").versions("lib") == ["1.2"]
+
+
 def test_the_searches_and_export_take_it_too(repro, script):
     edges = repro("bisect", "bug.py", "lib=..", "--json").json["edges"]
     assert [edge["after"] for edge in edges] == ["1.2", "1.3"]
