@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from packaging.specifiers import Specifier
 from packaging.version import Version
 
-from harness.model.axis import LEFT_OUT, SUBJECT, Axes, Axis
+from harness.model.axis import LEFT_OUT, SUBJECT, Axes, Axis, Kind
 from harness.model.conda import parse_conda_want
 from harness.model.days import parse_day
 from harness.model.pythons import number_of, range_takes_kind
@@ -46,7 +46,7 @@ class Selector:
     ) -> bool:
         """Compares with `resolved` values where there are any, and else with what was typed.
 
-        `subject` is the key of the case's subject.
+        `subject` is the case's: its axis key, or a package's name.
         """
         values = dict(_DEFAULTS)
         for key, value in typed.items():
@@ -55,7 +55,8 @@ class Selector:
         for key, tests in self.tests.items():
             axis = Axis.parse(key)
             if key == SUBJECT:
-                axis = Axis.parse(str(subject))
+                named = Axis.parse(str(subject))
+                axis = named if named.is_installable else Axis(Kind.PACKAGE, str(subject))
             if not any(_cell_meets(axis, test, values, resolved) for test in tests):
                 return False
         return True

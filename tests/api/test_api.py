@@ -21,6 +21,7 @@ def test_the_api(repro, index, monkeypatch):
 
 def test_every_command_has_a_function():
     renamed = {"import": "import_report", "list": "list_cases", "cache": "cache_info"}
+    renamed["github"] = "post_reply"
     for command in repro_group.commands:
         assert callable(getattr(api, renamed.get(command, command)))
     for name in api.__all__:

@@ -9,8 +9,9 @@ import msgspec
 import pytest
 
 import harness
+from harness.model.findings import Bisection, Explanation
 from harness.model.lock import Lock
-from harness.workspace.searches import read_searches
+from harness.workspace.root import Workspace
 from support.project import REPOSITORY
 
 FIXTURE = REPOSITORY / "tests/fixtures/format-1"
@@ -61,7 +62,9 @@ def test_the_stored_keys_are_those_of_format_1():
 
 def test_searches_open_whole():
     paths = sorted(FIXTURE.glob("reports/searches/six/*.json"))
-    opened = json.loads(msgspec.json.encode(read_searches(FIXTURE, "six")))
+    searches = Workspace(FIXTURE).searches
+    found = [*searches.read("six", Bisection), *searches.read("six", Explanation)]
+    opened = json.loads(msgspec.json.encode(found))
     assert len(paths) == 2
     for path, search in zip(paths, opened, strict=True):
         old = json.loads(path.read_text())

@@ -23,7 +23,7 @@ def test_the_ratio_decides_on_every_runner(repro, runner):
     write_case(repro, **axes_of(runner))
     itself, slightly, slow = repro.run("app=1.0,1.2,1.3").cells
     assert (itself["verdict"], itself["reason"]) == ("pass", "it is the reference")
-    assert (slightly["verdict"], slightly["timing"]["ratio"]) == ("pass", 2)
+    assert (slightly["verdict"], slightly["timing"]["ratio"]) == ("pass", 2), slightly["reason"]
     assert (slow["verdict"], slow["timing"]["spread"]) == ("fail", [10, 10])
     assert slow["reason"].startswith("10 times as long as with app 1.0")
 
