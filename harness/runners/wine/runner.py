@@ -46,9 +46,9 @@ def _for_python(job: Job) -> dict[str, str]:
     if minor_number(job.env.lock.interpreter.minor) >= 12:
         # `platform` asks WMI, which ends the process. Where WMI is absent, it does without.
         overrides += ";wbemprox=d"
-    channels = "-all,+pid,+seh,warn+module"
+    channels = "-all,+pid,+seh,+loaddll,warn+module"
     if job.mode.debugger:
-        channels += ",+loaddll,+unwind"
+        channels += ",+unwind"
     return {
         "WINEDLLOVERRIDES": overrides,
         "WINEPATH": as_windows(job.env.python.home / "Library" / "bin"),

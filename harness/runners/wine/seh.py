@@ -43,6 +43,11 @@ _UNHANDLED = re.compile(rb"wine: Unhandled .*thread (?P<thread>%s)" % _ID)
 _CALLS_A_HANDLER = b"call_seh_handlers calling handler "
 # The first hexadecimal digit of a status that is a fault. A C++ exception's, for one, is E.
 _FAULT_DIGITS = (0x8, 0xC)
+# Wine starts these by itself. Under Wine 8, winedevice.exe crashes in one attempt of twenty.
+_SERVICES = {
+    f"{name}.exe"
+    for name in ("explorer", "plugplay", "rpcss", "services", "svchost", "wineboot", "winedevice")
+}
 _LONGEST_LINE = 4096
 _MOST_MESSAGES = 20
 _MOST_EXPORTS = 10_000
@@ -64,7 +69,7 @@ class FaultLog:
         # Wine's own last words, such as those on a function that it lacks.
         self.messages: deque[str] = deque(maxlen=_MOST_MESSAGES)
         self.missing_exports: list[MissingExport] = []
-        # Each process's DLLs by their base addresses, if the `loaddll` channel is on.
+        # Each process's program and DLLs, by their base addresses.
         self.modules: defaultdict[int, dict[int, PureWindowsPath]] = defaultdict(dict)
         self._partial_line = b""
         self._pending: dict[_Thread, Fault] = {}  # the first fault that a thread has not survived
@@ -92,12 +97,19 @@ class FaultLog:
         return None
 
     def crashes_beside(self, process: int | None) -> dict[int, Fault]:
-        """The other processes that a fault has ended."""
+        """The script's other processes that a fault has ended."""
         crashes = dict(self._fatal)
         for thread, fault in self._pending.items():
             if thread in self._in_a_handler:
                 crashes.setdefault(thread.process, fault)
-        return {other: fault for other, fault in crashes.items() if other != process}
+        return {
+            other: fault
+            for other, fault in crashes.items()
+            if other != process and not self._is_wines_own(other)
+        }
+
+    def _is_wines_own(self, process: int) -> bool:
+        return any(path.name.lower() in _SERVICES for path in self.modules[process].values())
 
     def _add_loader_warning(self, line: bytes) -> None:
         if b"No implementation" not in line or len(self.missing_exports) >= _MOST_EXPORTS:

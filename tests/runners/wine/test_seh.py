@@ -55,3 +55,17 @@ def test_a_child_whose_last_handler_never_returns_has_crashed():
     assert log.crashes_beside(0x20)[0xEC].code == 0xC0000005
     log.add(b"00ec:00f0:trace:seh:RtlRestoreContext returning to 1234\n")
     assert log.crashes_beside(0x20) == {}
+
+
+def test_a_crash_of_wines_own_service_is_no_childs():
+    log = FaultLog()
+    for process, program in ((0x68, "winedevice.exe"), (0xD0, "python.exe")):
+        thread = f"{process:04x}:{process + 4:04x}"
+        path = rf"C:\\windows\\system32\\{program}"
+        lines = (
+            f'{thread}:trace:loaddll:build_module Loaded L"{path}" at 0000000140000000: builtin',
+            f"{thread}:trace:seh:dispatch_exception code=c0000005 flags=0 addr=000000031CAA2391",
+            f"wine: Unhandled page fault at address 000000031CAA2391 (thread {process + 4:04x})",
+        )
+        log.add("".join(f"{line}\n" for line in lines).encode())
+    assert list(log.crashes_beside(0xC0)) == [0xD0]
