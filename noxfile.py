@@ -89,5 +89,5 @@ def oldest(session: nox.Session) -> None:
 
 @nox.session(venv_backend="none")
 def bench(session: nox.Session) -> None:
-    """Measure against the peers: nox -s bench -- [matrix] [overheads] [conda] ..."""
+    """Measure against the peers: nox -s bench -- [matrix] [explain] [bisect] ..."""
     call([environment("bench", ".[bench]"), "-m", "benchmarks", *session.posargs])

@@ -1,6 +1,7 @@
 """The GitHub workflows: their linters' word, and their steps against a server on loopback."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import workflow
-from support.needs import need_sandbox
+from support.needs import need, need_sandbox
 from support.shop import REPORT
 from support.workflow import WORKFLOWS, Workflow
 
@@ -55,6 +56,7 @@ def test_an_issue_gets_one_reply_which_a_later_run_edits(repro, shop, github):
 
 
 def test_a_night_is_planned_sharded_and_merged_and_its_run_replays(repro):
+    need(None if shutil.which("jq") else "jq, which GitHub's runners have, is not installed")
     repro.case(
         command=["./check.sh"],
         symptom={"exit_code": 3},
