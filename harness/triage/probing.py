@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 from harness.engine.core import FAULTS
 from harness.engine.flakiness import Rate
@@ -111,14 +112,18 @@ class Probing:
         labels = self.range.labels
         here = labels.index(start)
         yield here
-        others = self._other_axes(self.base.axes)
-        stored = self._trials.stored_passes(self.base.case)
-        alike = [one for one in stored if self._other_axes(one.axes) == others]
-        passed = [labels.index(one) for one in map(self.range.label_of, alike) if one in labels]
+        passed = [labels.index(one) for one in self._passed_before if one in labels]
         yield from sorted(point for point in passed if point < here)[-1:]
         yield from sorted(point for point in passed if point > here)[:1]
         if self.range.is_of_releases and here > 0:
             yield here - 1
+
+    @cached_property
+    def _passed_before(self) -> set[str | None]:
+        """The values that passed in stored runs of cells like the base."""
+        others = self._other_axes(self.base.axes)
+        stored = self._trials.stored_passes(self.base.case)
+        return {self.range.label_of(one) for one in stored if self._other_axes(one.axes) == others}
 
     def _other_axes(self, axes: Axes) -> Axes:
         """Less the day and the Python, which often move with a release."""
