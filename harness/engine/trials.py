@@ -243,20 +243,27 @@ class Trials:
     ) -> Trial:
         resolution = None
         try:
-            self.check_time()
-            self.engine.admission.admit(cell)
-            if isinstance(packages, Resolution):
-                resolution = packages
-            else:
-                resolution = self.engine.resolve(cell, packages)
-            return self._repeat(cell, resolution, max(least, self.rate.repeats), remember)
+            with self.in_time():
+                self.engine.admission.admit(cell)
+                if isinstance(packages, Resolution):
+                    resolution = packages
+                else:
+                    resolution = self.engine.resolve(cell, packages)
+                return self._repeat(cell, resolution, max(least, self.rate.repeats), remember)
         except FAULTS as fault:
             return Trial(cell, resolution, self.engine.failed(cell, fault, resolution).result)
+        finally:
+            self.engine.tell(Doing(cell, ""))
+
+    @contextmanager
+    def in_time(self) -> Iterator[None]:
+        """Raises OutOfTime if the deadline has passed, or ends the block's work."""
+        self.check_time()
+        try:
+            yield
         except Interrupted:
             self.check_time()  # whoever set the deadline has cancelled what outlasted it
             raise
-        finally:
-            self.engine.tell(Doing(cell, ""))
 
     def check_time(self) -> None:
         if time.monotonic() > self.deadline:
@@ -355,11 +362,8 @@ class Trials:
             return self._sample(trial.cell, trial.resolved, number)
 
         samples = math.ceil(attempts / self.engine.repeats(trial.cell))
-        try:
+        with self.in_time():
             return self.each(range(samples), sample)
-        except Interrupted:
-            self.check_time()
-            raise
 
     def _measure(self, failing: Trial, attempts: int) -> Rate:
         outcomes: Counter[str] = Counter()

@@ -68,6 +68,11 @@ class Interpreter(msgspec.Struct, frozen=True):
         return not self.files and not self.path
 
 
+def is_pure(filename: str) -> bool:
+    """Whether it names a wheel with no compiled code."""
+    return filename.endswith("-none-any.whl")
+
+
 class LockedFile(msgspec.Struct, frozen=True):
     """One Python package of a lock."""
 

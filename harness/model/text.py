@@ -21,6 +21,8 @@ _UNPRINTABLE = re.compile(
     "\ufffe\uffff"  # non-characters, which XML cannot hold
     "]"
 )
+# git+https://example.org/lib@0123456789abcdef0123456789abcdef01234567
+_COMMIT_AT_END = re.compile(r"\b(?P<short>[0-9a-f]{10})[0-9a-f]{30}$")
 _ELLIPSIS = "..."
 # A huge text is cut before it is split into words, with this much room for its white space.
 _CHARACTERS_READ_PER_COLUMN = 20
@@ -48,6 +50,11 @@ def count(number: int, noun: str) -> str:
     """`1 cell`, or `2,000 cells`."""
     plural = "" if number == 1 else "s"
     return f"{number:,} {noun}{plural}"
+
+
+def short_value(value: str) -> str:
+    """A value with its commit hash, if it ends in one, abbreviated."""
+    return _COMMIT_AT_END.sub(r"\g<short>", value)
 
 
 def one_line(text: str, width: int = 200) -> str:

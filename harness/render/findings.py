@@ -9,8 +9,8 @@ from harness.model.findings import Bisection, Edge, Explanation, Factor, Shrunk
 from harness.model.outputs import diff_lines
 from harness.model.result import Change, Commit, Culprit
 from harness.model.runner import traits_of
-from harness.model.text import count
-from harness.render.words import axis_label, move, setting, settings, short_value, tool_mark
+from harness.model.text import count, short_value
+from harness.render.words import axis_label, move, setting, settings, tool_mark
 
 _MOST_VALUES = 8
 _MOST_REASONS = 5

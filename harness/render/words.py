@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,7 +11,7 @@ from harness.model.conda import parse_conda_want
 from harness.model.pythons import is_path, minor_number, minor_of
 from harness.model.result import CellResult, Culprit, Verdict
 from harness.model.runner import traits_of
-from harness.model.text import count
+from harness.model.text import count, short_value
 
 # In the order in which a tally lists them.
 VERDICTS: tuple[Verdict, ...] = ("fail", "flaky", "pass", "error", "unbuildable", "skipped")
@@ -22,14 +21,6 @@ _SHORT_ID_LENGTH = 10
 _SETTING_NAMES = {"python": "Python", "cuda": "CUDA", "as_of": "as of"}
 _SELF_EXPLANATORY = ("platform", "script", "requirements")  # "linux" needs no "platform" before it
 _SPECIFIER_STARTS = ("<", ">", "!", "~", "=")
-
-# git+https://example.org/lib@0123456789abcdef0123456789abcdef01234567
-_COMMIT_AT_END = re.compile(r"\b(?P<short>[0-9a-f]{10})[0-9a-f]{30}$")
-
-
-def short_value(value: str) -> str:
-    """A value with its commit hash, if it ends in one, abbreviated."""
-    return _COMMIT_AT_END.sub(r"\g<short>", value)
 
 
 def axis_label(axis: str) -> str:

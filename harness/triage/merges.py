@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from harness.model.result import Commit
+from harness.model.text import short_value
 from harness.store.repositories import Repositories
 from harness.triage import search
 
@@ -45,12 +46,11 @@ def guilty_commit(
             before, after = inner.before, inner.after
             with_old_verdict.append(before)
         elif parents.get(before) is None:  # the range starts on another branch than this commit
-            return Found(
-                before, after, note=f"the change is older than {after[:10]}, on its branch"
-            )
+            note = f"the change is older than {short_value(after)}, on its branch"
+            return Found(before, after, note=note)
         else:
             why = "some of them cannot be tested" if inner or not tip else "they all behave so"
-            note = f"{after[:10]} is a merge, and none of its commits is named: {why}"
+            note = f"{short_value(after)} is a merge, and none of its commits is named: {why}"
             return Found(before, after, commit=found.commit, note=note)
 
 

@@ -57,9 +57,10 @@ class Moves:
         """Nothing else moves along, so a release that needs that makes the group untestable."""
         cell = self._failing.cell
         versions = {step.lead.axis.key: step.value or "" for step in steps}
-        self._trials.check_time()
+        variation = other_versions(self._failing, versions)
         try:
-            resolution = self._trials.engine.resolve(cell, other_versions(self._failing, versions))
+            with self._trials.in_time():
+                resolution = self._trials.engine.resolve(cell, variation)
         except Conflict as conflict:
             return Outcome(None, accused=_at_fault(conflict, steps))
         except FAULTS:

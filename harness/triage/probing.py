@@ -15,7 +15,7 @@ from harness.errors import Unbuildable
 from harness.model.axis import Axes, Axis
 from harness.model.case import Cell
 from harness.model.lock import Lock
-from harness.model.text import count
+from harness.model.text import count, short_value
 from harness.triage import search
 from harness.triage.ranges import Range, between, too_old_to_compile
 from harness.triage.starting import first_look
@@ -230,7 +230,7 @@ class Probing:
         while gap := next(filter(self._is_unconfirmed, search.closed_gaps(self.known)), None):
             self._confirm(labels[gap.passing])
         for gap in search.closed_gaps(self.known):
-            ends = " and ".join(map(self.range.short, (labels[gap.before], labels[gap.after])))
+            ends = " and ".join(map(short_value, (labels[gap.before], labels[gap.after])))
             if ends not in self._announced:
                 self._announced.add(ends)
                 self._trials.note(f"found: {'broke' if gap.broke else 'fixed'} between {ends}")

@@ -16,7 +16,7 @@ from harness.model.case import Cell
 from harness.model.conda import parse_conda_want
 from harness.model.days import add_days, parse_day
 from harness.model.expand import python_range, within
-from harness.model.lock import Lock
+from harness.model.lock import Lock, is_pure
 from harness.model.pythons import minor_of
 from harness.model.result import CellResult
 from harness.model.values import clean_value
@@ -24,7 +24,6 @@ from harness.model.wants import as_version, parse_git, parse_want, split_range
 from harness.store.repositories import address_of, is_shallow_clone
 from harness.system import machine
 
-_DIGITS_OF_A_COMMIT = 10
 _DAYS_BACK = 5 * 365  # where an open range of days starts, if no pin dates the cell
 
 
@@ -47,9 +46,6 @@ class Range:
     @property
     def is_of_releases(self) -> bool:
         return self.axis.is_installable and not self.repository
-
-    def short(self, label: str) -> str:
-        return label[:_DIGITS_OF_A_COMMIT] if self.repository else label
 
     def admitting(self, versions: Collection[str]) -> Range:
         """The range with these releases among its labels."""
@@ -190,7 +186,7 @@ def too_old_to_compile(engine: Engine, base: Cell, values: Range, lock: Lock) ->
     Each could take minutes to fail to build. `lock` is the base cell's.
     """
     own = next((file for file in lock.files if file.name == values.axis.name), None)
-    is_compiled = own and own.is_indexed_wheel and not own.filename.endswith("-any.whl")
+    is_compiled = own and own.is_indexed_wheel and not is_pure(own.filename)
     may_build = values.axis.name in base.case.build or base.case.tests_install
     if not (values.is_open_below and values.axis.is_package and is_compiled) or may_build:
         return []

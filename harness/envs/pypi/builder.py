@@ -100,14 +100,14 @@ class Builder:
         if self._sandbox and not build.trusted and (problem := bubblewrap.problem()):
             danger = f"building {build.label} runs untrusted code, and {problem}"
             raise Skipped(f"{danger}. Pass --no-sandbox to allow it")
-        with self._store.scratch() as work, self._store.scratch() as private:
+        with self._store.scratch() as work:
             (work / "out").mkdir()
             build.source.rename(work / "source")
             if self._is_sandboxed:
                 yield work, self._shared_tools(build)
             else:  # the build could change its tools
-                self._install_tools(build, private / "tools")
-                yield work, private / "tools"
+                self._install_tools(build, work / "tools")
+                yield work, work / "tools"
 
     @property
     def _is_sandboxed(self) -> bool:

@@ -21,7 +21,7 @@ from harness.envs.pypi.builder import Build, Builder, BuildFailed, declared_requ
 from harness.envs.pypi.request import Request
 from harness.envs.pypi.wheels import Wheels
 from harness.errors import Unbuildable
-from harness.model.lock import Interpreter, LockedFile, Resolution, Target, digest
+from harness.model.lock import Interpreter, LockedFile, Resolution, Target, digest, is_pure
 from harness.store.core import Store
 from harness.system import machine
 from harness.system.once import Once
@@ -80,7 +80,7 @@ def _check_fit(file: LockedFile, wheel: Wheel, options: BuildOptions) -> None:
         origin = file.source or file.filename
         raise Unbuildable(f"{origin} holds the package {wheel.name}, not {file.name}")
     filename = wheel.path.name
-    was_compiled_here = not tags.is_wheel(file.source or "") and not tags.is_pure(filename)
+    was_compiled_here = not tags.is_wheel(file.source or "") and not is_pure(filename)
     if was_compiled_here and options.target != machine.host():
         problem = f"{file.name} {wheel.version} has no wheel for this cell"
         raise Unbuildable(f"{problem}, and compiles only for the host")

@@ -23,10 +23,6 @@ def is_wheel(filename: str) -> bool:
     return filename.endswith(".whl")
 
 
-def is_pure(filename: str) -> bool:
-    return filename.endswith("-none-any.whl")
-
-
 def wheel_fields(filename: str) -> list[str] | None:
     """The fields of NAME-VERSION[-BUILD]-PYTHON-ABI-PLATFORM.whl.
 

@@ -9,7 +9,7 @@ from harness.model.findings import Bisection, Edge
 from harness.model.pythons import minor_of
 from harness.model.result import CellResult, Commit
 from harness.model.runner import traits_of
-from harness.model.text import count
+from harness.model.text import count, short_value
 from harness.model.wants import as_version
 from harness.render import words
 from harness.render.markdown import escape, inline_code
@@ -118,7 +118,7 @@ def _commit(commit: Commit) -> str:
         facts.append(f"#{commit.pull_request}")
         subject = subject.removesuffix(f" (#{commit.pull_request})")
     subject = inline_code(subject[:_LONGEST_QUOTE])
-    return f"commit {escape(words.short_value(commit.sha))} {subject} ({', '.join(facts)})"
+    return f"commit {escape(short_value(commit.sha))} {subject} ({', '.join(facts)})"
 
 
 def _oldest_failure(dossier: Dossier) -> Iterator[str]:
