@@ -48,6 +48,14 @@ REGRESSIONS = (
         exception="AttributeError",
         script=(REPOSITORY / "cases/pandas-sqlalchemy-cursor/repro.py").read_text(),
     ),
+    Regression(  # its edge lies inside a series, where a bisect looks last
+        package="sqlalchemy",
+        ends=("1.4.10", "2.0.14"),
+        failing="1.4.10",
+        beside={"pandas": "2.2.0"},
+        exception="AttributeError",
+        script="import pandas, sqlalchemy\nprint(sqlalchemy.engine.Connection.scalars)\n",
+    ),
     Regression(
         package="numpy",
         ends=("1.19.3", "2.0.2"),
@@ -144,12 +152,12 @@ class _Releases:
         contestants = {"ours": self._ours, "uv run": self._theirs}
         medians(contestants, rounds=1)  # fills both caches of downloads
         took = medians(contestants, rounds)
-        assert len(self._edges) == 1, self._edges
+        (edge,) = self._edges  # all rounds of both have found the same
         speedup = took["uv run"] / took["ours"]
         beside = "".join(f", beside {name}" for name in self._regression.beside)
         releases = f"{len(self._releases)} releases of {self._regression.package}"
         return Figure(
-            situation=f"`bisect` over {releases}{beside}",
+            situation=f"`bisect` over {releases}{beside}, to {edge}",
             measured=f"{took['ours']:.1f} s: {speedup:.2f}× as fast as `uv run`",
             target="2×",
             met=speedup >= 2,

@@ -258,14 +258,14 @@ class Trials:
     @contextmanager
     def in_time(self) -> Iterator[None]:
         """Raises OutOfTime if the deadline has passed, or ends the block's work."""
-        self.check_time()
+        self._check_time()
         try:
             yield
         except Interrupted:
-            self.check_time()  # whoever set the deadline has cancelled what outlasted it
+            self._check_time()  # whoever set the deadline has cancelled what outlasted it
             raise
 
-    def check_time(self) -> None:
+    def _check_time(self) -> None:
         if time.monotonic() > self.deadline:
             raise OutOfTime("out of time")
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -22,6 +24,7 @@ from harness.triage.starting import first_look
 
 # After so many faults the index is taken to be down, and is not asked about each remaining day.
 _MOST_FAULTS = 8
+_TOO_OLD = "it is older than any wheel that fits. Start the range there to try it"
 
 
 def _outcome(trial: Trial) -> tuple[str | None, str, str]:
@@ -75,21 +78,36 @@ class Probing:
         self._too_old = too_old_to_compile(
             self._trials.engine, self.base, self.range, resolution.lock
         )
-        self._look_ahead_of_the_base(resolution.lock)
-        base = first_look(self._trials, self.base, resolution)
-        if base.evidence:
-            self._calibrate(base)
-            self._start = self.range.label_of(base.result)
+        with self._scouting(resolution.lock):
+            base = first_look(self._trials, self.base, resolution)
+            if base.evidence:
+                self._calibrate(base)
+                self._start = self.range.label_of(base.result)
 
-    def _look_ahead_of_the_base(self, lock: Lock) -> None:
-        """A probe is remembered by its symptom, so one that is still to be learnt would be lost."""
+    @contextmanager
+    def _scouting(self, lock: Lock) -> Iterator[None]:
+        """While the base is tried, another core searches as if it had failed already.
+
+        The search itself then finds those results remembered. They are remembered by their
+        symptom, so with one that is still to be learnt they would be lost.
+        """
         own = lock.by_axis.get(self.range.axis.bare_key)
-        if own and own.label in self.range.labels and self.base.case.symptoms:
-            known = {self.range.labels.index(own.label): True}
-            ahead = self._next(known, own.label)
-            label = None if ahead is None else self.range.labels[ahead]
-            if label and label not in self._too_old and self._trials.engine.jobs > 1:
-                self._start_probe(label)
+        has_a_use = self._trials.engine.jobs > 1 and self.base.case.symptoms
+        if not (has_a_use and own and own.label in self.range.labels):
+            yield
+            return
+        is_over = threading.Event()
+
+        def scout() -> None:
+            known: dict[int, bool | None] = {self.range.labels.index(own.label): True}
+            while not is_over.is_set() and (point := self._next(known, own.label)) is not None:
+                known[point] = self.probe(self.range.labels[point]).evidence
+
+        self._trials.pool.submit(scout)
+        try:
+            yield
+        finally:
+            is_over.set()
 
     def _calibrate(self, failing: Trial) -> None:
         """What was tried before the symptom and its rate were known counts for nothing."""
@@ -102,7 +120,8 @@ class Probing:
     def _next(self, known: search.Known, start: str | None) -> int | None:
         first = list(self._hints(start)) if start in self.range.labels else []
         size = len(self.range.labels)
-        return search.next_point(size, known, first=first, everything=self._everything)
+        leaps = self.range.leaps
+        return search.next_point(size, known, first=first, leaps=leaps, everything=self._everything)
 
     def _hints(self, start: str) -> Iterator[int]:
         """The failure; on each side, the nearest value that passed in a stored run; the neighbour.
@@ -138,12 +157,13 @@ class Probing:
     def _narrow(self) -> None:
         while (point := self._next(self.known, self._start)) is not None:
             label = self.range.labels[point]
-            trial = self._pass_over(label) or self._infer(label) or self._try(point)
+            trial = self._infer(label) or self._try(point)
             self.tried[label] = trial
             if trial.evidence and not self._is_calibrated:
                 self._calibrate(trial)
                 self._start = label
                 continue
+            self._end_probes_but(self._wanted(self._next(self.known, self._start)))
             self._confirm_edges()
             if label in self._probes and not self._everything:
                 self._note_progress()
@@ -154,13 +174,6 @@ class Probing:
         if left != self._steps_left and self._next(known, self._start) is not None:
             self._trials.note(f"about {count(left, 'step')} left")
         self._steps_left = left
-
-    def _pass_over(self, label: str) -> Trial | None:
-        if label not in self._too_old:
-            return None
-        cell = self.range.cell(self.base, label)
-        why = Unbuildable("it is older than any wheel that fits. Start the range there to try it")
-        return Trial(cell, None, judge_fault(cell, why))
 
     def _infer(self, day: str) -> Trial | None:
         """A day between two days of one lock has that lock too."""
@@ -179,18 +192,26 @@ class Probing:
         return replace(low, cell=self.range.cell(self.base, day))
 
     def _try(self, point: int) -> Trial:
-        """Idle cores go to the points that may come next, and any other probe is ended."""
-        outcomes = (False, True) if self._is_calibrated else ()
-        ahead = [self._next({**self.known, point: one}, self._start) for one in outcomes]
-        wanted = [self.range.labels[one] for one in (point, *ahead) if one is not None]
-        for label in [label for label in self._under_way() if label not in wanted]:
-            self._probes.pop(label).cancel()
-
-        probe = self._start_probe(wanted[0])
-        for label in wanted[1:]:
-            if label not in self._too_old and len(self._under_way()) < self._trials.engine.jobs:
-                self._start_probe(label)
+        """Idle cores go to the points that may come next."""
+        label, *ahead = self._wanted(point)
+        probe = self._start_probe(label)
+        for other in ahead:
+            if len(self._under_way()) < self._trials.engine.jobs:
+                self._start_probe(other)
         return self._trials.show(probe.future.result())
+
+    def _wanted(self, point: int | None) -> list[str]:
+        """A point's label, and then those of the points that may follow it, the likelier first."""
+        if point is None:
+            return []
+        futures = search.likelier_first(point, self.known, self.range.leaps)
+        ahead = [self._next(known, self._start) for known in futures if self._is_calibrated]
+        return [self.range.labels[one] for one in (point, *ahead) if one is not None]
+
+    def _end_probes_but(self, wanted: list[str]) -> None:
+        for label in self._under_way():
+            if label not in wanted:
+                self._probes.pop(label).cancel()
 
     def _under_way(self) -> list[str]:
         return [label for label, probe in self._probes.items() if not probe.future.done()]
@@ -202,6 +223,8 @@ class Probing:
 
     def probe(self, label: str) -> Trial:
         cell = self.range.cell(self.base, label)
+        if label in self._too_old:
+            return Trial(cell, None, judge_fault(cell, Unbuildable(_TOO_OLD)))
         trial = self._trials.attempt(cell, self._variation)
         if self.range.is_of_days and trial.resolution:
             day = trial.resolution.as_of

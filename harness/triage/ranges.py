@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from packaging.version import Version
 
@@ -46,6 +47,14 @@ class Range:
     @property
     def is_of_releases(self) -> bool:
         return self.axis.is_installable and not self.repository
+
+    @cached_property
+    def leaps(self) -> list[int]:
+        """The places of the first releases of each series, such as 2.1.0, which bring most bugs."""
+        if not self.is_of_releases:
+            return []
+        series = [(version.major, version.minor) for version in map(Version, self.labels)]
+        return [place for place in range(1, len(series)) if series[place] != series[place - 1]]
 
     def admitting(self, versions: Collection[str]) -> Range:
         """The range with these releases among its labels."""

@@ -44,12 +44,18 @@ class _Side(NamedTuple):
 
 
 def next_point(
-    size: int, known: Known, *, first: Sequence[int] = (), everything: bool = False
+    size: int,
+    known: Known,
+    *,
+    first: Sequence[int] = (),
+    leaps: Sequence[int] = (),
+    everything: bool = False,
 ) -> int | None:
     """The point to try next, or None when the search is over.
 
-    `first` are the points that are likeliest to tell, from one that is believed to fail. With
-    `everything`, no point is left out.
+    `first` are the points that are likeliest to tell, from one that is believed to fail. `leaps`,
+    in order, are those at which a verdict most often changes. With `everything`, no point is left
+    out.
     """
     for hint in first:
         if hint not in known:
@@ -60,10 +66,20 @@ def next_point(
         return _coarse_to_fine(size, known)
 
     for gap in gaps(known):
-        point = _middle(gap.before, gap.after, known)
+        point = _inside(gap, known, leaps)
         if point is not None:
             return point
     return _outward(size, known)
+
+
+def likelier_first(point: int, known: Known, leaps: Sequence[int]) -> list[Known]:
+    """What will be known once a point has passed, and once it has failed."""
+
+    def leaps_left(future: Known) -> int:
+        return sum(gap.before < leap <= gap.after for gap in gaps(future) for leap in leaps)
+
+    futures: list[Known] = [{**known, point: False}, {**known, point: True}]
+    return sorted(futures, key=leaps_left, reverse=True)
 
 
 def gaps(known: Known) -> list[Gap]:
@@ -100,6 +116,18 @@ def _halvings(count: int) -> int:
 
 def _points_with_evidence(known: Known) -> list[int]:
     return sorted(point for point in known if known[point] is not None)
+
+
+def _inside(gap: Gap, known: Known, leaps: Sequence[int]) -> int | None:
+    """Halves the leaps; tries the point before the one that is left; then halves the points."""
+    within = [leap for leap in leaps if gap.before < leap < gap.after]
+    tried = {place: None for place, leap in enumerate(within) if leap in known}
+    place = _middle(_BEFORE_FIRST, len(within), tried)
+    if place is not None:
+        return within[place]
+    if gap.after in leaps and gap.after - 1 not in known:
+        return gap.after - 1
+    return _middle(gap.before, gap.after, known)
 
 
 def _middle(low: int, high: int, known: Known) -> int | None:

@@ -297,6 +297,20 @@ def test_the_release_before_the_failing_one_comes_first(repro, index):
     assert "found: broke between 1.10 and 1.11" in done.err
 
 
+@pytest.mark.parametrize(
+    ("last_good", "first_bad", "probes"), [("1.0.7", "1.1.0", 5), ("1.0.2", "1.0.3", 8)]
+)
+def test_the_first_release_of_a_series_is_suspected_first(
+    repro, index, last_good, first_bad, probes
+):
+    for version in (f"1.{minor}.{patch}" for minor in range(2) for patch in range(8)):
+        index.add("lib", version, "raise KeyError" if version >= first_bad else "")
+    repro.case("import lib", base={"packages": {"lib": "1.1.7"}}, symptom=SYMPTOM)
+    found = repro("bisect", "bug", "--json").json
+    assert edges(found) == [("broke", last_good, first_bad, [])]
+    assert found["probes"] == probes
+
+
 def test_a_pass_in_a_stored_run_bounds_the_search(repro, index):
     releases(index, "bbbbbbbbgbbb")
     repro.case("import lib", base={"packages": {"lib": "1.11"}}, symptom=SYMPTOM)

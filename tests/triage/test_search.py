@@ -39,7 +39,9 @@ def test_all_equals_a_linear_scan(line):
 
 @given(EVIDENCE, st.data())
 def test_every_edge_is_real_and_a_failure_is_never_missed(line, data):
-    known = follow(line, first=data.draw(st.lists(st.integers(0, len(line) - 1), max_size=4)))
+    places = st.integers(0, len(line) - 1)
+    first = data.draw(st.lists(places, max_size=4))
+    known = follow(line, first=first, leaps=sorted(data.draw(st.sets(places))))
     assert set(search.gaps(known)) <= set(scan(line))
     assert any(known.values()) == any(line)
 
@@ -51,7 +53,8 @@ def test_one_window_is_found_whole_among_untestable_points(size, data):
     line = [first <= place <= last for place in range(size)]
     for untestable in data.draw(st.sets(places)):
         line[untestable] = None
-    assert search.gaps(follow(line)) == scan(line)
+    leaps = sorted(data.draw(st.sets(places)))
+    assert search.gaps(follow(line, leaps=leaps)) == scan(line)
 
 
 def test_each_edge_takes_at_most_log_n_plus_two_probes():
@@ -63,6 +66,25 @@ def test_each_edge_takes_at_most_log_n_plus_two_probes():
             known = follow(line, first=[start])
             assert search.gaps(known) == edges
             assert len(known) <= max(1, len(edges)) * tries_per_edge, (size, first, start, last)
+
+
+@pytest.mark.parametrize(
+    ("first_bad", "probes"),
+    [
+        (16, [63, 0, 32, 16, 15]),
+        (48, [63, 0, 32, 48, 47]),
+        (20, [63, 0, 32, 16, 31, 23, 19, 21, 20]),
+    ],
+)
+def test_leaps_come_first_and_cost_one_probe_where_the_edge_is_elsewhere(first_bad, probes):
+    line = [place >= first_bad for place in range(64)]
+    assert list(follow(line, leaps=[16, 32, 48])) == probes
+
+
+def test_the_outcome_that_leaves_more_leaps_is_the_likelier():
+    known = {0: False, 9: True}
+    assert search.likelier_first(5, known, leaps=[5])[0][5] is True
+    assert search.likelier_first(5, known, leaps=[5, 7, 8])[0][5] is False
 
 
 @pytest.mark.parametrize("chance", [0.2, 0.5, 0.9])
