@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
@@ -17,6 +18,7 @@ MAX_BYTES = 2 * _MEGABYTE
 MAX_NOTEBOOK_BYTES = 50 * _MEGABYTE  # most of a notebook is pictures, which are left out
 
 _STDIN = "-"
+_START_OF_A_SAVED_ISSUE = re.compile(r'\s*\{\s*"issue"\s*:\s*\{')
 _REPLACEMENT_CHARACTER = "\ufffd"
 _CHARACTERS_PER_STRAY_BYTE = 10
 # A notebook cell that starts with one of these holds no Python.
@@ -61,17 +63,20 @@ def _from_bytes(data: bytes, name: str) -> Report:
     text = _decode_report(data, name)
     if _is_notebook(text, name):
         text = _notebook_text(text, name)
-    return _saved_issue(text) or Report(text)
+    return _saved_issue(text, name) or Report(text)
 
 
-def _saved_issue(text: str) -> Report | None:
+def _saved_issue(text: str, name: str) -> Report | None:
     """What `repro github fetch` writes, or the event of a workflow. None for any other text."""
     try:
         saved = json.loads(text)
         issue = saved["issue"]
         return as_report(str(issue.get("html_url") or ""), issue, saved.get("comments", ()))
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        return None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        if not (name.endswith(".json") and _START_OF_A_SAVED_ISSUE.match(text)):
+            return None
+        cure = "Save it again with `repro github fetch`."
+        raise BadInput(f"{name}: this saved issue cannot be read ({error}). {cure}") from None
 
 
 def _decode_report(data: bytes, name: str) -> str:

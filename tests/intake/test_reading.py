@@ -221,6 +221,14 @@ def test_a_notebook():
     assert found.document()["symptom"]["exception"] == "KeyError"
 
 
+def test_a_saved_issue_that_was_cut_short_is_not_read_as_prose(tmp_path):
+    saved = json.dumps({"issue": {"title": "It fails", "body": "six==1.16.0"}})
+    path = tmp_path / "issue.json"
+    path.write_text(saved[:-1])
+    with pytest.raises(harness.BadInput, match=r"issue\.json: .* line 1 column .* github fetch"):
+        read_report(str(path), io.BytesIO(), services=None)
+
+
 PIECES = [line for path in REPORTS for line in path.read_text("utf-8", "replace").split("\n")]
 
 

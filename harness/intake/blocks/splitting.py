@@ -32,11 +32,14 @@ _PYTEST_HEADING = re.compile(r"_{3,} (?P<test>\w+)\S* _{3,}$")
 
 
 def fenced(fence: Fence) -> Iterator[Block]:
-    headings = list(filter(None, map(_PYTEST_HEADING.match, fence.lines)))
-    test = headings[0]["test"] if headings else None
-    heading_line = fence.start + 1 + _first_match(_PYTEST_HEADING, fence.lines)
+    """What follows the heading of a failure in pytest's output is an echo of that test."""
+    place = _first_match(_PYTEST_HEADING, fence.lines)
+    heading = next(map(_PYTEST_HEADING.match, fence.lines[place:]), None)
     for block in _blocks_of(fence):
-        yield replace(block, echo_of=test) if block.line > heading_line else block
+        if heading and block.line > fence.start + 1 + place:
+            yield replace(block, echo_of=heading["test"])
+        else:
+            yield block
 
 
 def _blocks_of(fence: Fence) -> Iterator[Block]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from harness.engine.trials import Trial
+from harness.engine.trial import Trial
 from harness.intake.names import names
 from harness.intake.proposing.experiment import Experiment
 from harness.intake.proposing.honesty import BY_ITSELF

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
 from harness.engine.core import Engine
-from harness.engine.trials import Trial
+from harness.engine.trial import Trial
 from harness.intake.names import names
 from harness.intake.needs import STANDARD
 from harness.intake.proposing.composing import Composer

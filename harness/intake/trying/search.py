@@ -9,7 +9,8 @@ from dataclasses import replace
 from enum import IntEnum
 
 from harness.engine.planning import one_cell
-from harness.engine.trials import OutOfRuns, Trial, Trials
+from harness.engine.trial import Trial
+from harness.engine.trials import OutOfRuns, Trials
 from harness.intake.candidate import Candidate, Choice, Tried
 from harness.intake.drafting import case_files
 from harness.intake.proposing.composing import Composer, flaw_of
