@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace as with_fields
 
@@ -19,11 +19,12 @@ from harness.engine.core import FAULTS, Engine
 from harness.engine.events import Doing, Done, Note
 from harness.engine.flakiness import Rate
 from harness.engine.history import RECENT_RUNS
+from harness.engine.trial import FAILING, Inconclusive, Trial
 from harness.envs.backend import AS_TYPED, Variation
 from harness.errors import HarnessError, Interrupted
 from harness.model.case import Case, Cell
 from harness.model.lock import Resolution, digest
-from harness.model.result import Attempt, CellResult, Verdict
+from harness.model.result import Attempt, CellResult
 from harness.model.symptom import Symptom, learn
 from harness.model.verdict import TOLERATED_ERRORS
 from harness.system import cancellation
@@ -34,12 +35,8 @@ from harness.workspace.runs import Runs
 T = TypeVar("T")
 R = TypeVar("R")
 
-QUICK_SECONDS = 5
-QUICK_ATTEMPTS = 6
-_SLOW_ATTEMPTS = 2
 _RATE_ATTEMPTS = 20
 _MOST_ERRORS_IN_A_ROW = 3
-_FAILING = ("fail", "flaky")
 
 
 class OutOfRuns(HarnessError):
@@ -48,6 +45,11 @@ class OutOfRuns(HarnessError):
 
 class OutOfTime(OutOfRuns):
     """The search's deadline has passed."""
+
+
+def check_deadline(deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise OutOfTime("out of time")
 
 
 def why_stopped(search: Callable[[], None]) -> str | None:
@@ -59,80 +61,6 @@ def why_stopped(search: Callable[[], None]) -> str | None:
     except KeyboardInterrupt:
         return "interrupted"
     return None
-
-
-@dataclass(frozen=True)
-class Inconclusive:
-    """Why a search cannot take a cell's verdict as evidence. The cell's own result stands."""
-
-    reason: str
-    stored_as: Literal["error", "unbuildable"] = "error"  # its name in a stored search
-
-
-@dataclass(frozen=True)
-class Trial:
-    """A cell as it was tried. With no `resolution` it could not be resolved."""
-
-    cell: Cell
-    resolution: Resolution | None
-    result: CellResult
-    inconclusive: Inconclusive | None = None
-
-    @property
-    def verdict(self) -> Verdict:
-        """What a search reports of it. One failure shows the bug, so a flaky cell fails."""
-        if self.inconclusive:
-            return self.inconclusive.stored_as
-        if self.result.verdict in _FAILING:
-            return "fail"
-        return self.result.verdict
-
-    @property
-    def reason(self) -> str:
-        if self.inconclusive:
-            return self.inconclusive.reason
-        return self.result.reason
-
-    @property
-    def evidence(self) -> bool | None:
-        """Whether the bug is there. None if this trial does not tell."""
-        return {"fail": True, "pass": False}.get(self.verdict)
-
-    @property
-    def passes(self) -> bool:
-        return self.evidence is False
-
-    @property
-    def met_a_fault(self) -> bool:
-        """Whether the machine or the network, and not the cell, kept it from giving evidence."""
-        if self.evidence is not None:
-            return False
-        is_one_off = bool(self.result.attempts) and not self.result.key
-        return self.result.transient or is_one_off
-
-    @property
-    def resolved(self) -> Resolution:
-        """The resolution of a trial that is known to have run."""
-        assert self.resolution
-        return self.resolution
-
-    @property
-    def failed_to_install(self) -> bool:
-        """Whether it shows an `install` symptom. If nothing could be solved, it has no lock."""
-        return any(one.is_install and one.outcome == "fail" for one in self.result.attempts)
-
-    @property
-    def is_quick(self) -> bool:
-        if self.result.timing:
-            return False
-        return all(attempt.seconds < QUICK_SECONDS for attempt in self.result.attempts)
-
-    @property
-    def worth_repeating(self) -> int:
-        """How many attempts to spend on seeing whether its verdict is steady."""
-        if self.result.timing:  # its rounds were repeats already
-            return 1
-        return QUICK_ATTEMPTS if self.is_quick else _SLOW_ATTEMPTS
 
 
 @dataclass(frozen=True)
@@ -258,16 +186,12 @@ class Trials:
     @contextmanager
     def in_time(self) -> Iterator[None]:
         """Raises OutOfTime if the deadline has passed, or ends the block's work."""
-        self._check_time()
+        check_deadline(self.deadline)
         try:
             yield
         except Interrupted:
-            self._check_time()  # whoever set the deadline has cancelled what outlasted it
+            check_deadline(self.deadline)  # whoever set it has cancelled what outlasted it
             raise
-
-    def _check_time(self) -> None:
-        if time.monotonic() > self.deadline:
-            raise OutOfTime("out of time")
 
     def _with_symptom(self, case: Case) -> Case:
         if self.learnt and not case.symptoms:
@@ -281,7 +205,7 @@ class Trials:
             outcomes.update(attempt.outcome for attempt in result.attempts)
             clean = outcomes["pass"]
             is_hopeless = not clean and number + 1 >= min(needed, _MOST_ERRORS_IN_A_ROW)
-            if result.verdict in _FAILING or clean >= needed or is_hopeless:
+            if result.verdict in FAILING or clean >= needed or is_hopeless:
                 break
         # The last result speaks only of its own attempts, so all are weighed here.
         has_many_errors = outcomes["error"] > TOLERATED_ERRORS * outcomes.total()

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from msgspec.structs import replace as with_fields
 
 from harness.engine.planning import Pairs, one_cell
-from harness.engine.trials import OutOfTime, Trial, Trials
+from harness.engine.trial import Trial
+from harness.engine.trials import OutOfTime, Trials
 from harness.errors import BadInput
 from harness.model.axis import SUBJECT, Axis
 from harness.model.case import Case, Cell

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from harness.engine.trials import Inconclusive, Trial, Trials
+from harness.engine.trial import Inconclusive, Trial
+from harness.engine.trials import Trials
 from harness.envs.backend import Variation
 from harness.model.axis import Axes, Axis, package_key
 from harness.model.expand import name_axes

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from harness.engine.core import Engine
-from harness.engine.trials import Trial
+from harness.engine.trial import Trial
 from harness.model.result import Attempt
 from harness.model.stacks import calls_of
 

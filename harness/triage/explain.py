@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from harness.engine.planning import Pairs, one_cell
-from harness.engine.trials import OutOfRuns, Trial, Trials
+from harness.engine.trial import Trial
+from harness.engine.trials import OutOfRuns, Trials
 from harness.errors import NoAnswer
 from harness.model.axis import Axis
 from harness.model.case import Case, Cell

@@ -9,7 +9,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from harness.engine.core import Engine
-from harness.engine.trials import Trial, Trials
+from harness.engine.trial import Trial
+from harness.engine.trials import Trials
 from harness.envs.metadata import limits_by_package
 from harness.model.axis import Axis, packages_of
 from harness.model.case import Cell

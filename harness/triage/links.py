@@ -6,7 +6,7 @@ import re
 from email.message import Message
 
 from harness.engine.core import FAULTS, Engine
-from harness.engine.trials import Trial
+from harness.engine.trial import Trial
 from harness.envs.metadata import read_metadata
 from harness.model.axis import Axis
 from harness.model.redaction import redact

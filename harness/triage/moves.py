@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from harness.engine.core import FAULTS
-from harness.engine.trials import Inconclusive, OutOfRuns, Trial, Trials
+from harness.engine.trial import Inconclusive, Trial
+from harness.engine.trials import OutOfRuns, Trials
 from harness.envs.conflict import Conflict
 from harness.model.axis import Axis
 from harness.model.result import Culprit

@@ -10,7 +10,8 @@ from msgspec.structs import replace as with_fields
 from harness.engine import history
 from harness.engine.core import Engine
 from harness.engine.history import StoredResult
-from harness.engine.trials import Trial, Trials, trying
+from harness.engine.trial import Trial
+from harness.engine.trials import Trials, trying
 from harness.model.case import Cell
 from harness.model.changes import change_of
 from harness.model.result import Change, Run

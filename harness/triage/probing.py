@@ -11,7 +11,8 @@ from functools import cached_property
 from harness.engine.core import FAULTS
 from harness.engine.flakiness import Rate
 from harness.engine.judging import judge_fault
-from harness.engine.trials import Inconclusive, Started, Trial, Trials
+from harness.engine.trial import Inconclusive, Trial
+from harness.engine.trials import Started, Trials
 from harness.envs.backend import Variation
 from harness.errors import Unbuildable
 from harness.model.axis import Axes, Axis

@@ -12,7 +12,8 @@ from functools import partial
 import libcst
 
 from harness.engine.planning import Pairs, one_cell
-from harness.engine.trials import OutOfTime, Trial, Trials, why_stopped
+from harness.engine.trial import Trial
+from harness.engine.trials import Trials, check_deadline, why_stopped
 from harness.envs.backend import Variation
 from harness.errors import BadInput
 from harness.model.axis import Axis, installables_of
@@ -160,14 +161,9 @@ class _ShrinkInstall:
         return why_stopped(lambda: self.packages.cut(self._trials, self._fails_without))
 
     def _fails_without(self, dropped: frozenset[str]) -> bool:
-        _check_time(self._deadline)
+        check_deadline(self._deadline)
         variation = Variation(dropped=dropped, as_of=self.failing.result.as_of)
         return self._trials.attempt(self.failing.cell, variation).failed_to_install
-
-
-def _check_time(deadline: float) -> None:
-    if time.monotonic() > deadline:
-        raise OutOfTime("out of time")
 
 
 class _Shrink:
@@ -217,7 +213,7 @@ class _Shrink:
 
     def _keeps_verdicts(self, text: str, dropped: frozenset[str] = frozenset()) -> bool:
         for reference in self._references:
-            _check_time(self._deadline)
+            check_deadline(self._deadline)
             packages: Resolution | Variation = reference.resolved
             if dropped:
                 packages = Variation(dropped=dropped, as_of=reference.resolved.as_of)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from harness.engine.trials import Trial, Trials
+from harness.engine.trial import Trial
+from harness.engine.trials import Trials
 from harness.model.findings import Edge
 from harness.model.result import Commit, Culprit
 from harness.triage.blame import blame

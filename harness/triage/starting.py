@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from msgspec.structs import replace as with_fields
 
-from harness.engine.trials import QUICK_ATTEMPTS, Trial, Trials
+from harness.engine.trial import QUICK_ATTEMPTS, Trial
+from harness.engine.trials import Trials
 from harness.envs.backend import AS_TYPED, Variation
 from harness.errors import HarnessError, NoAnswer
 from harness.model.case import Cell

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from packaging.utils import canonicalize_name
 
-from harness.engine.trials import Trial, Trials
+from harness.engine.trial import Trial
+from harness.engine.trials import Trials
 from harness.model.axis import Axis
 from harness.model.case import Cell
 from harness.model.expand import name_axes

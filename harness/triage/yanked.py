@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from harness.engine.core import FAULTS
-from harness.engine.trials import Trial, Trials
+from harness.engine.trial import Trial
+from harness.engine.trials import Trials
 from harness.model.axis import Axis
 from harness.model.result import Culprit
 from harness.triage.blame import with_release, with_tool
