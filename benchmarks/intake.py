@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.timing import Figure
-from harness.intake.importing import first_candidate
-from harness.intake.proposing.composing import Composer
-from harness.intake.reading import read
-from harness.intake.report import Report
+from harness.intake.extract.contents import read
+from harness.intake.imported import first_candidate
+from harness.intake.report.text import Report
+from harness.intake.scripts.composer import Composer
 from harness.workspace.habits import read_habits
 
 SAMPLES = Path(__file__).parents[1] / "tests" / "intake" / "reports"

@@ -4,45 +4,25 @@ These are the commonest names; `harness.api` has a function for every command. E
 when it is first used, so importing this module costs nothing.
 """
 
-from __future__ import annotations
-
-import importlib
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from harness.api import bisect, explain, load, plan, run
-    from harness.cli.sessions import register_sessions
-    from harness.errors import BadInput, HarnessError
-    from harness.model.case import Case, Cell
-    from harness.model.findings import Bisection, Explanation
-    from harness.model.result import CellResult, Run
+from harness.lazy import public_names
 
 __version__ = "0.1.0"
-__all__ = [
-    "BadInput",
-    "Bisection",
-    "Case",
-    "Cell",
-    "CellResult",
-    "Explanation",
-    "HarnessError",
-    "Run",
-    "bisect",
-    "explain",
-    "load",
-    "plan",
-    "register_sessions",
-    "run",
-]
-_OUTSIDE_THE_API = {
-    "BadInput": "harness.errors",
-    "HarnessError": "harness.errors",
-    "register_sessions": "harness.cli.sessions",
-}
 
-
-def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module 'harness' has no attribute '{name}'")
-    module = importlib.import_module(_OUTSIDE_THE_API.get(name, "harness.api"))
-    return getattr(module, name)
+if TYPE_CHECKING:
+    from harness.api import (
+        bisect as bisect,
+        explain as explain,
+        load as load,
+        plan as plan,
+        run as run,
+    )
+    from harness.cli.sessions import register_sessions as register_sessions
+    from harness.errors import BadInput as BadInput, HarnessError as HarnessError
+    from harness.model.case.definition import Case as Case, Cell as Cell
+    from harness.model.results.run import CellResult as CellResult, Run as Run
+    from harness.model.results.searches import Bisection as Bisection, Explanation as Explanation
+else:
+    __all__, __getattr__ = public_names(__file__)
+    __dir__ = __all__.copy

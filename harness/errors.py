@@ -62,6 +62,16 @@ class Interrupted(HarnessError):
     exit_code = 130
 
 
+class OutOfRuns(HarnessError):
+    """A search has used all the runs that it was allowed."""
+
+
+class OutOfTime(Interrupted, OutOfRuns):
+    """A deadline has passed. Work under way is dropped, and a search keeps what it has found."""
+
+    exit_code = 3
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest right spelling of `word`, or else the choices."""
     choices = sorted(known)

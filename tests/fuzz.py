@@ -11,18 +11,18 @@ import atheris
 with atheris.instrument_imports(include=["harness"]):
     import yaml
 
-    from harness.envs.pypi.files import version_in
+    from harness.envs.pypi.index.files import version_in
     from harness.errors import BadInput
-    from harness.intake.importing import first_candidate
-    from harness.intake.proposing.composing import Composer
-    from harness.intake.reading import read
-    from harness.intake.report import Report
-    from harness.model.selector import Selector, clean_test
-    from harness.model.status import parse_exit_code, parse_signal
-    from harness.model.wants import parse_want
+    from harness.intake.extract.contents import read
+    from harness.intake.imported import first_candidate
+    from harness.intake.report.text import Report
+    from harness.intake.scripts.composer import Composer
+    from harness.model.case.package_spec import parse_package_spec
+    from harness.model.case.selector import Selector, clean_test
+    from harness.model.results.status import parse_exit_code, parse_signal
     from harness.workspace.arguments import parse_axes, split_words
+    from harness.workspace.cases.schema import CaseShape
     from harness.workspace.habits import read_habits
-    from harness.workspace.schema import CaseShape
 
 AXES = ("python", "as_of", "cuda", "packages.x", "checkout", "script", "image", "platform")
 
@@ -53,7 +53,7 @@ def selectors(text):
 
 def versions(text):
     version_in(text, "x")
-    for parse in (parse_want, parse_exit_code, parse_signal):
+    for parse in (parse_package_spec, parse_exit_code, parse_signal):
         with suppress(ValueError):
             parse(text)
 

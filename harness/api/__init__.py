@@ -4,121 +4,58 @@ Its words are those of the command line: `run("sklearn_conflict", "python=3.8,3.
 loaded when it is first used, so a command pays only for what it needs.
 """
 
-from __future__ import annotations
-
-import importlib
 from typing import TYPE_CHECKING
 
+from harness.lazy import public_names
+
 if TYPE_CHECKING:
-    from harness.api.answering import Log, log, reply
-    from harness.api.authoring import Checked, check, export, keep, new, schema
-    from harness.api.choosing import load, plan
-    from harness.api.github import fetch_issue, post_reply
-    from harness.api.importing import Triaged, import_report, triage
-    from harness.api.reporting import (
-        Comparison,
-        ListedCase,
-        diff,
-        list_cases,
-        merge,
-        prune,
-        report,
-        run_folder,
-        site,
+    from harness.api.cases import (
+        Checked as Checked,
+        check as check,
+        export as export,
+        keep as keep,
+        new as new,
+        schema as schema,
     )
-    from harness.api.running import nightly, run, shell
-    from harness.api.searching import bisect, explain, shrink
-    from harness.api.types import Root as Root
-    from harness.api.types import Word as Word
-    from harness.api.upkeep import CacheInfo, Diagnosis, cache_info, cache_prune, doctor
+    from harness.api.cells import load as load, plan as plan
+    from harness.api.issues import (
+        Triaged as Triaged,
+        fetch_issue as fetch_issue,
+        import_report as import_report,
+        post_reply as post_reply,
+        triage as triage,
+    )
+    from harness.api.logs import Log as Log, log as log, reply as reply
+    from harness.api.machine import (
+        CacheInfo as CacheInfo,
+        Diagnosis as Diagnosis,
+        cache_info as cache_info,
+        cache_prune as cache_prune,
+        doctor as doctor,
+    )
+    from harness.api.reports import (
+        Comparison as Comparison,
+        ListedCase as ListedCase,
+        diff as diff,
+        list_cases as list_cases,
+        merge as merge,
+        prune as prune,
+        report as report,
+        run_folder as run_folder,
+        site as site,
+    )
+    from harness.api.runs import nightly as nightly, run as run, shell as shell
+    from harness.api.searches import bisect as bisect, explain as explain, shrink as shrink
+    from harness.api.workspaces import Root as Root, Word as Word
     from harness.engine.events import Listener as Listener
-    from harness.model.case import Case, Cell
-    from harness.model.findings import Bisection, Explanation, Shrunk
-    from harness.model.result import CellResult, Run
-    from harness.system.cancellation import Cancellation
-
-__all__ = [
-    "Bisection",
-    "CacheInfo",
-    "Cancellation",
-    "Case",
-    "Cell",
-    "CellResult",
-    "Checked",
-    "Comparison",
-    "Diagnosis",
-    "Explanation",
-    "ListedCase",
-    "Log",
-    "Run",
-    "Shrunk",
-    "Triaged",
-    "bisect",
-    "cache_info",
-    "cache_prune",
-    "check",
-    "diff",
-    "doctor",
-    "explain",
-    "export",
-    "fetch_issue",
-    "import_report",
-    "keep",
-    "list_cases",
-    "load",
-    "log",
-    "merge",
-    "new",
-    "nightly",
-    "plan",
-    "post_reply",
-    "prune",
-    "reply",
-    "report",
-    "run",
-    "run_folder",
-    "schema",
-    "shell",
-    "shrink",
-    "site",
-    "triage",
-]
-
-_NAMES_BY_MODULE = {
-    "api.answering": ("Log", "log", "reply"),
-    "api.github": ("fetch_issue", "post_reply"),
-    "api.authoring": ("Checked", "check", "export", "keep", "new", "schema"),
-    "api.choosing": ("load", "plan"),
-    "api.importing": ("Triaged", "import_report", "triage"),
-    "api.reporting": (
-        "Comparison",
-        "ListedCase",
-        "diff",
-        "list_cases",
-        "merge",
-        "prune",
-        "report",
-        "run_folder",
-        "site",
-    ),
-    "api.running": ("nightly", "run", "shell"),
-    "api.searching": ("bisect", "explain", "shrink"),
-    "api.types": ("Root", "Word"),
-    "api.upkeep": ("CacheInfo", "Diagnosis", "cache_info", "cache_prune", "doctor"),
-    "engine.events": ("Listener",),
-    "model.case": ("Case", "Cell"),
-    "model.findings": ("Bisection", "Explanation", "Shrunk"),
-    "model.result": ("CellResult", "Run"),
-    "system.cancellation": ("Cancellation",),
-}
-
-if not TYPE_CHECKING:  # or a type checker would accept any name
-
-    def __getattr__(name: str) -> object:
-        for module, names in _NAMES_BY_MODULE.items():
-            if name in names:
-                return getattr(importlib.import_module(f"harness.{module}"), name)
-        raise AttributeError(f"module 'harness.api' has no attribute '{name}'")
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+    from harness.model.case.definition import Case as Case, Cell as Cell
+    from harness.model.results.run import CellResult as CellResult, Run as Run
+    from harness.model.results.searches import (
+        Bisection as Bisection,
+        Explanation as Explanation,
+        Shrunk as Shrunk,
+    )
+    from harness.system.cancellation import Cancellation as Cancellation
+else:
+    __all__, __getattr__ = public_names(__file__)
+    __dir__ = __all__.copy

@@ -4,31 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from harness.engine.admission import Admission
 from harness.engine.core import Engine
 from harness.engine.events import Listener, ignore
+from harness.engine.execute.capabilities import Capabilities
 from harness.engine.options import EngineOptions
 from harness.envs.conda.backend import CondaBackend
 from harness.envs.environment import Python
 from harness.envs.pypi import backend as pypi
-from harness.envs.pypi.index import Index
-from harness.model.cuda import CudaTable
-from harness.model.lock import Target
+from harness.envs.pypi.index.client import Index
+from harness.model.case.cuda import CudaTable
+from harness.model.results.lock import Target
+from harness.record import replace
 from harness.runners import regional
 from harness.runners.base import Runner
 from harness.runners.docker.runner import Docker
 from harness.runners.local import Local
-from harness.runners.staging import Stage
+from harness.runners.stage import Stage
 from harness.runners.wine import prefix as wine_prefix
 from harness.runners.wine.runner import Wine
 from harness.store import downloads, repositories
 from harness.store.core import Store, default_root
 from harness.system.http import Http
-from harness.system.settings import UserSettings, read_user_settings
+from harness.system.settings.merged import UserSettings, read_user_settings
 from harness.workspace.cuda import read_cuda_table
 
 _STORE_KINDS = (
@@ -114,7 +114,7 @@ class Assembly:
 
     def engine(self, listener: Listener = ignore) -> Engine:
         """The caller closes it."""
-        admission = Admission(
+        capabilities = Capabilities(
             self.runners, self.cuda_table, listener, sandbox=self._options.sandbox
         )
         files = downloads.Downloads(self.store, self.http)
@@ -123,7 +123,7 @@ class Assembly:
             listener,
             store=self.store,
             backend=self.backend,
-            admission=admission,
+            capabilities=capabilities,
             stage=Stage(self.store, files, self.repositories),
         )
 

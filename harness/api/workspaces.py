@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from harness.api.types import Root, Word
-from harness.model.lock import digest
+from harness.model.results.lock import digest
+from harness.record import replace
 from harness.store.core import default_root
 from harness.workspace.arguments import split_words
-from harness.workspace.bare_script import is_script
+from harness.workspace.cases.bare_script import is_script
 from harness.workspace.root import Workspace
 
 SCRIPT_RUNS_KEPT = 20  # for each folder
+
+
+# A word of a command line: a case's name or path, `AXIS=VALUE`, or `matrix=NAME`.
+Word = str | os.PathLike[str]
+# The workspace. With None, it is the nearest folder upward that has cases/.
+Root = Path | str | None
 
 
 def _for_scripts(workspace: Workspace) -> Workspace:

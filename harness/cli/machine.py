@@ -6,7 +6,7 @@ import click
 
 from harness import api
 from harness.cli import options
-from harness.cli.printing import print_either, print_note
+from harness.cli.output import print_either, print_note
 from harness.errors import BadInput
 
 
@@ -45,7 +45,7 @@ def cache() -> None:
 @options.common_options
 def info(as_json: bool) -> None:
     """Show where the store is, and what it holds."""
-    from harness.model.sizes import describe_size
+    from harness.model.text.sizes import describe_size
 
     found = api.cache_info()
     lines = [f"{found.path}: {describe_size(found.bytes)} of at most {describe_size(found.limit)}"]
@@ -71,7 +71,7 @@ def info(as_json: bool) -> None:
 @options.common_options
 def prune(everything: bool, max_size: str | None, days: float, as_json: bool) -> None:
     """Remove what was least recently used. What a harness is using stays."""
-    from harness.model.sizes import describe_size, parse_size
+    from harness.model.text.sizes import describe_size, parse_size
 
     max_bytes = None
     if everything:

@@ -11,9 +11,9 @@ import sys
 import click
 
 from harness import __version__
-from harness.cli import answering, authoring, machine, reporting, running, searching
+from harness.cli import cases, issues, machine, reports, runs, searches
 from harness.cli.options import root_option, verbose_option
-from harness.cli.verbosity import start_logging
+from harness.cli.output import start_logging
 from harness.errors import HarnessError
 
 _BY_TASK = {
@@ -55,7 +55,7 @@ def repro() -> None:
     """
 
 
-for module in (running, searching, answering, authoring, reporting, machine):
+for module in (runs, searches, issues, cases, reports, machine):
     for command in module.COMMANDS:
         repro.add_command(command)
 
@@ -68,8 +68,8 @@ def _interrupt(*_: object) -> None:
 
 
 def _fail(message: object, code: int) -> int:
-    from harness.model.redaction import redact
-    from harness.model.text import plain
+    from harness.model.text.display import plain
+    from harness.model.text.redaction import redact
 
     click.echo(plain(redact(f"error: {message}")), err=True)
     return code
@@ -86,8 +86,8 @@ def _run() -> int:
     except HarnessError as error:
         return _fail(error, error.exit_code)
     except OSError as error:
-        cure = "Check the path, its rights and the free space."
-        return _fail(f"{error.filename or 'a file'}: {error.strerror or error}. {cure}", 3)
+        fix = "Check the path, its rights and the free space."
+        return _fail(f"{error.filename or 'a file'}: {error.strerror or error}. {fix}", 3)
 
 
 def _never_fail_to_encode() -> None:

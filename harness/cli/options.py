@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-
-from harness.cli.verbosity import log_commands
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -149,3 +148,8 @@ REPORT_OPTIONS = (
         help="Ask this command, such as a language model's, when no candidate shows the symptom.",
     ),
 )
+
+
+def log_commands() -> None:
+    """Shows each program that the harness starts, as `--verbose` asks."""
+    logging.getLogger("harness").setLevel(logging.DEBUG)

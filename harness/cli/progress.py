@@ -6,15 +6,15 @@ import math
 import sys
 import threading
 import time
-from dataclasses import dataclass
 
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
 from harness.engine.events import Doing, Done, Event, Note, Planned
-from harness.model.axis import Axes
-from harness.model.text import plain
+from harness.model.case.axis import Axes
+from harness.model.text.display import plain
+from harness.record import Record
 from harness.render import words
 from harness.render.terminal import style_of
 
@@ -22,8 +22,7 @@ _QUIET_SECONDS = 10  # between two lines about one slow step, in a log
 _MOST_LIVE_LINES = 12
 
 
-@dataclass(frozen=True)
-class _Step:
+class _Step(Record, frozen=True):
     cell_name: str
     what: str
     since: float

@@ -2,39 +2,37 @@
 
 from __future__ import annotations
 
-import dataclasses
 import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
 from functools import partial
 
 from filelock import FileLock
-from msgspec.structs import replace
 from packaging.version import Version
 
-from harness.engine import installs, judging, native_stack, timing
-from harness.engine.activation import activated
-from harness.engine.admission import Admission, cuda_of
-from harness.engine.attempts import Attempts, Evidence
 from harness.engine.events import Doing, Listener, slow_steps
-from harness.engine.gil import notes_on_the_gil
-from harness.engine.judging import Judged
+from harness.engine.execute import native_stack, timing
+from harness.engine.execute.activation import activated
+from harness.engine.execute.attempts import Attempts, Evidence
+from harness.engine.execute.capabilities import Capabilities, cuda_of
+from harness.engine.execute.slots import Slots
+from harness.engine.judge import installs, verdicts
+from harness.engine.judge.verdicts import Judged, notes_on_the_gil
 from harness.engine.options import EngineOptions
-from harness.engine.slots import Slots
 from harness.envs.backend import AS_TYPED, Backend, Installation, Variation
 from harness.errors import Skipped, Unbuildable
-from harness.model.axis import Axis
-from harness.model.case import Case, Cell
-from harness.model.expand import World, reference_of
-from harness.model.lock import Lock, Resolution, digest
-from harness.model.redaction import redact
-from harness.model.result import Attempt, CellResult, Frame, Gpu
-from harness.model.symptom import Slower
+from harness.model.case.axis import Axis
+from harness.model.case.definition import Case, Cell
+from harness.model.case.expand import World, reference_of
+from harness.model.case.symptom import Slower
+from harness.model.results.lock import Lock, Resolution, digest
+from harness.model.results.run import Attempt, CellResult, Frame, Gpu
+from harness.model.text.redaction import redact
+from harness.record import Record, replace
 from harness.runners import gpus
-from harness.runners.staging import Stage
+from harness.runners.stage import Stage
 from harness.store.core import Store
-from harness.store.locking import holding
+from harness.store.locks import holding
 from harness.system import cancellation, machine
 
 log = logging.getLogger(__name__)
@@ -46,8 +44,7 @@ _LONGEST_BUILD_LOG = 2**20
 _RULES = 2
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(Record, frozen=True):
     """A result, with what is stored beside it."""
 
     result: CellResult
@@ -65,14 +62,14 @@ class Engine:
         *,
         store: Store,
         backend: Backend,
-        admission: Admission,
+        capabilities: Capabilities,
         stage: Stage,
     ) -> None:
         self.options = options
         self.tell = listener
         self.store = store
         self.backend = backend
-        self.admission = admission
+        self.capabilities = capabilities
         self.stage = stage
         self.jobs = options.jobs or machine.cores()
         self.slots = Slots(self.jobs)
@@ -92,7 +89,7 @@ class Engine:
         return self.backend.python_minors(machine.host())[-1]
 
     def resolve(self, cell: Cell, variation: Variation = AS_TYPED) -> Resolution:
-        target = self.admission.admit(cell)
+        target = self.capabilities.require(cell)
         self.tell(Doing(cell, "resolving"))
         return self._with_reference(cell, self.backend.resolve(cell, target, variation))
 
@@ -103,7 +100,7 @@ class Engine:
             return resolution
         reference = self._reference(cell, slower, resolution)
         with timing.as_faults_of_reference(slower):
-            found = self.backend.resolve(reference, self.admission.admit(reference))
+            found = self.backend.resolve(reference, self.capabilities.require(reference))
         return replace(resolution, reference=found)
 
     def _reference(self, cell: Cell, slower: Slower, resolution: Resolution) -> Cell:
@@ -127,9 +124,9 @@ class Engine:
                 run_time_axes[key] = value
         cards = None
         if cuda_of(cell):
-            cards = [(gpu.name, gpu.driver) for gpu in self.admission.gpus]
+            cards = [(gpu.name, gpu.driver) for gpu in self.capabilities.gpus]
             cards += [("toolkit", str(folder)) for folder in gpus.toolkit_folders()]
-        runner = self.admission.runner(cell)
+        runner = self.capabilities.runner(cell)
         where = (machine.kind(), runner.fingerprint(cell), runner.sandboxed, cards)
         commit = self.stage.commit(cell)
         repeats = self.repeats(cell)
@@ -139,16 +136,16 @@ class Engine:
     def install(self, cell: Cell, lock: Lock) -> Iterator[Installation]:
         say = slow_steps(self.tell, cell)
         self.stage.fetch_files(cell, say)
-        runner = self.admission.runner(cell)
+        runner = self.capabilities.runner(cell)
         with self.backend.install(
             lock, cell.case, spell=runner.spell, on_build=lambda: say("installing")
         ) as installation:
             env = activated(installation.env, cell, runner, self.stage, self.store)
-            yield dataclasses.replace(installation, env=env)
+            yield replace(installation, env=env)
 
     def borrow_gpu(self, cell: Cell, lock: Lock) -> AbstractContextManager[Gpu | None]:
         if cuda := cuda_of(cell):
-            fitting = self.admission.gpus_for(cuda, lock.versions)
+            fitting = self.capabilities.gpus_for(cuda, lock.versions)
             return gpus.borrow(fitting, self.store.root / "locks")
         return nullcontext()
 
@@ -168,15 +165,15 @@ class Engine:
     ) -> Finished:
         """With `debug_crash`, a cell that crashes runs again for its native stack."""
         commit = commit or self.stage.commit(cell)
-        runner = self.admission.runner(cell)
+        runner = self.capabilities.runner(cell)
         resolution = self._with_reference(cell, resolution)
         with self.borrow_gpu(cell, resolution.lock) as gpu:
             attempts = Attempts(self.stage, runner, installation, cell, commit, gpu)
             evidence = self._gather(attempts, resolution, debug_crash=debug_crash)
 
         observations = [one.seen for one in evidence.judged]
-        result = judging.judge_cell(cell, evidence.judged, installation.env, runner.traits.name)
-        if judging.may_be_reused(result):
+        result = verdicts.judge_cell(cell, evidence.judged, installation.env, runner.traits.name)
+        if verdicts.may_be_reused(result):
             result = replace(result, key=self.key(cell, resolution))
         if gpu:
             gpu = replace(gpu, cuda_runtime=observations[-1].cuda_runtime)
@@ -226,7 +223,7 @@ class Engine:
         lock = resolution.reference.lock
         with ExitStack() as held:
             with timing.as_faults_of_reference(slower):
-                runner = self.admission.runner(cell)
+                runner = self.capabilities.runner(cell)
                 installation = held.enter_context(self.install(cell, lock))
                 is_same_checkout = cell.axes.get("checkout") == own.cell.axes.get("checkout")
                 commit = own.commit if is_same_checkout else self.stage.commit(cell)
@@ -256,7 +253,7 @@ class Engine:
             self.borrow_gpu(cell, lock) as gpu,
             self.slots.take(cell.case.name),
         ):
-            runner, commit = self.admission.runner(cell), self.stage.commit(cell)
+            runner, commit = self.capabilities.runner(cell), self.stage.commit(cell)
             attempts = Attempts(self.stage, runner, installation, cell, commit, gpu)
             return native_stack.frames_of(attempt, attempts)
 
@@ -264,7 +261,7 @@ class Engine:
         self, result: CellResult, cell: Cell, resolution: Resolution | None
     ) -> CellResult:
         """Adds where the cell ran and what it had, neither of which bears on the verdict."""
-        runner = self.admission.runner(cell)
+        runner = self.capabilities.runner(cell)
         result = replace(result, role=cell.role, block=cell.block, runner=runner.traits.name)
         if resolution is None:
             return result
@@ -284,7 +281,7 @@ class Engine:
         self, cell: Cell, fault: Exception, resolution: Resolution | None = None
     ) -> Finished:
         """The result of a cell that one of the FAULTS kept from running."""
-        result = installs.judge_failure(cell, fault) or judging.judge_fault(cell, fault)
+        result = installs.judge_failure(cell, fault) or verdicts.judge_fault(cell, fault)
         result = self._with_setting(result, cell, resolution)
         lock = resolution.lock if resolution else None
         if result.attempts and resolution:
@@ -300,7 +297,7 @@ class Engine:
     ) -> Finished:
         """Both steps. Whatever goes wrong becomes the cell's result."""
         try:
-            self.admission.admit(cell)
+            self.capabilities.require(cell)
             resolution = resolution or self.resolve(cell)
             with self.install(cell, resolution.lock) as installation:
                 return self.run_in(installation, cell, resolution, commit)

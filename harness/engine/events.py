@@ -3,38 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
-from harness.model.case import Cell
-from harness.model.result import CellResult
+from harness.model.case.definition import Cell
+from harness.model.results.run import CellResult
+from harness.record import Record
 
 
-@dataclass(frozen=True)
-class Planned:
+class Planned(Record, frozen=True):
     """A run begins."""
 
     cells: tuple[Cell, ...]
 
 
-@dataclass(frozen=True)
-class Doing:
+class Doing(Record, frozen=True):
     """A step of the work on a cell. An empty `what` means that the work has paused or ended."""
 
     cell: Cell
     what: str
-    is_slow: bool = field(default=False, compare=False)  # an install or a download
+    is_slow: bool = False  # an install or a download
 
 
-@dataclass(frozen=True)
-class Done:
+class Done(Record, frozen=True):
     """A cell has its verdict."""
 
     result: CellResult
     no_evidence: str = ""  # why a search cannot use that verdict, if it cannot
 
 
-@dataclass(frozen=True)
-class Note:
+class Note(Record, frozen=True):
     """Something that the user should know."""
 
     text: str

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from harness.record import Record
 
 
-@dataclass(frozen=True, kw_only=True)
-class EngineOptions:
+class EngineOptions(Record, frozen=True, kw_only=True):
     jobs: int | None = None  # attempts at once; by default one per core
     sandbox: bool = True
     repeat: int | None = None  # attempts per cell, in place of the case's own number
     pre: bool = False  # whether `latest` and a bisect take in pre-releases
 
 
-@dataclass(frozen=True, kw_only=True)
-class RunOptions:
+class RunOptions(Record, frozen=True, kw_only=True):
     strict: bool = False  # a skipped cell is a surprise
     resume: bool = False  # finish the latest unfinished run of the same cells
     changed: bool = False  # reuse earlier results whose key is the same

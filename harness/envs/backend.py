@@ -4,27 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from packaging.version import Version
 
-from harness.envs.bytecode.linking import Bytecode
+from harness.envs.bytecode.linker import Bytecode
 from harness.envs.environment import Environment, Python, SpellPath
-from harness.model.axis import Axis
-from harness.model.case import Case, Cell
-from harness.model.lock import CondaFile, Interpreter, Lock, LockedFile, Resolution, Target
-from harness.store.pruning import ToolCaches
+from harness.model.case.axis import Axis
+from harness.model.case.definition import Case, Cell
+from harness.model.results.lock import CondaFile, Interpreter, Lock, LockedFile, Resolution, Target
+from harness.record import Record, replace
+from harness.store.eviction import ToolCaches
 
 
-@dataclass(frozen=True, kw_only=True)
-class Variation:
+class Variation(Record, frozen=True, kw_only=True):
     """How a search departs from a cell as it is typed. Packages are named by their axis keys."""
 
     # Exactly these files or versions, in place of the cell's packages and the day's.
     held: Mapping[str, LockedFile | CondaFile | str] | None = None
     # Versions for whatever the held packages need beyond each other.
-    spare: Mapping[str, str] = field(default_factory=dict)
+    spare: Mapping[str, str] = {}
     # The axis under test. Other packages move only as far as it makes them.
     changed: str | None = None
     # The pins that may contradict a declared requirement, from `Resolution.forced`. None: any pin.
@@ -32,7 +31,7 @@ class Variation:
     # Packages of the cell that are not asked for.
     dropped: frozenset[str] = frozenset()
     # As `Lock.build_tools`, for a package whose held file does not say, or says otherwise.
-    build_tools: Mapping[str, dict[str, str]] = field(default_factory=dict)
+    build_tools: Mapping[str, dict[str, str]] = {}
     as_of: str | None = None
     interpreter: Interpreter | None = None
 
@@ -43,8 +42,7 @@ class Variation:
 AS_TYPED = Variation()
 
 
-@dataclass(frozen=True)
-class Release:
+class Release(Record, frozen=True):
     version: Version
     day: str | None  # of its first upload
     is_yanked: bool = False
@@ -55,8 +53,7 @@ class Release:
         return not self.is_yanked and not self.version.is_prerelease
 
 
-@dataclass(frozen=True)
-class Installation:
+class Installation(Record, frozen=True):
     """An environment that is ready for a case's attempts."""
 
     env: Environment

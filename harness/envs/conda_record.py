@@ -6,10 +6,11 @@ from pathlib import Path
 
 import msgspec
 
-from harness.model.lock import CondaFile
+from harness.model.results.lock import CondaFile
+from harness.record import Record, replace
 
 
-class CondaPath(msgspec.Struct, frozen=True):
+class CondaPath(Record, frozen=True):
     path: str = msgspec.field(name="_path")  # below the prefix
     path_type: str = "hardlink"
     sha256: str | None = None
@@ -22,11 +23,11 @@ class CondaPath(msgspec.Struct, frozen=True):
         return self.path_type == "hardlink" and not self.prefix_placeholder
 
 
-class _Paths(msgspec.Struct):
+class _Paths(Record):
     paths: list[CondaPath]
 
 
-class _PrefixRecord(msgspec.Struct):
+class _PrefixRecord(Record):
     paths_data: _Paths
 
 
@@ -47,4 +48,4 @@ def read_paths(prefix: Path, file: CondaFile, *, is_windows: bool) -> list[Conda
 def _as_on_windows(entry: CondaPath) -> CondaPath:
     top, slash, rest = entry.path.replace("\\", "/").partition("/")
     path = WINDOWS_FOLDERS.get(top.lower(), top) + slash + rest
-    return msgspec.structs.replace(entry, path=path)
+    return replace(entry, path=path)

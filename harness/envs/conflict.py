@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from harness.errors import Unbuildable
+from harness.record import Record
 
 
-@dataclass(frozen=True)
-class Demand:
+class Demand(Record, frozen=True):
     """A declared requirement: torchvision asks for torch `==1.8.1`."""
 
     by: str

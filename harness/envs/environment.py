@@ -5,16 +5,22 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath
 
 from packaging.utils import canonicalize_name
 
 from harness.envs.conda_record import CondaPath, read_paths
-from harness.envs.record import MODULE_ENDINGS, Module, Record, module_of, read_record
-from harness.model.axis import conda_key
-from harness.model.lock import CondaFile, Interpreter, Lock, LockedFile
+from harness.envs.installed_files import (
+    MODULE_ENDINGS,
+    InstalledFiles,
+    Module,
+    module_of,
+    read_record,
+)
+from harness.model.case.axis import conda_key
+from harness.model.results.lock import CondaFile, Interpreter, Lock, LockedFile
+from harness.record import Record
 from harness.system import machine
 from harness.system.once import Once
 
@@ -25,8 +31,7 @@ _RUNTIMES = ("python", "libpython", "ucrt", "vc14_runtime", "vs2015_runtime", "l
 SpellPath = Callable[[PurePath], str]
 
 
-@dataclass(frozen=True)
-class Python:
+class Python(Record, frozen=True):
     """An interpreter on disk."""
 
     interpreter: Interpreter
@@ -35,15 +40,14 @@ class Python:
     library: Path  # the standard library
 
 
-@dataclass(frozen=True)
-class Environment:
+class Environment(Record, frozen=True, dict=True):
     lock: Lock
     path: Path
     python: Python
     host_python: Python  # runs on this machine, and has the same minor version
     spell: SpellPath
-    records: Once[Record]  # shared between environments, so that each wheel's is read once
-    activation: Mapping[str, str] = field(default_factory=dict)  # what conda's scripts set
+    records: Once[InstalledFiles]  # shared between environments, so that each wheel's is read once
+    activation: Mapping[str, str] = {}  # what conda's scripts set
 
     @property
     def is_windows(self) -> bool:
@@ -81,7 +85,7 @@ class Environment:
             found[canonicalize_name(name)] = folder
         return found
 
-    def record(self, file: LockedFile) -> Record:
+    def record(self, file: LockedFile) -> InstalledFiles:
         key: tuple[object, ...] = (file, self.lock.installer, self.lock.target)
         if not file.is_indexed_wheel:  # one source gives each Python another wheel
             key += (self.lock.interpreter.minor,)

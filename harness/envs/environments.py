@@ -7,12 +7,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from harness.envs.conda.prefixes import Prefixes
 from harness.envs.environment import Environment
-from harness.envs.pypi import integrity, uv_errors
-from harness.envs.pypi.installers import Installer
-from harness.envs.pypi.uv import Uv
+from harness.envs.pypi.install import integrity
+from harness.envs.pypi.install.installers import Installer
+from harness.envs.pypi.uv import errors
+from harness.envs.pypi.uv.command import Uv
 from harness.errors import Unbuildable, WrongHash
-from harness.model.case import Case
-from harness.model.lock import CondaFile, LockedFile
+from harness.model.case.definition import Case
+from harness.model.results.lock import CondaFile, LockedFile
 from harness.store.core import Parts, Store
 from harness.store.integrity import Snapshot
 from harness.system.trees import remove_tree
@@ -80,8 +81,8 @@ class Environments:
             snapshot = self._install(env, case)
             if altered := self._altered(env, snapshot):
                 problem = f"the stored copy of {altered[0].name} was edited"
-                cure = "Run `repro cache prune --all` when no harness is at work"
-                raise Unbuildable(f"{problem}. {cure}", transient=True)
+                fix = "Run `repro cache prune --all` when no harness is at work"
+                raise Unbuildable(f"{problem}. {fix}", transient=True)
         snapshot.stamp()
 
     def _install(self, env: Environment, case: Case) -> Snapshot:
@@ -91,7 +92,7 @@ class Environments:
             if env.lock.files or not env.lock.conda:
                 self._installers[env.lock.installer].install(env, case)
         except WrongHash as error:  # the page or the file is wrong, and uv keeps both
-            self._uv.forget(uv_errors.with_wrong_hash(error, env.lock.files))
+            self._uv.forget(errors.with_wrong_hash(error, env.lock.files))
             raise
         for file in env.lock.files:
             if file.name not in env.dist_infos:

@@ -5,22 +5,21 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 
 from packaging.specifiers import SpecifierSet
 
 from harness.errors import Unbuildable
-from harness.model.axis import Axes, Axis
-from harness.model.case import Cell
-from harness.model.expand import unpinned
-from harness.model.lock import Lock, Target
-from harness.model.pythons import newest_patch, number_of
-from harness.model.requirements import Entry
-from harness.model.wants import parse_want
+from harness.model.case.axis import Axes, Axis
+from harness.model.case.definition import Cell
+from harness.model.case.expand import unpinned
+from harness.model.case.package_spec import parse_package_spec
+from harness.model.case.pythons import newest_patch, number_of
+from harness.model.case.requirements import Entry
+from harness.model.results.lock import Lock, Target
+from harness.record import Record, replace
 
 
-@dataclass(frozen=True)
-class Listed:
+class Listed(Record, frozen=True):
     cell: Cell  # with an axis for each package of the file
     entries: Sequence[Entry] = ()  # those that the cell has as the file gives them
     notes: tuple[str, ...] = ()
@@ -31,10 +30,10 @@ class Listed:
             file = files.get(entry.axis.bare_key)
             if not file or not entry.hashes or file.sha256 in entry.hashes:
                 continue
-            if file.label == parse_want(entry.value).text:  # a search may have moved it
+            if file.label == parse_package_spec(entry.value).text:  # a search may have moved it
                 problem = f"the index's {file.filename} has none of the hashes here"
-                cure = "List the lock's index under 'indexes', or lock again"
-                raise Unbuildable(f"{_place(entry)}: {problem}. {cure}")
+                fix = "List the lock's index under 'indexes', or lock again"
+                raise Unbuildable(f"{_place(entry)}: {problem}. {fix}")
 
     @contextmanager
     def naming_lines(self) -> Iterator[None]:
@@ -104,7 +103,7 @@ def _both(earlier: str, entry: Entry) -> str:
     if len(values) < 2:
         return values[0] if values else "*"
     if entry.axis.is_package:
-        wants = list(map(parse_want, values))
+        wants = list(map(parse_package_spec, values))
         if {want.kind for want in wants} <= {"pin", "specifier"}:
             return ",".join(f"=={one.text}" if one.kind == "pin" else one.text for one in wants)
     raise Unbuildable(f"{_place(entry)}: {entry.axis.name} is listed twice. Keep one")

@@ -13,10 +13,10 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from harness.envs.environment import Environment
-from harness.envs.record import MODULE_ENDINGS
-from harness.model.lock import CondaFile
-from harness.model.markers import marker_environment
-from harness.model.wants import as_version
+from harness.envs.installed_files import MODULE_ENDINGS
+from harness.model.case.package_spec import as_version
+from harness.model.case.requirements import marker_environment
+from harness.model.results.lock import CondaFile
 
 # The field with its indented lines. It can hold a thousand of them, which are slow to parse.
 _LICENCE = re.compile(r"^License:.*\n(?:[ \t].*\n)*", re.MULTILINE)

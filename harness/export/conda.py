@@ -6,7 +6,7 @@ import shlex
 
 from harness.errors import BadInput
 from harness.export.shared import Export
-from harness.model.redaction import redact
+from harness.model.text.redaction import redact
 
 
 def render(export: Export) -> str:

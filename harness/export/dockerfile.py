@@ -8,18 +8,18 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from harness.engine.admission import cuda_of
+from harness.engine.execute.capabilities import cuda_of
 from harness.errors import BadInput
 from harness.export.shared import Export
-from harness.model.case import CASE_FILE, Download
-from harness.model.lock import Interpreter
-from harness.model.pythons import is_free_threaded, is_python_program
-from harness.model.redaction import redact
-from harness.model.regional import Locale, locales_of, time_zone_of
-from harness.model.wants import parse_git
+from harness.model.case.definition import CASE_FILE, Download
+from harness.model.case.package_spec import parse_git
+from harness.model.case.pythons import is_free_threaded, is_python_program
+from harness.model.case.regional import Locale, locales_of, time_zone_of
+from harness.model.results.lock import Interpreter
+from harness.model.text.redaction import redact
 from harness.system.packages import install_line
-from harness.workspace.folder import is_behind_link
-from harness.workspace.scripts import command_of, files_to_run, main_script
+from harness.workspace.cases.folder import is_behind_link
+from harness.workspace.cases.scripts import command_of, files_to_run, main_script
 
 MOST_EMBEDDED = 2**20  # bytes, in all of a case's files
 

@@ -9,10 +9,10 @@ from pathlib import Path, PurePosixPath
 
 from harness.errors import BadInput
 from harness.export.shared import Export
-from harness.model.case import CASE_FILE
-from harness.model.pythons import is_python_program
-from harness.model.regional import locales_of, time_zone_of
-from harness.workspace.scripts import command_of, main_script
+from harness.model.case.definition import CASE_FILE
+from harness.model.case.pythons import is_python_program
+from harness.model.case.regional import locales_of, time_zone_of
+from harness.workspace.cases.scripts import command_of, main_script
 
 # `helper` is a word in both `import helper.tools` and `open("./helper.md")`.
 _WORD = re.compile(r"[\w-]+")

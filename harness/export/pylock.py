@@ -5,10 +5,10 @@ from __future__ import annotations
 import tomli_w
 
 from harness.export.shared import Export
-from harness.model.lock import LockedFile
-from harness.model.markers import marker_environment
-from harness.model.pythons import number_of
-from harness.model.wants import parse_git
+from harness.model.case.package_spec import parse_git
+from harness.model.case.pythons import number_of
+from harness.model.case.requirements import marker_environment
+from harness.model.results.lock import LockedFile
 
 
 def render(export: Export) -> str:

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from harness.errors import BadInput
 from harness.export.script import source_of
 from harness.export.shared import Export
-from harness.model.literal import portable_pattern
-from harness.model.symptom import Symptom
+from harness.model.case.symptom import Symptom
+from harness.model.text.literal import portable_pattern
 
 _TEST = """\
 import os
@@ -113,6 +113,6 @@ def _search(pattern: str, text: str) -> str:
     try:
         re.compile(pattern)
     except re.error as error:
-        cure = "Write the symptom in the syntax of Python's `re`."
-        raise BadInput(f"a test cannot search for '{pattern}': {error}. {cure}") from None
+        fix = "Write the symptom in the syntax of Python's `re`."
+        raise BadInput(f"a test cannot search for '{pattern}': {error}. {fix}") from None
     return f"re.search({pattern!a}, {text}, re.MULTILINE)"

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 from harness.export.obstacles import obstacles, only_script, refusal
 from harness.export.shared import Export
-from harness.model.pythons import is_free_threaded, number_of
-from harness.model.regional import locales_of
-from harness.model.source import METADATA_BLOCK, parse
-from harness.workspace.scripts import files_to_run
+from harness.model.case.pythons import is_free_threaded, number_of
+from harness.model.case.regional import locales_of
+from harness.model.text.source import METADATA_BLOCK, parse
+from harness.workspace.cases.scripts import files_to_run
 from harness.workspace.text import source_text
 
 # `sys.platform` on the systems whose cells would pass in silence on the usual one.

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import BadInput
-from harness.model.axis import variables_of
-from harness.model.case import Case, Cell
-from harness.model.lock import DEFAULT_INDEX, CondaFile, Lock, LockedFile, Resolution
-from harness.model.text import plain
+from harness.model.case.axis import variables_of
+from harness.model.case.definition import Case, Cell
+from harness.model.results.lock import DEFAULT_INDEX, CondaFile, Lock, LockedFile, Resolution
+from harness.model.text.display import plain
+from harness.record import Record
 from harness.render.words import settings
-from harness.workspace.scripts import command_of
+from harness.workspace.cases.scripts import command_of
 
 
-@dataclass(frozen=True)
-class Export:
+class Export(Record, frozen=True):
     """A resolved cell, ready to be written in any format."""
 
     cell: Cell

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from harness.intake.environments.base import Base
+from harness.intake.scripts.experiment import Experiment
+from harness.record import Record
 
-from harness.intake.proposing.base import Base
-from harness.intake.proposing.experiment import Experiment
 
-
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(Record, frozen=True):
     experiment: Experiment
     base: Base
     timeout: int | None = None  # seconds for an attempt, where the default is too long
     repeat: int = 1
 
 
-@dataclass(frozen=True)
-class Tried:
+class Tried(Record, frozen=True):
     """How one candidate ended. It is a part of `repro import --json`."""
 
     script_line: int  # 0 for a writer's
@@ -31,8 +28,7 @@ class Tried:
         return f"{origin} with {self.environment}: {ending}"
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(Record, frozen=True):
     """The candidate to write, and how it was found."""
 
     candidate: Candidate

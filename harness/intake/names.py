@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from functools import cache
-from pathlib import Path
 
 import msgspec
 import yaml
 from packaging.utils import canonicalize_name
 
-_NAMES_FILE = Path(__file__).parents[1] / "data" / "names.yaml"
+from harness.record import Record
+from harness.system.files import DATA_FOLDER
+
+_NAMES_FILE = DATA_FOLDER / "names.yaml"
 # In prose, these aliases more often mean something other than a Python package.
 _AMBIGUOUS_WORDS = {"git", "openssl", "yaml", "crypto", "magic", "serial", "attr"}
 
 
-class Names(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Names(Record, frozen=True, forbid_unknown_fields=True):
     """What the importer knows of packages without asking an index."""
 
     aliases: dict[str, str]  # PyPI's name by import name, conda name or spoken name

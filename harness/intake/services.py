@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from harness.envs.conda.backend import CondaBackend
-    from harness.envs.pypi.index import Index
+    from harness.envs.pypi.index.client import Index
     from harness.store.core import Store
     from harness.system.http import Http
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from harness.model.findings import Bisection, Edge, Explanation, Factor, Shrunk
-from harness.model.outputs import diff_lines
-from harness.model.result import Change, Commit, Culprit
-from harness.model.runner import traits_of
-from harness.model.text import count, short_value
+from harness.model.results.outputs import diff_lines
+from harness.model.results.run import Change, Commit, Culprit
+from harness.model.results.runner import traits_of
+from harness.model.results.searches import Bisection, Edge, Explanation, Factor, Shrunk
+from harness.model.text.display import count, short_value
 from harness.render.words import axis_label, move, setting, settings, tool_mark
 
 _MOST_VALUES = 8
@@ -159,7 +159,7 @@ def explanation_lines(found: Explanation) -> Iterator[str]:
     if found.factors:
         yield f"{found.case}: the failure depends on"
     else:
-        yield f"{found.case}: no change that was tried cures the failure"
+        yield f"{found.case}: no change that was tried fixes the failure"
     for factor in found.factors:
         yield _factor_line(factor)
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from junitparser import Failure, JUnitXml, Skipped, TestCase, TestSuite
 
-from harness.model.result import CellResult, Run
-from harness.model.runner import traits_of
-from harness.model.text import plain
+from harness.model.results.run import CellResult, Run
+from harness.model.results.runner import traits_of
+from harness.model.text.display import plain
 from harness.render import words
 from harness.render.pivot import cells_by_case
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from harness.model.axis import Axis
-from harness.model.result import Attempt, CellResult
+from harness.model.case.axis import Axis
+from harness.model.results.run import Attempt, CellResult
 from harness.render import words
 
 

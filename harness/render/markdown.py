@@ -10,8 +10,8 @@ import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness.model.result import CellResult, Run
-from harness.model.text import plain
+from harness.model.results.run import CellResult, Run
+from harness.model.text.display import plain
 from harness.render import findings, words
 from harness.render.pivot import view_run
 from harness.render.tables import CaseView, Row, Table

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
-from harness.model.axis import Axes
-from harness.model.outputs import diff_lines, first_lines
-from harness.model.result import Output
+from harness.model.case.axis import Axes
+from harness.model.results.outputs import diff_lines, first_lines
+from harness.model.results.run import Output
+from harness.record import Record
 from harness.render.words import setting
 
 _MOST_CELLS_NAMED = 6
 
 
-@dataclass(frozen=True)
-class OutputView:
+class OutputView(Record, frozen=True):
     heading: str
     lines: list[str]
 

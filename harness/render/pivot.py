@@ -16,8 +16,8 @@ import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from harness.model.axis import Axes, Axis, conda_of
-from harness.model.result import CaseSummary, CellResult, Output, Run
+from harness.model.case.axis import Axes, Axis, conda_of
+from harness.model.results.run import CaseSummary, CellResult, Output, Run
 from harness.render import words
 from harness.render.outputs import view_outputs
 from harness.render.tables import CaseView, Row, Table

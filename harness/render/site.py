@@ -8,23 +8,24 @@ from __future__ import annotations
 import re
 import urllib.parse
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.errors import BadInput
-from harness.model.case import Case
-from harness.model.findings import Bisection, Explanation
-from harness.model.lock import Lock
-from harness.model.result import CellResult, Run
-from harness.render import findings
-from harness.render.neighbours import find_neighbour
+from harness.model.case.axis import Axis
+from harness.model.case.definition import Case
+from harness.model.results.changes import packages_between
+from harness.model.results.lock import Lock
+from harness.model.results.run import CellResult, Culprit, Run
+from harness.model.results.searches import Bisection, Explanation
+from harness.record import Record
+from harness.render import findings, words
+from harness.render.jinja import TEMPLATES, case_page_stem, render_page
 from harness.render.pivot import view_run
 from harness.render.tables import CaseView
-from harness.render.templating import TEMPLATES, case_page_stem, render_page
 from harness.render.timeline import Timeline, read_timeline
 from harness.workspace.root import Workspace
-from harness.workspace.runs import StoredRun
+from harness.workspace.stored.runs import StoredRun
 
 SHOWN_BYTES = 40_000  # of a log or a script
 
@@ -34,8 +35,11 @@ _ASSETS = ("site.css", "site.js")
 _GENERATED_PAGE = re.compile(r"[0-9a-f]{20}\.html")
 
 
-@dataclass(frozen=True)
-class _ShownCase:
+# How far to look on either side. Comparing all pairs would be quadratic in a large matrix.
+_REACH = 60
+
+
+class _ShownCase(Record, frozen=True):
     """A case on the site, with the run that its results come from."""
 
     stored: StoredRun
@@ -215,3 +219,39 @@ def _clipped(data: bytes) -> str:
         notice = f"\n[... {excess:,} bytes are in the run's folder only ...]\n"
         data = data[:half] + notice.encode() + data[-half:]
     return data.decode("utf-8", "replace")
+
+
+class Neighbour(Record, frozen=True):
+    cell: CellResult
+    differences: list[str]  # such as "numpy 1.19.3 -> 1.19.4"
+
+
+def find_neighbour(cells: Sequence[CellResult], place: int) -> Neighbour | None:
+    """The most alike of the cells near `place`, by preference one with the opposite verdict."""
+    own = cells[place]
+    start = max(0, place - _REACH)
+    nearby = cells[start : place + _REACH]
+    candidates = [cell for cell in nearby if cell is not own and cell.lock]
+    if not candidates:
+        return None
+
+    def distance(other: CellResult) -> tuple[bool, int]:
+        is_opposite = {own.verdict, other.verdict} == {"pass", "fail"}
+        differing_axes = own.axes.items() ^ other.axes.items()
+        return not is_opposite, len(differing_axes)
+
+    nearest = min(candidates, key=distance)
+    return Neighbour(nearest, _differences(own, nearest))
+
+
+def _differences(own: CellResult, other: CellResult) -> list[str]:
+    moves = []
+    for axis in own.axes | other.axes:
+        before = own.axes.get(axis)
+        after = other.axes.get(axis)
+        # Packages are compared below, by what was installed.
+        if before != after and not Axis.parse(axis).is_installable:
+            moves.append(Culprit(axis, before, after))
+    for package in packages_between(own, other):
+        moves.append(Culprit(package.name, package.before, package.after))
+    return list(map(words.move, moves))

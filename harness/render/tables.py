@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
 
-from harness.model.result import CaseSummary, CellResult
+from harness.model.results.run import CaseSummary, CellResult
+from harness.record import Record
 from harness.render import words
 from harness.render.outputs import OutputView
 
@@ -20,8 +20,7 @@ _ROLE_HEADINGS: dict[str | None, str] = {
 }
 
 
-@dataclass(frozen=True, eq=False)  # compared by identity, so that a set can hold rows
-class Row:
+class Row(Record, frozen=True, eq=False):  # compared by identity, so that a set can hold rows
     """Cells that differ only in the axis that runs across their table."""
 
     block: str  # the name of the matrix block that they come from
@@ -54,8 +53,7 @@ class Row:
         return not self.has_surprise and all(cell.verdict == "pass" for cell in self.present)
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Record, frozen=True, dict=True):
     """Rows that have the same role and the same columns."""
 
     role: str | None
@@ -93,8 +91,7 @@ class Table:
         return reasons
 
 
-@dataclass(frozen=True)
-class CaseView:
+class CaseView(Record, frozen=True):
     """All that a view shows of one case in one run."""
 
     name: str

@@ -10,8 +10,8 @@ from rich import box
 from rich.console import RenderableType
 from rich.text import Text
 
-from harness.model.result import CellResult, Run
-from harness.model.text import plain
+from harness.model.results.run import CellResult, Run
+from harness.model.text.display import plain
 from harness.render import words
 from harness.render.pivot import view_run
 from harness.render.tables import CaseView, Row, Table

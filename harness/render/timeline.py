@@ -10,12 +10,13 @@ import codecs
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import msgspec
+from msgspec import field
 
-from harness.model.lock import digest
-from harness.workspace.runs import Runs
+from harness.model.results.lock import digest
+from harness.record import Record
+from harness.workspace.stored.runs import Runs
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ CELL_RUNS = 30
 _VERDICT_PRECEDENCE = ("fail", "flaky", "pass", "error")
 
 
-class _Cell(msgspec.Struct, gc=False):  # it holds no cycle, so the collector need not track it
+class _Cell(Record, gc=False):  # it holds no cycle, so the collector need not track it
     """The fields of a stored `CellResult` that the history needs."""
 
     case: str
@@ -36,13 +37,12 @@ class _Cell(msgspec.Struct, gc=False):  # it holds no cycle, so the collector ne
     role: str | None = None
 
 
-class _Run(msgspec.Struct):
+class _Run(Record):
     id: str
     cells: list[_Cell]
 
 
-@dataclass(frozen=True)
-class Mark:
+class Mark(Record, frozen=True):
     """How a case or a cell did in one run."""
 
     run: str
@@ -50,14 +50,13 @@ class Mark:
     text: str  # shown on hovering
 
 
-@dataclass
-class Timeline:
+class Timeline(Record):
     """Marks, oldest first, for each case by its name and for each cell by its id."""
 
     cases: dict[str, list[Mark]] = field(default_factory=lambda: defaultdict(list))
     cells: dict[str, list[Mark]] = field(default_factory=lambda: defaultdict(list))
-    newest: dict[str, str] = field(default_factory=dict)  # the last run that had each case
-    damaged: list[str] = field(default_factory=list)  # the runs that could not be read
+    newest: dict[str, str] = {}  # the last run that had each case
+    damaged: list[str] = []  # the runs that could not be read
 
 
 def read_timeline(runs: Runs, until: str) -> Timeline:

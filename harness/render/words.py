@@ -6,12 +6,12 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from harness.model.axis import LEFT_OUT, Axes, Axis
-from harness.model.conda import parse_conda_want
-from harness.model.pythons import is_path, minor_number, minor_of
-from harness.model.result import CellResult, Culprit, Verdict
-from harness.model.runner import traits_of
-from harness.model.text import count, short_value
+from harness.model.case.axis import LEFT_OUT, Axes, Axis
+from harness.model.case.conda_spec import parse_conda_spec
+from harness.model.case.pythons import is_path, minor_number, minor_of
+from harness.model.results.run import CellResult, Culprit, Verdict
+from harness.model.results.runner import traits_of
+from harness.model.text.display import count, short_value
 
 # In the order in which a tally lists them.
 VERDICTS: tuple[Verdict, ...] = ("fail", "flaky", "pass", "error", "unbuildable", "skipped")
@@ -91,7 +91,7 @@ def resolved(cell: CellResult, axis: str) -> str | None:
 
 
 def _resolved_build(typed: str | None, build: str | None) -> str | None:
-    if not typed or not build or parse_conda_want(typed).is_pin:
+    if not typed or not build or parse_conda_spec(typed).is_pin:
         return typed
     return f"{build} (latest)" if typed == "latest" else build
 

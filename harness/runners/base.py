@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Protocol
 
 from harness.envs.environment import Environment
-from harness.model.case import Cell
-from harness.model.lock import Target
-from harness.model.result import Gpu, Raised
-from harness.model.runner import RunnerTraits
+from harness.model.case.definition import Cell
+from harness.model.results.lock import Target
+from harness.model.results.run import Gpu, Raised
+from harness.model.results.runner import RunnerTraits
+from harness.record import Record
 from harness.system.packages import SystemPackage
 from harness.system.process_tree import Sample
 
@@ -24,20 +24,18 @@ def at_once() -> None:
     """The `await_turn` of a job that waits for no other."""
 
 
-@dataclass(frozen=True)
-class Mode:
+class Mode(Record, frozen=True):
     """How an attempt departs from the plain one."""
 
     console: bool = False  # on Windows, stdout has a console's encoding and not a pipe's
     debugger: bool = False  # each crash's native stack is recorded
 
 
-@dataclass(frozen=True)
-class Supplement:
+class Supplement(Record, frozen=True):
     """Folders of this machine that a cell needs, such as its locale's."""
 
     # Each variable lists its folders, which the script can read.
-    search_paths: Mapping[str, tuple[Path, ...]] = field(default_factory=dict)
+    search_paths: Mapping[str, tuple[Path, ...]] = {}
 
     @property
     def folders(self) -> list[Path]:
@@ -48,8 +46,7 @@ class Supplement:
         return {name: ":".join(map(str, paths)) for name, paths in self.search_paths.items()}
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Record, frozen=True):
     """One attempt's private folders and command."""
 
     cell: Cell
@@ -68,24 +65,21 @@ class Job:
     await_turn: Callable[[], None] = at_once
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Record, frozen=True):
     """One frame of a native stack."""
 
     path: str  # of its library or program, with forward slashes; empty if it has none
     function: str | None = None
 
 
-@dataclass(frozen=True)
-class Crash:
+class Crash(Record, frozen=True):
     """How one process died, as a debugger saw it."""
 
     kind: str  # the name of a signal or a Windows status
     calls: tuple[Call, ...]  # innermost first
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(Record, frozen=True):
     """What a runner knows of the end, beyond the warden's status."""
 
     exit_code: int | None = None  # the true one, if the runner has blurred it
@@ -98,8 +92,7 @@ class Ending:
     crashes: tuple[Crash, ...] = ()  # in the debugger's mode, where only the runner sees them
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Record, frozen=True):
     """One line of `repro doctor`."""
 
     name: str

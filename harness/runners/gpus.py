@@ -11,8 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from harness.model.result import Gpu
-from harness.store.locking import try_to_acquire
+from harness.model.results.run import Gpu
+from harness.store.locks import try_to_acquire
 from harness.system import cancellation
 from harness.system.tools import run_tool
 

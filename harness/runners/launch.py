@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from dataclasses import dataclass
 from pathlib import Path, PurePath, PurePosixPath
 
 from harness.envs.environment import SpellPath
-from harness.model.axis import variables_of
-from harness.model.case import Case
-from harness.model.pythons import is_python_program
+from harness.model.case.axis import variables_of
+from harness.model.case.definition import Case
+from harness.model.case.pythons import is_python_program
+from harness.record import Record
 from harness.runners.base import Job
 from harness.system.bubblewrap import Mount
 from harness.system.files import read_inside
@@ -33,8 +33,7 @@ _NETWORK_VARIABLE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class View:
+class View(Record, frozen=True):
     """How the script names things."""
 
     own: PurePath  # the attempt's folder

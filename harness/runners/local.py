@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 from harness.errors import Skipped
-from harness.model.case import Cell
-from harness.model.lock import Target
-from harness.model.runner import LOCAL
+from harness.model.case.definition import Cell
+from harness.model.results.lock import Target
+from harness.model.results.runner import LOCAL
 from harness.runners import gdb, launch, warden
 from harness.runners.base import Check, Ending, Job, Say, Sink
 from harness.runners.process import WARDEN_VARIABLES, Child

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from harness.errors import Skipped
-from harness.model.lock import digest
-from harness.model.regional import Locale
-from harness.model.text import one_line
+from harness.model.case.regional import Locale
+from harness.model.results.lock import digest
+from harness.model.text.display import one_line
 from harness.store.core import Store
 from harness.system import machine
 from harness.system.packages import SystemPackage
@@ -56,8 +56,8 @@ def _has_locale_sources() -> bool:
 def _compiled(store: Store, locale: Locale) -> Path:
     def build(folder: Path) -> None:
         if not _has_locale_sources():
-            cure = "`repro doctor --install` adds them"
-            raise Skipped(f"the locale {locale.name} needs glibc's locale sources; {cure}")
+            fix = "`repro doctor --install` adds them"
+            raise Skipped(f"the locale {locale.name} needs glibc's locale sources; {fix}")
         source = f"{locale.language}{locale.modifier}"
         charmap = _charmap(locale)
         if not charmap or not (_SOURCES / "locales" / source).is_file():

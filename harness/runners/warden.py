@@ -6,8 +6,8 @@ import marshal
 import re
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
+from harness.record import Record
 from harness.runners.base import Job
 from harness.runners.launch import View
 from harness.system.files import read_inside
@@ -27,8 +27,7 @@ _MOST_STDOUT_BYTES = 2**26
 _STATUS = re.compile(r"(?P<code>-?\d+) (?P<peak_bytes>\d+)(?: (?P<pid>\d+))?")
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(Record, frozen=True):
     code: int  # negative for a signal
     peak_bytes: int
     pid: int | None  # the script's, on Windows

@@ -10,7 +10,6 @@ import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,7 +17,8 @@ import msgspec
 import platformdirs
 from filelock import FileLock
 
-from harness.store.locking import holding, try_to_acquire
+from harness.record import Record
+from harness.store.locks import holding, try_to_acquire
 from harness.store.sessions import Sessions
 from harness.system.files import write_atomically
 from harness.system.trees import remove_tree, tree_size
@@ -28,8 +28,7 @@ T = TypeVar("T")
 Parts = Mapping[str, int]
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Record, frozen=True):
     path: Path
     used: float | None  # when it was last taken up; None if its build never ended
     parts: Parts

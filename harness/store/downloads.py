@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from harness.model.case import Download
+from harness.model.case.definition import Download
 from harness.store.core import Store
 from harness.system.files import read_inside
 from harness.system.http import Http, Progress

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
+from harness.record import Record
 from harness.system.files import read_inside, write_atomically
 
 STAMP = "repro.stamp"
@@ -14,8 +14,7 @@ STAMP = "repro.stamp"
 FileFacts = dict[str, tuple[int, int]]
 
 
-@dataclass
-class Snapshot:
+class Snapshot(Record):
     """An entry's files as they are now."""
 
     folder: Path

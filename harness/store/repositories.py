@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.errors import BadInput, Unbuildable
-from harness.model.lock import digest
-from harness.model.redaction import redact
-from harness.model.result import Commit
-from harness.model.text import one_line
-from harness.model.wants import THIS_REPOSITORY, Want, tag_of
+from harness.model.case.package_spec import THIS_REPOSITORY, PackageSpec, tag_of
+from harness.model.results.lock import digest
+from harness.model.results.run import Commit
+from harness.model.text.display import one_line
+from harness.model.text.redaction import redact
 from harness.store.core import Store
 from harness.system.git import current_repository, git, is_shallow
 from harness.system.http import local_path
@@ -37,7 +37,7 @@ def _start_mirror(folder: Path) -> None:
     _must(git("init", "-q", "--bare", cwd=folder), "start a repository (is git installed?)")
 
 
-def address_of(want: Want, folder: Path) -> str:
+def address_of(want: PackageSpec, folder: Path) -> str:
     """Where git finds a repository. `folder` is the case's."""
     if want.text != THIS_REPOSITORY:
         return want.text

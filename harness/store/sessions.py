@@ -15,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from harness.errors import HarnessError
-from harness.store.locking import holding, try_to_acquire
+from harness.store.locks import holding, try_to_acquire
 from harness.system.trees import remove_tree, start_removing
 
 
@@ -52,8 +52,8 @@ class Sessions:
                 self._alive.acquire()
         except OSError as error:
             problem = f"the store {self._folder.parent} cannot be written: {error.strerror}"
-            cure = "Free some space, or set REPRO_CACHE to a folder that you can write to."
-            raise HarnessError(f"{problem}. {cure}") from None
+            fix = "Free some space, or set REPRO_CACHE to a folder that you can write to."
+            raise HarnessError(f"{problem}. {fix}") from None
         for dead in self._list(alive=False):
             remove_tree(dead)
         return own

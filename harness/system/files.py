@@ -11,6 +11,9 @@ import sys
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+DATA_FOLDER = Path(__file__).parents[1] / "data"
+INSIDE_FOLDER = Path(__file__).parents[1] / "inside"
+
 MAX_READ = 2**30
 _CHUNK_BYTES = 2**20
 _EXECUTABLE_MODE = 0o755

@@ -8,11 +8,11 @@ import re
 import urllib.parse
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from harness.errors import BadInput, HarnessError
-from harness.model.redaction import redact
+from harness.model.text.redaction import redact
+from harness.record import Record
 from harness.system.http import Http, timeout_seconds
 
 if TYPE_CHECKING:
@@ -40,8 +40,7 @@ _ISSUE_PATH = re.compile(
 JsonObject = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Issue:
+class Issue(Record, frozen=True):
     api: _Api
     data: JsonObject
     comments_url: str
@@ -76,16 +75,16 @@ def open_issue(url: str, http: Http) -> Iterator[Issue]:
             yield Issue(api, data, comments_url)
         # The answer's structure is not checked first, so JSON of another shape raises any of these.
         except (KeyError, TypeError, AttributeError):
-            cure = "Save it as text, and import that."
-            raise BadInput(f"{redact(url)} does not answer like a GitHub issue. {cure}") from None
+            fix = "Save it as text, and import that."
+            raise BadInput(f"{redact(url)} does not answer like a GitHub issue. {fix}") from None
 
 
 def _issue_path(url: str) -> str:
     """Where the issue is, below the API's root."""
     found = _ISSUE_PATH.fullmatch(urllib.parse.urlsplit(url).path)
     if not found:
-        cure = "Save any other page as text, and import that."
-        raise BadInput(f"{redact(url)} is not the address of a GitHub issue. {cure}")
+        fix = "Save any other page as text, and import that."
+        raise BadInput(f"{redact(url)} is not the address of a GitHub issue. {fix}")
     return f"/repos/{found['repository']}/issues/{found['number']}"
 
 
@@ -106,13 +105,15 @@ def _root_and_token(url: str) -> tuple[str, str | None]:
     return root, os.environ.get("GH_ENTERPRISE_TOKEN")
 
 
-@dataclass(frozen=True)
-class _Api:
+class _Api(Record, frozen=True):
     """One host's REST API."""
 
     session: requests.Session
     root: str
-    token: str | None = field(repr=False)
+    token: str | None
+
+    def __repr__(self) -> str:
+        return f"_Api({self.root!r})"  # never the token
 
     def pages(self, url: str) -> Iterator[Any]:
         """The JSON of each page. A link out of this API is not followed, as the token would go."""
@@ -139,21 +140,21 @@ class _Api:
             )
         except requests.RequestException as error:
             problem = f"cannot reach {self.root} ({type(error).__name__})"
-            cure = "Check the network, or save the issue as a file."
-            raise HarnessError(redact(f"{problem}. {cure}")) from None
+            fix = "Check the network, or save the issue as a file."
+            raise HarnessError(redact(f"{problem}. {fix}")) from None
 
     def _json(self, response: requests.Response, url: str) -> Any:
         import requests
 
         status = response.status_code
         if _is_rate_limited(response):
-            cure = f"Try again {_when_limit_ends(response)}"
+            fix = f"Try again {_when_limit_ends(response)}"
             if not self.token:
-                cure += ", or set GITHUB_TOKEN"
-            raise HarnessError(f"GitHub's rate limit is used up. {cure}.")
+                fix += ", or set GITHUB_TOKEN"
+            raise HarnessError(f"GitHub's rate limit is used up. {fix}.")
         if status in _REFUSED_OR_ABSENT:
-            cure = "Check the address, and that GITHUB_TOKEN is valid and has the right to this."
-            raise BadInput(redact(f"GitHub answers {status} for {url}. {cure}"))
+            fix = "Check the address, and that GITHUB_TOKEN is valid and has the right to this."
+            raise BadInput(redact(f"GitHub answers {status} for {url}. {fix}"))
         try:
             response.raise_for_status()
             return response.json()

@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from harness.errors import Unbuildable, WrongHash
-from harness.model.redaction import redact
+from harness.model.text.redaction import redact
 from harness.system import cancellation
 from harness.system.files import sha256_of
-from harness.system.settings import Access
+from harness.system.settings.merged import Access
 
 if TYPE_CHECKING:
     import requests
@@ -105,8 +105,8 @@ class Http:
             self._transfer(url, {"Accept-Encoding": "identity"}, save)
         found = sha256_of(path)
         if sha256 and found != sha256:
-            cure = "Check the file and its sha256."
-            raise WrongHash(f"{redact(url)} has the hash {found}, not {sha256}. {cure}")
+            fix = "Check the file and its sha256."
+            raise WrongHash(f"{redact(url)} has the hash {found}, not {sha256}. {fix}")
         return found
 
     def _transfer(
@@ -137,8 +137,8 @@ class Http:
             )
         except requests.RequestException as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                cure = "Set SSL_CERT_FILE to a file with the authority that signed it."
-                reason = f"the certificate of {url} is not trusted. {cure}"
+                fix = "Set SSL_CERT_FILE to a file with the authority that signed it."
+                reason = f"the certificate of {url} is not trusted. {fix}"
                 raise Unbuildable(redact(reason), transient=True) from None
             raise _fault(url, describe_failure(error)) from None
         if response.status_code in RETRY.status_forcelist:

@@ -12,7 +12,7 @@ import requests
 import urllib3
 
 from harness.system import cancellation
-from harness.system.settings import Access
+from harness.system.settings.merged import Access
 
 T = TypeVar("T")
 _LONGEST_PAUSE = 30

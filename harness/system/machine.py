@@ -8,7 +8,7 @@ import platform
 import sys
 from functools import cache
 
-from harness.model.lock import Target
+from harness.model.results.lock import Target
 
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 PLATFORM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux")

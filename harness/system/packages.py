@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from harness.record import Record
 
 _INSTALL_WORDS = {
     "apt-get": ("install", "-y", "--no-install-recommends"),
@@ -15,8 +16,7 @@ _INSTALL_WORDS = {
 }
 
 
-@dataclass(frozen=True)
-class SystemPackage:
+class SystemPackage(Record, frozen=True):
     name: str
     on_debian: tuple[str, ...] = ()  # its packages there, if they are not just `name`
 

@@ -6,16 +6,16 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
+from harness.record import Record
+
 _MOST_LISTED = 100_000  # a tree that forks without end grows while it is listed
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(Record, frozen=True):
     memory: int = 0  # resident bytes
     processes: int = 0
     waited: float = 0.0  # seconds that the script's first process has stood in line for a core

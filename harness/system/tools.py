@@ -8,23 +8,22 @@ import shlex
 import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from harness.model.redaction import redact
+from harness.model.text.redaction import redact
+from harness.record import Record
 from harness.system import cancellation
+from harness.system.cancellation import Deadline
 
 log = logging.getLogger(__name__)
 Command = Sequence[str | Path]
 _NOT_FOUND = 127  # a shell's exit code for a program that cannot be started
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(Record, frozen=True):
     """How a program ended, and what it printed."""
 
     code: int | None  # None if it had to be ended
@@ -104,9 +103,9 @@ def run_tool(
 
 def _collect(process: subprocess.Popen[bytes], given: bytes, timeout: float) -> Output:
     """Waits in short steps, so that a cancellation gets through."""
-    deadline = time.monotonic() + timeout
+    deadline = Deadline(timeout)
     unsent: bytes | None = given
-    while time.monotonic() < deadline:
+    while not deadline.has_passed:
         # `communicate` takes input in its first call only, so that call gets time to send it all.
         step = 5 if unsent else 0.2
         try:

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
 
 from harness.errors import BadInput, suggest
-from harness.model.axis import SETTINGS, SUBJECT, Axis
-from harness.model.values import clean_value, names_local_path
-from harness.model.wants import OPERATORS
+from harness.model.case.axis import SETTINGS, SUBJECT, Axis
+from harness.model.case.package_spec import OPERATORS
+from harness.model.case.values import clean_value, names_local_path
+from harness.record import Record
 
 
-@dataclass
-class Words:
+class Words(Record):
     """A command line's words, sorted by kind."""
 
-    cases: list[str] = field(default_factory=list)
+    cases: list[str] = []
     matrix: str | None = None
     # Names and values as typed: what a name means depends on the cases.
-    axes: list[tuple[str, str]] = field(default_factory=list)
+    axes: list[tuple[str, str]] = []
 
 
 def split_words(words: Iterable[str]) -> Words:

@@ -7,14 +7,15 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from harness.model.cuda import Builds, CudaTable
-from harness.model.values import clean_value
-from harness.model.wants import as_specifier
-from harness.workspace.document import Document
-from harness.workspace.schema import Address, PackageName, Shape, Texts
-from harness.workspace.validate import validate
+from harness.model.case.cuda import Builds, CudaTable
+from harness.model.case.package_spec import as_specifier
+from harness.model.case.values import clean_value
+from harness.system.files import DATA_FOLDER
+from harness.workspace.cases.document import Document
+from harness.workspace.cases.schema import Address, PackageName, Shape, Texts
+from harness.workspace.cases.validate import validate
 
-_SHIPPED_TABLE = Path(__file__).parents[1] / "data" / "cuda.yaml"
+_SHIPPED_TABLE = DATA_FOLDER / "cuda.yaml"
 
 
 def _checked_specifier(text: str) -> str:

@@ -8,12 +8,13 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from harness.model.source import parse
-from harness.workspace.document import Document
-from harness.workspace.schema import PackageName, Pattern, Shape
-from harness.workspace.validate import validate
+from harness.model.text.source import parse
+from harness.system.files import DATA_FOLDER
+from harness.workspace.cases.document import Document
+from harness.workspace.cases.schema import PackageName, Pattern, Shape
+from harness.workspace.cases.validate import validate
 
-_SHIPPED = Path(__file__).parents[1] / "data" / "habits.yaml"
+_SHIPPED = DATA_FOLDER / "habits.yaml"
 
 
 def _checked_code(text: str) -> str:

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import BadInput, suggest
-from harness.model.case import CASE_FILE, Case, Matrix
+from harness.model.case.definition import CASE_FILE, Case, Matrix
+from harness.record import Record
 from harness.system.files import near
-from harness.workspace.bare_script import Pairs, is_script, read_script
-from harness.workspace.cases import read_case, read_matrix
+from harness.workspace.cases.bare_script import Pairs, is_script, read_script
+from harness.workspace.cases.reader import read_case, read_matrix
 from harness.workspace.project import (
     HIDDEN_WORKSPACE,
     named_workspace,
     takes_any_folder_for_a_package,
 )
-from harness.workspace.runs import PLAIN_NAME, Runs
-from harness.workspace.searches import Searches
+from harness.workspace.stored.runs import PLAIN_NAME, Runs
+from harness.workspace.stored.searches import Searches
 
 _SUFFIXES = (".yaml", ".yml")
 # numpy-1.19_crash: at most 100 characters, and neither hidden nor like an option.
@@ -43,8 +43,7 @@ def _read_case_at(path: Path) -> Case | None:
     return read_case(file, name=file.stem)
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(Record, frozen=True):
     """A project's cases, matrices and stored runs."""
 
     root: Path
@@ -90,8 +89,8 @@ class Workspace:
 
     def case_names(self) -> list[str]:
         if not self._cases.is_dir():
-            cure = "Start one with `repro new NAME`, or pass --root DIR."
-            raise BadInput(f"{self.root} has no cases/ folder. {cure}")
+            fix = "Start one with `repro new NAME`, or pass --root DIR."
+            raise BadInput(f"{self.root} has no cases/ folder. {fix}")
         return sorted(folder.name for folder in self._cases.iterdir() if _case_file(folder))
 
     def matrix_names(self) -> list[str]:
@@ -105,8 +104,8 @@ class Workspace:
         folder = self._cases / name
         if is_script(name):
             if PLAIN_NAME.fullmatch(name) and _case_file(folder):
-                cure = f"Write ./{name} for the script, or {near(folder)} for the case."
-                raise BadInput(f"'{name}' is both a script and a case. {cure}")
+                fix = f"Write ./{name} for the script, or {near(folder)} for the case."
+                raise BadInput(f"'{name}' is both a script and a case. {fix}")
             return read_script(Path(name), pairs, symptom)
         if symptom:
             raise BadInput(f"--symptom is for a bare script. Put it in the case file of {name}.")
@@ -121,8 +120,8 @@ class Workspace:
             return case
 
         if path.is_dir() or folder.is_dir():
-            cure = "Write one, or start with `repro new NAME`."
-            raise BadInput(f"the folder '{name}' has no {CASE_FILE}. {cure}")
+            fix = "Write one, or start with `repro new NAME`."
+            raise BadInput(f"the folder '{name}' has no {CASE_FILE}. {fix}")
         if name.endswith(".py"):
             raise BadInput(f"there is no script '{name}'. Check its path.")
         hint = suggest(name, self.case_names())
@@ -141,12 +140,12 @@ class Workspace:
     def new_folder(self, name: str) -> Path:
         """Where a new case of this name would go."""
         if not _NEW_CASE_NAME.fullmatch(name):
-            cure = "Use letters, digits, '_', '-' and '.'."
-            raise BadInput(f"'{name}' cannot name a case. {cure}")
+            fix = "Use letters, digits, '_', '-' and '.'."
+            raise BadInput(f"'{name}' cannot name a case. {fix}")
         folder = self._cases / name
         if folder.exists() or folder.is_symlink():  # `exists` is false for a broken link
-            cure = "Choose another name."
-            raise BadInput(f"{near(folder)} exists already, and was left as it is. {cure}")
+            fix = "Choose another name."
+            raise BadInput(f"{near(folder)} exists already, and was left as it is. {fix}")
         return near(folder)
 
     def add_case(self, name: str, files: Mapping[str, str | bytes]) -> Path:

@@ -9,7 +9,7 @@ import tokenize
 
 import chardet
 
-from harness.model.text import unify_line_ends
+from harness.model.text.display import unify_line_ends
 
 _ENCODINGS = (
     "utf-8",

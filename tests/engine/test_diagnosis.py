@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.engine.diagnosis import diagnose, signatures
-from harness.model.result import Attempt, Raised
+from harness.engine.judge.verdicts import diagnose, signatures
+from harness.model.results.run import Attempt, Raised
 
 
 @pytest.mark.parametrize(

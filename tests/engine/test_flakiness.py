@@ -1,9 +1,8 @@
 """How often a flaky bug's pass is repeated."""
 
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from harness.engine.flakiness import Rate
+from harness.engine.trials.flakiness import Rate
 
 
 @given(st.integers(3, 19))

@@ -93,7 +93,7 @@ def test_bisect_repeats_its_options(repro, copy):
 @pytest.mark.parametrize(
     ("name", "pin"), [("explain-rc", "zqrc==2.0"), ("explain-worker", "zqchild==1.0")]
 )
-def test_explain_finds_the_cure(repro, copy, name, pin):
+def test_explain_finds_the_fix(repro, copy, name, pin):
     copy(name)
     assert repro("explain", name, "--json").json["pin"] == pin
 

@@ -2,7 +2,7 @@
 
 import threading
 
-from harness.engine.slots import Slots
+from harness.engine.execute.slots import Slots
 
 
 def test_a_budget_goes_to_new_and_least_recently_run_cells(repro):

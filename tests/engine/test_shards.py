@@ -3,11 +3,10 @@
 import itertools
 import shutil
 
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from harness.engine.planning import shard
-from harness.model.case import Case, Cell
+from harness.engine.runs.selection import shard
+from harness.model.case.definition import Case, Cell
 
 
 def ids(cells):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.intake.reading import read
-from harness.intake.report import Report
+from harness.intake.extract.contents import read
+from harness.intake.report.text import Report
 
 REPORT = """\
 toy fails to start

@@ -4,16 +4,15 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import harness
-from harness.intake.blocks.unflatten import unflatten
-from harness.intake.importing import check_usable, first_candidate
-from harness.intake.proposing.composing import Composer
-from harness.intake.reading import read
-from harness.intake.report import Report
-from harness.intake.sources import read_report
+from harness.intake.extract.contents import read
+from harness.intake.imported import check_usable, first_candidate
+from harness.intake.report.blocks.unflatten import unflatten
+from harness.intake.report.sources import read_report
+from harness.intake.report.text import Report
+from harness.intake.scripts.composer import Composer
 from harness.workspace.habits import read_habits
 from harness.workspace.root import Workspace
 

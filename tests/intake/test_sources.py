@@ -5,7 +5,7 @@ import pytest
 
 from harness.api.assembly import Assembly
 from harness.errors import BadInput
-from harness.intake.sources import read_report
+from harness.intake.report.sources import read_report
 
 REPORT = "导入之后崩溃，请帮忙看一下这个问题\nKeyError: 'größe'\n" * 4
 

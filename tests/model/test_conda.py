@@ -2,10 +2,10 @@
 
 import pytest
 
-from harness.model.conda import parse_conda_want, variant_of
-from harness.model.expand import World, python_range
-from harness.model.selector import Selector
-from harness.model.values import clean_value
+from harness.model.case.conda_spec import parse_conda_spec, variant_of
+from harness.model.case.expand import World, python_range
+from harness.model.case.selector import Selector
+from harness.model.case.values import clean_value
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ from harness.model.values import clean_value
     ],
 )
 def test_a_value_becomes_a_match_spec(typed, spec):
-    assert parse_conda_want(clean_value("conda.x", typed)).match_spec("x") == spec
+    assert parse_conda_spec(clean_value("conda.x", typed)).match_spec("x") == spec
 
 
 @pytest.mark.parametrize("typed", ["./folder", "other::1.0", "1.0[channel=other]", "new"])

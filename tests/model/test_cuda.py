@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.model.lock import Target
-from harness.model.result import Gpu
+from harness.model.results.lock import Target
+from harness.model.results.run import Gpu
 from harness.workspace.cuda import read_cuda_table
 
 TABLE = read_cuda_table(None)

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.model.idle import uncalled
+from harness.model.text.source import uncalled
 
 
 @pytest.mark.parametrize(

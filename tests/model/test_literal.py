@@ -1,9 +1,8 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from harness.model.literal import literal_pattern
-from harness.model.symptom import search
+from harness.model.case.symptom import search
+from harness.model.text.literal import literal_pattern
 
 
 @pytest.mark.parametrize(

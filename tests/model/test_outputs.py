@@ -1,6 +1,6 @@
 import pytest
 
-from harness.model.outputs import diff_lines, steady
+from harness.model.results.outputs import diff_lines, steady
 
 
 @pytest.mark.parametrize(

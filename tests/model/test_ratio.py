@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from harness.model.ratio import LEAST_ROUNDS, printed_seconds, ratio_of
+from harness.model.results.ratio import LEAST_ROUNDS, printed_seconds, ratio_of
 
 
 def answer(seed, factor, limit, noise):

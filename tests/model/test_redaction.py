@@ -1,4 +1,4 @@
-from harness.model.redaction import redact
+from harness.model.text.redaction import redact
 
 
 def test_redaction():

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.model.selector import Selector, clean_test
+from harness.model.case.selector import Selector, clean_test
 
 TYPED = {"python": "3.8", "packages.a": "*"}
 RESOLVED = {"python": "3.8.20", "packages.a": "2.1", "packages.b": "1"}

@@ -1,8 +1,7 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from harness.model.status import parse_exit_code, parse_signal
+from harness.model.results.status import parse_exit_code, parse_signal
 
 
 @given(st.integers(0, 2**32 - 1))

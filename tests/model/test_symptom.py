@@ -1,9 +1,8 @@
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from harness.model.result import Attempt, Raised
-from harness.model.symptom import generalise, learn, search
-from harness.model.verdict import judge
+from harness.model.case.symptom import generalise, learn, search
+from harness.model.results.run import Attempt, Raised
+from harness.model.results.verdict import judge
 
 
 def os_error(message):

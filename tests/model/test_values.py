@@ -1,6 +1,6 @@
 import pytest
 
-from harness.model.values import clean_value
+from harness.model.case.values import clean_value
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
-from harness.model.result import Attempt, Raised
-from harness.model.symptom import Symptom
-from harness.model.verdict import is_surprise, judge, verdict_of
+from harness.model.case.symptom import Symptom
+from harness.model.results.run import Attempt, Raised
+from harness.model.results.verdict import is_surprise, judge, verdict_of
 
 
 def raising(*classes, message=""):

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.model.wants import parse_want
+from harness.model.case.package_spec import parse_package_spec
 
 
 @pytest.mark.parametrize(
@@ -19,4 +19,4 @@ from harness.model.wants import parse_want
     ],
 )
 def test_kinds_of_package_value(value, kind):
-    assert parse_want(value).kind == kind
+    assert parse_package_spec(value).kind == kind

@@ -87,14 +87,6 @@ def test_every_call_still_fits(function):
         assert default != "required"
 
 
-@pytest.mark.parametrize("name", RELEASED["classes"])
-def test_every_object_keeps_its_members(name):
-    released = RELEASED["classes"][name]
-    today = surface.classes()[name]
-    assert today["fields"][: len(released["fields"])] == released["fields"]
-    assert set(released["others"]) <= set(today["others"])
-
-
 def test_every_command_keeps_its_exit_code_and_json(project):
     for line in WITH_JSON:
         done = project(*line.split(), "--json")

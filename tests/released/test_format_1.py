@@ -9,8 +9,8 @@ import msgspec
 import pytest
 
 import harness
-from harness.model.findings import Bisection, Explanation
-from harness.model.lock import Lock
+from harness.model.results.lock import Lock
+from harness.model.results.searches import Bisection, Explanation
 from harness.workspace.root import Workspace
 from support.project import REPOSITORY
 

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.model.result import Attempt, CellResult
+from harness.model.results.run import Attempt, CellResult
 from harness.render import words
 
 

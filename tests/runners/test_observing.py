@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness.runners.capture import Capture
+from harness.runners.observe.capture import Capture
 
 
 def test_output_is_found_across_every_cut():

@@ -1,6 +1,6 @@
 """Made-up results for the tests of views."""
 
-from harness.model.result import CaseSummary, CellResult, Run
+from harness.model.results.run import CaseSummary, CellResult, Run
 
 NASTY = "<img src=x onerror=1> | `a` [b](c) **d** @e \x1b[31mred\x1b[0m \x00\x08 ]]> [bold]"
 

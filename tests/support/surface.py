@@ -1,6 +1,5 @@
 """What a program can see of the harness, as plain data that a later release is compared with."""
 
-import dataclasses
 import inspect
 
 import click
@@ -8,10 +7,6 @@ import click
 import harness
 from harness import api
 from harness.cli.main import repro
-from harness.engine import events
-from harness.model import case, findings, result, selector, symptom
-
-RETURNED = (case, findings, result, selector, symptom, events)
 
 
 def commands(group=repro, prefix="repro"):
@@ -54,26 +49,6 @@ def _parameter(parameter):
     else:
         default = repr(parameter.default)
     return [parameter.name, parameter.kind.name, default]
-
-
-def classes():
-    """The fields, in order, and the other attributes of each class that the API hands out."""
-    found = {}
-    for module in RETURNED:
-        for name, kind in inspect.getmembers(module, inspect.isclass):
-            is_defined_there = kind.__module__ == module.__name__
-            if is_defined_there and not name.startswith("_"):
-                found[f"{module.__name__}.{name}"] = _members(kind)
-    return found
-
-
-def _members(kind):
-    if dataclasses.is_dataclass(kind):
-        fields = [field.name for field in dataclasses.fields(kind)]
-    else:
-        fields = list(getattr(kind, "__struct_fields__", ()))
-    others = [name for name in dir(kind) if name[0] != "_" and name not in fields]
-    return {"fields": fields, "others": others}
 
 
 def key_paths(value, path=""):

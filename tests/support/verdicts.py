@@ -7,7 +7,7 @@ from typing import NamedTuple
 class Row(NamedTuple):
     verdict: str
     script: str
-    keys: dict = {}  # noqa: RUF012 (of case.yaml, and never changed)
+    keys: dict = {}
     says: str = ""  # a part of the reason
 
 

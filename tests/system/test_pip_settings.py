@@ -6,7 +6,7 @@ import os
 import pytest
 
 from harness.system import machine
-from harness.system.pip_settings import read_pip_options
+from harness.system.settings.pip import read_pip_options
 
 
 @pytest.fixture

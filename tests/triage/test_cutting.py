@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.triage.cutting import Source
+from harness.search.shrink.edits import Source
 
 
 def test_cutting_takes_the_users_of_a_name_with_it():

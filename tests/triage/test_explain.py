@@ -22,7 +22,7 @@ def test_explain_names_a_transitive_package_and_clears_the_rest(repro, stack):
     assert repro("explain", "bug").out.rstrip().endswith("pip install deep==1.5")
 
 
-def test_explain_minimises_to_a_passing_cell_when_no_single_change_cures(repro, stack):
+def test_explain_minimises_to_a_passing_cell_when_no_single_change_fixes(repro, stack):
     script = """
         import app, idle
         if not (app.VERSION > '1.3' and app.deep.VERSION > '1.3'):
@@ -51,7 +51,7 @@ def test_explain_needs_a_failing_cell(repro):
     assert "`error`" in done.err
 
 
-def cures(found):
+def fixes(found):
     return [(one["axis"], one["failing"], one["passing"]) for one in found["factors"]]
 
 
@@ -73,7 +73,7 @@ def test_explain_tries_releases_that_share_a_number(repro, index, bad, good, pin
     index.add("lib", good)
     repro.case("import lib", base={"packages": {"lib": bad}}, symptom=SYMPTOM)
     found = repro("explain", "bug", "--json").json
-    assert cures(found) == [("packages.lib", bad, good)]
+    assert fixes(found) == [("packages.lib", bad, good)]
     assert found["pin"] == pin
 
 
@@ -83,10 +83,10 @@ def test_explain_tries_a_package_that_acts_without_an_import(repro, index):
     index.add("data", "1.1", files={"data/table.txt": "bad"})
     script = "import app; {'good': 1}[open(app.__path__[0] + '/../data/table.txt').read()]"
     repro.case(script, base={"packages": {"app": "1.0"}}, symptom=SYMPTOM)
-    assert cures(repro("explain", "bug", "--json").json) == [("packages.data", "1.1", "1.0")]
+    assert fixes(repro("explain", "bug", "--json").json) == [("packages.data", "1.1", "1.0")]
 
 
-def test_a_lucky_attempt_is_no_cure_and_the_repeat_line_is_whole(repro, index, tmp_path):
+def test_a_lucky_attempt_is_no_fix_and_the_repeat_line_is_whole(repro, index, tmp_path):
     """Only the first attempt with 1.1 is clean."""
     for version in ("1.0", "1.1", "1.2"):
         index.add("lib", version)
@@ -100,7 +100,7 @@ def test_a_lucky_attempt_is_no_cure_and_the_repeat_line_is_whole(repro, index, t
     repro.case(script, base={"packages": {"lib": "1.0"}}, symptom=SYMPTOM)
     options = ["--max-runs", "9", "--repeat", "1", "--no-sandbox"]
     found = repro("explain", "bug", "--json", *options).json
-    assert cures(found) == [("packages.lib", "1.0", "1.2")]
+    assert fixes(found) == [("packages.lib", "1.0", "1.2")]
     assert found["command"].split() == ["repro", "explain", "bug", *options]
 
 
@@ -116,7 +116,7 @@ def test_explain_tries_a_package_that_only_a_worker_imports(repro, index):
             multiprocessing.get_context("spawn").Pool(1).map(work, [1])
     """
     repro.case(script, base={"packages": {"app": "1.0"}}, symptom=SYMPTOM)
-    assert cures(repro("explain", "bug", "--json").json) == [("packages.lib", "1.1", "1.0")]
+    assert fixes(repro("explain", "bug", "--json").json) == [("packages.lib", "1.1", "1.0")]
 
 
 CROWD = [f"p{number:02}" for number in range(12)]
@@ -137,20 +137,20 @@ def crowd(repro, index):
     return write
 
 
-def test_a_group_neither_hides_a_cure_nor_clears_what_breaks_the_script(repro, crowd):
+def test_a_group_neither_hides_a_fix_nor_clears_what_breaks_the_script(repro, crowd):
     crowd("p02.VERSION == '1.0' or p03.VERSION == '2.0'")
     done = repro("explain", "bug", "--json")
-    assert cures(done.json) == [("packages.p02", "1.0", "2.0")]
+    assert fixes(done.json) == [("packages.p02", "1.0", "2.0")]
     assert "found: p02 1.0 fails, 2.0 passes" in done.err
     innocent = [f"packages.{name}" for name in CROWD if name not in ("p02", "p09")]
     assert done.json["cleared"] == innocent
     assert "packages.p09" in done.json["undecided"]
 
     alone = repro("explain", "bug", "--json", "--all").json
-    assert (cures(alone), alone["cleared"]) == (cures(done.json), innocent)
+    assert (fixes(alone), alone["cleared"]) == (fixes(done.json), innocent)
 
 
-def test_a_group_that_cures_gives_two_joint_causes(repro, crowd):
+def test_a_group_that_fixes_gives_two_joint_causes(repro, crowd):
     crowd("'1.0' in (p00.VERSION, p01.VERSION)")
     found = repro("explain", "bug", "--json").json
     assert found["pin"] == "p00==2.0 p01==2.0"
@@ -161,7 +161,7 @@ def test_with_slow_attempts_a_group_that_fails_is_not_called_cleared(repro, crow
     slow_at_first = "import time\nif {p00.VERSION, VERSION} == {'1.0'}: time.sleep(5)"
     crowd("VERSION == '1.0'", before=slow_at_first)
     found = repro("explain", "bug", "--json").json
-    assert cures(found) == [("packages.app", "1.0", "2.0")]
+    assert fixes(found) == [("packages.app", "1.0", "2.0")]
     assert found["runs"] == 4
     assert found["cleared"] == []
     assert len(found["together"]) == len(CROWD) - 1

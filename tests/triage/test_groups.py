@@ -4,11 +4,10 @@ import itertools
 from dataclasses import dataclass
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from harness.triage.cure_search import CureSearch
-from harness.triage.groups import Outcome, Sweep, separating_groups
+from harness.search.explain.group_testing import Outcome, Sweep, separating_groups
+from harness.search.explain.nearest_fix import FixSearch
 
 
 @dataclass
@@ -16,8 +15,8 @@ class World:
     """A set of moves is given as each package's first place that has the effect."""
 
     sizes: dict
-    cures: dict  # any one of them
-    joint_cure: dict  # all of them
+    fixes: dict  # any one of them
+    joint_fix: dict  # all of them
     brings_it_back: dict
     breaks: dict
     names_the_breaker: bool
@@ -28,11 +27,11 @@ class World:
 
         if broken := among(self.breaks):
             return Outcome(None, broken if self.names_the_breaker else ())
-        is_cured = among(self.cures) or 0 < len(self.joint_cure) == len(among(self.joint_cure))
-        return Outcome(bool(among(self.brings_it_back)) or not is_cured)
+        is_fixed = among(self.fixes) or 0 < len(self.joint_fix) == len(among(self.joint_fix))
+        return Outcome(bool(among(self.brings_it_back)) or not is_fixed)
 
     def sides(self):
-        return {name: CureSearch(range(size)) for name, size in self.sizes.items()}
+        return {name: FixSearch(range(size)) for name, size in self.sizes.items()}
 
 
 @st.composite
@@ -45,8 +44,8 @@ def worlds(draw, most_that_bring_it_back):
 
     return World(
         sizes,
-        cures=moves(0, 2),
-        joint_cure=moves(2, 2) if draw(st.booleans()) else {},
+        fixes=moves(0, 2),
+        joint_fix=moves(2, 2) if draw(st.booleans()) else {},
         brings_it_back=moves(0, most_that_bring_it_back),
         breaks=moves(0, 4),
         names_the_breaker=draw(st.booleans()),
@@ -56,7 +55,7 @@ def worlds(draw, most_that_bring_it_back):
 def one_by_one(world):
     sides = world.sides()
     for name, side in sides.items():
-        while side.nearest_cure is None and (place := side.next()) is not None:
+        while side.nearest_fix is None and (place := side.next()) is not None:
             side.known[place] = world.test({name: place}).evidence
     return sides
 
@@ -73,17 +72,17 @@ def test_a_quick_sweep_is_right_wherever_it_has_no_doubt(world):
     sides = world.sides()
     Sweep(sides, world.test, thorough=False).run()
     for name, side in sides.items():
-        assert side.nearest_cure not in side.doubtful
+        assert side.nearest_fix not in side.doubtful
         for place in filter(side.is_sure, side.known):
             assert side.known[place] == world.test({name: place}).evidence
 
 
 @given(worlds(most_that_bring_it_back=0))
-def test_a_quick_sweep_finds_each_cure_that_nothing_hides(world):
+def test_a_quick_sweep_finds_each_fix_that_nothing_hides(world):
     sides = world.sides()
     Sweep(sides, world.test, thorough=False).run()
     for name, alone in one_by_one(world).items():
-        assert sides[name].nearest_cure == alone.nearest_cure
+        assert sides[name].nearest_fix == alone.nearest_fix
 
 
 @pytest.mark.parametrize(("thorough", "most_tests"), [(False, 2), (True, 12)])
@@ -94,7 +93,7 @@ def test_twenty_innocent_packages_take_few_tests(thorough, most_tests):
         tested.append(group)
         return Outcome(True)
 
-    Sweep({f"p{n}": CureSearch(range(9)) for n in range(20)}, test, thorough=thorough).run()
+    Sweep({f"p{n}": FixSearch(range(9)) for n in range(20)}, test, thorough=thorough).run()
     assert len(tested) == most_tests
 
 

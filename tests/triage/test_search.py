@@ -5,11 +5,10 @@ import math
 import random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from harness.engine.flakiness import Rate
-from harness.triage import search
+from harness.engine.trials.flakiness import Rate
+from harness.search.bisect import algorithm
 
 EVIDENCE = st.lists(st.sampled_from([True, False, None]), min_size=1, max_size=40)
 
@@ -17,7 +16,7 @@ EVIDENCE = st.lists(st.sampled_from([True, False, None]), min_size=1, max_size=4
 def follow(line, **options):
     """Search a line of evidence to the end, and give what was learnt."""
     known = {}
-    while (point := search.next_point(len(line), known, **options)) is not None:
+    while (point := algorithm.next_point(len(line), known, **options)) is not None:
         known[point] = line[point]
     return known
 
@@ -28,13 +27,13 @@ def scan(line):
     gaps = []
     for before, after in itertools.pairwise(testable):
         if line[before] != line[after]:
-            gaps.append(search.Gap(before, after, broke=line[after]))
+            gaps.append(algorithm.Gap(before, after, broke=line[after]))
     return gaps
 
 
 @given(EVIDENCE)
 def test_all_equals_a_linear_scan(line):
-    assert search.gaps(follow(line, everything=True)) == scan(line)
+    assert algorithm.gaps(follow(line, everything=True)) == scan(line)
 
 
 @given(EVIDENCE, st.data())
@@ -42,7 +41,7 @@ def test_every_edge_is_real_and_a_failure_is_never_missed(line, data):
     places = st.integers(0, len(line) - 1)
     first = data.draw(st.lists(places, max_size=4))
     known = follow(line, first=first, leaps=sorted(data.draw(st.sets(places))))
-    assert set(search.gaps(known)) <= set(scan(line))
+    assert set(algorithm.gaps(known)) <= set(scan(line))
     assert any(known.values()) == any(line)
 
 
@@ -54,7 +53,7 @@ def test_one_window_is_found_whole_among_untestable_points(size, data):
     for untestable in data.draw(st.sets(places)):
         line[untestable] = None
     leaps = sorted(data.draw(st.sets(places)))
-    assert search.gaps(follow(line, leaps=leaps)) == scan(line)
+    assert algorithm.gaps(follow(line, leaps=leaps)) == scan(line)
 
 
 def test_each_edge_takes_at_most_log_n_plus_two_probes():
@@ -64,7 +63,7 @@ def test_each_edge_takes_at_most_log_n_plus_two_probes():
             line = [first <= place <= last for place in range(size)]
             edges = scan(line)
             known = follow(line, first=[start])
-            assert search.gaps(known) == edges
+            assert algorithm.gaps(known) == edges
             assert len(known) <= max(1, len(edges)) * tries_per_edge, (size, first, start, last)
 
 
@@ -83,8 +82,8 @@ def test_leaps_come_first_and_cost_one_probe_where_the_edge_is_elsewhere(first_b
 
 def test_the_outcome_that_leaves_more_leaps_is_the_likelier():
     known = {0: False, 9: True}
-    assert search.likelier_first(5, known, leaps=[5])[0][5] is True
-    assert search.likelier_first(5, known, leaps=[5, 7, 8])[0][5] is False
+    assert algorithm.likelier_first(5, known, leaps=[5])[0][5] is True
+    assert algorithm.likelier_first(5, known, leaps=[5, 7, 8])[0][5] is False
 
 
 @pytest.mark.parametrize("chance", [0.2, 0.5, 0.9])
@@ -98,5 +97,5 @@ def test_with_the_repeats_that_its_rate_needs_a_flaky_bugs_edges_are_found(chanc
         failures = sum(dice.random() < chance for _ in range(20))
         repeats = Rate(min(19, max(1, failures)), 20).repeats
         seen = [bad and any(dice.random() < chance for _ in range(repeats)) for bad in line]
-        right += search.gaps(follow(seen, first=[start])) == scan(line)
+        right += algorithm.gaps(follow(seen, first=[start])) == scan(line)
     assert right >= 95

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 import harness
-from harness.model.result import Attempt, Raised
-from harness.workspace.schema import json_schema
+from harness.model.results.run import Attempt, Raised
+from harness.workspace.cases.schema import json_schema
 from support.project import REPOSITORY
 
 CLEAN = """\
@@ -133,7 +133,7 @@ def test_scripts_as_people_save_them(write, encoding):
     ],
     ids=lambda value: value[-1] if isinstance(value, list) else "",
 )
-def test_bad_input_names_the_place_and_the_cure(write, text, said):
+def test_bad_input_names_the_place_and_the_fix(write, text, said):
     with pytest.raises(harness.BadInput) as error:
         planned(write(text))
     assert all(part in str(error.value) for part in said), error.value

@@ -9,12 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.envs.bytecode import pyc
-from harness.envs.record import module_of
+from harness.envs.installed_files import module_of
 from harness.store.core import Store
+from harness.system.files import INSIDE_FOLDER
 from harness.system.tools import run_tool
 from harness.system.trees import sizes_and_times
 
-_COMPILER = Path(__file__).parents[2] / "inside" / "compile_files.py"
+_COMPILER = INSIDE_FOLDER / "compile_files.py"
 
 
 class BytecodeCache:

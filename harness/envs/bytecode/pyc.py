@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from harness.model.pythons import number_of
+from harness.model.case.pythons import number_of
 
 SEAL_SECONDS = 10**9
 _NANOSECONDS = 10**9

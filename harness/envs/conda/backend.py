@@ -6,22 +6,21 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from harness.envs.backend import Release, Variation
 from harness.envs.conda.resolver import CondaRequest, CondaResolver, Solved
 from harness.envs.conda.supplied import on_top_of, supplied_by
 from harness.envs.conflict import Conflict
 from harness.envs.pypi.backend import PypiBackend
-from harness.envs.pypi.pinning import resolve_varied
-from harness.envs.pypi.request import Request
+from harness.envs.pypi.resolve.request import Request
+from harness.envs.pypi.resolve.variations import resolve_varied
 from harness.errors import Unbuildable
-from harness.model.axis import LEFT_OUT, Axis, conda_key, conda_of, package_names
-from harness.model.case import Case, Cell
-from harness.model.conda import parse_conda_want
-from harness.model.lock import CondaFile, Interpreter, Lock, LockedFile, Resolution, Target
-from harness.model.pythons import is_path, minor_number, number_of
-from harness.model.wants import as_version
+from harness.model.case.axis import LEFT_OUT, Axis, conda_key, conda_of, package_names
+from harness.model.case.conda_spec import parse_conda_spec
+from harness.model.case.definition import Case, Cell
+from harness.model.case.package_spec import as_version
+from harness.model.case.pythons import is_path, minor_number, number_of
+from harness.model.results.lock import CondaFile, Interpreter, Lock, LockedFile, Resolution, Target
+from harness.record import replace
 from harness.system import machine
 
 
@@ -40,7 +39,7 @@ def _own_wants(cell: Cell, variation: Variation) -> dict[str, str]:
 
 def _loosened(wants: Mapping[str, str], but: str) -> dict[str, str]:
     return {
-        name: value if name == but else parse_conda_want(value).unpinned
+        name: value if name == but else parse_conda_spec(value).unpinned
         for name, value in wants.items()
     }
 
@@ -120,7 +119,7 @@ class CondaBackend(PypiBackend):
         if changed.is_conda:
             needed = _loosened(needed, changed.name)
         else:  # the same versions, in whichever builds fit
-            needed = {name: parse_conda_want(value).version for name, value in needed.items()}
+            needed = {name: parse_conda_spec(value).version for name, value in needed.items()}
         return self.conda.resolve(replace(request, wants=needed, with_pip="pip" in held))
 
     def _rising(self, request: CondaRequest, notes: list[str]) -> Solved | None:
@@ -182,7 +181,7 @@ class CondaBackend(PypiBackend):
 
     def _fitting_builds(self, case: Case, name: str, lock: Lock) -> list[Release]:
         source = self.rattler.source_of_lock(lock.conda, lock.target, case.all_channels)
-        # All of the lock's are listed at once, since each question costs a process.
+        # All of the lock's are listed at once, since each query costs a process.
         names = {name, *(file.name for file in lock.conda)}
         releases = []
         for build in self.conda.builds(source, names, lock.interpreter.version):

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import NamedTuple
 
 from packaging.version import Version
 
-from harness.envs.conda.questions import FindPython, Install, Pythons
+from harness.envs.conda.protocol import FindPython, Install, Pythons
 from harness.envs.conda.tool import Rattler, subdir_of
 from harness.envs.environment import Python
 from harness.errors import Unbuildable
-from harness.model.lock import Interpreter, Target, digest
-from harness.model.pythons import OLDEST_MINOR, is_path, minor_number, minor_of, number_of
-from harness.model.text import one_line
+from harness.model.case.pythons import OLDEST_MINOR, is_path, minor_number, minor_of, number_of
+from harness.model.results.lock import Interpreter, Target, digest
+from harness.model.text.display import one_line
+from harness.record import Record
 from harness.store.core import Store
 from harness.system import machine
 from harness.system.once import Once
@@ -30,7 +30,7 @@ _DESCRIBE_YOURSELF = (
 )
 
 
-class _OwnPython(NamedTuple):
+class _OwnPython(Record, frozen=True):
     version: str
     home: str
     program: str
@@ -39,7 +39,7 @@ class _OwnPython(NamedTuple):
 def _describe(path: str) -> _OwnPython:
     said = run_tool([path, "-I", "-S", "-c", _DESCRIBE_YOURSELF], timeout=60)
     lines = said.text.splitlines()
-    if said.ok and len(lines) == len(_OwnPython._fields):
+    if said.ok and len(lines) == len(_OwnPython.__struct_fields__):
         python = _OwnPython(*lines)
         if Version(number_of(python.version)) >= Version(f"3.{OLDEST_MINOR}"):
             return python
@@ -118,9 +118,9 @@ class Interpreters:
         return self._solved.get(key, solve)
 
     def _solve_afresh(self, key: str, version: str, target: Target) -> Pythons:
-        question = FindPython(self._rattler.source_of_pythons(target), version)
+        query = FindPython(self._rattler.source_of_pythons(target), version)
         try:
-            solved = self._rattler.ask(question, Pythons, _DOING)
+            solved = self._rattler.ask(query, Pythons, _DOING)
         except Unbuildable:
             if older := self._store.recall("pythons", key, Pythons):
                 return older
@@ -140,8 +140,8 @@ class Interpreters:
         def build(folder: Path) -> None:
             source = self._rattler.source_of_pythons(target)
             with self._store.scratch() as cache:
-                question = Install(source, interpreter.files, str(folder), str(folder), str(cache))
-                self._rattler.ask(question, type(None), _DOING)
+                query = Install(source, interpreter.files, str(folder), str(folder), str(cache))
+                self._rattler.ask(query, type(None), _DOING)
             if target.platform == "windows":
                 _move_lowercase_lib_aside(folder)
 

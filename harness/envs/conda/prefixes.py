@@ -7,12 +7,12 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from harness.envs.conda.questions import Install
+from harness.envs.conda.protocol import Install
 from harness.envs.conda.tool import Rattler
 from harness.envs.conda_record import WINDOWS_FOLDERS, stem_of
 from harness.envs.environment import Environment
 from harness.envs.metadata import distributions_of
-from harness.model.lock import CondaFile
+from harness.model.results.lock import CondaFile
 from harness.store.core import Parts, Store
 from harness.store.integrity import FileFacts, Snapshot
 from harness.system.files import sha256_of
@@ -31,8 +31,8 @@ class Prefixes:
         lock = env.lock
         source = self._rattler.source_of_lock(lock.conda, lock.target, channels)
         cache = str(self._rattler.packages)
-        question = Install(source, lock.conda, str(env.path), env.spell(env.path), cache)
-        self._rattler.ask(question, type(None), "install conda packages")
+        query = Install(source, lock.conda, str(env.path), env.spell(env.path), cache)
+        self._rattler.ask(query, type(None), "install conda packages")
         if env.is_windows:
             _merge_spellings(env.path)
         for file, _ in replaced(env):

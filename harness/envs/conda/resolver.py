@@ -7,19 +7,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 import msgspec
-from msgspec.structs import replace
 
-from harness.envs.conda.questions import Build, ListBuilds, Solution, Solve, Source
+from harness.envs.conda.protocol import Build, ListBuilds, Solution, Solve, Source
 from harness.envs.conda.tool import Rattler
 from harness.envs.conflict import Conflict
 from harness.errors import Unbuildable
-from harness.model.conda import CondaWant, parse_conda_want
-from harness.model.days import add_days
-from harness.model.lock import CondaFile, digest
-from harness.model.pythons import minor_of
-from harness.model.redaction import redact
-from harness.model.text import one_line
-from harness.model.wants import as_version
+from harness.model.case.conda_spec import CondaSpec, parse_conda_spec
+from harness.model.case.days import add_days
+from harness.model.case.package_spec import as_version
+from harness.model.case.pythons import minor_of
+from harness.model.results.lock import CondaFile, digest
+from harness.model.text.display import one_line
+from harness.model.text.redaction import redact
+from harness.record import Record, replace
 from harness.store.core import Store
 from harness.system import machine
 from harness.system.once import Once
@@ -30,7 +30,7 @@ _NEIGHBOURS_SHOWN = 4
 _TREE_LINES = re.compile(r"[└├│─]")
 
 
-class CondaRequest(msgspec.Struct, frozen=True, kw_only=True):
+class CondaRequest(Record, frozen=True, kw_only=True):
     source: Source
     python: str
     wants: dict[str, str]
@@ -40,18 +40,18 @@ class CondaRequest(msgspec.Struct, frozen=True, kw_only=True):
     with_pip: bool = True
 
 
-class Solved(msgspec.Struct, frozen=True):
+class Solved(Record, frozen=True):
     files: tuple[CondaFile, ...]
     day: str  # that was asked for, or that `release` stands for
     as_of: str  # the same, or the first later one that works
     notes: tuple[str, ...]
 
 
-def _key(question: object) -> str:
-    return digest(_RULES, redact(msgspec.json.encode(question).decode()))
+def _key(query: object) -> str:
+    return digest(_RULES, redact(msgspec.json.encode(query).decode()))
 
 
-def _is_of(file: CondaFile, want: CondaWant) -> bool:
+def _is_of(file: CondaFile, want: CondaSpec) -> bool:
     """Whether it is the version that a pin names. As in conda, 1.2 is 1.2.0."""
     number = as_version(want.version)
     return file.version == want.version or bool(number and number == as_version(file.version))
@@ -74,21 +74,21 @@ class CondaResolver:
         self, source: Source, names: Iterable[str], python: str | None = None
     ) -> list[Build]:
         """Each package's oldest first."""
-        question = ListBuilds(source, tuple(sorted(names)), python and minor_of(python))
-        key = _key(question)
+        query = ListBuilds(source, tuple(sorted(names)), python and minor_of(python))
+        key = _key(query)
 
         def recall_or_ask() -> list[Build]:
             builds = self._store.recall("conda-builds", key, list[Build], _KEPT_SECONDS)
             if not builds:
-                builds = self._rattler.ask(question, list[Build], "list conda packages")
+                builds = self._rattler.ask(query, list[Build], "list conda packages")
                 self._store.remember("conda-builds", key, builds)
             return builds
 
         return self._listed.get(key, recall_or_ask)
 
-    def solve(self, question: Solve) -> Solution:
+    def solve(self, query: Solve) -> Solution:
         """Raises Conflict if there is no solution."""
-        solution = self._rattler.ask(question, Solution, "solve for conda packages")
+        solution = self._rattler.ask(query, Solution, "solve for conda packages")
         if solution.conflict:
             said = _TREE_LINES.sub("", solution.conflict.partition("because of:")[2])
             involved = re.findall(r"[\w.+-]+", said)
@@ -126,17 +126,17 @@ class CondaResolver:
         return solved
 
     def _solve(self, request: CondaRequest) -> Solved:
-        wants = {name: parse_conda_want(value) for name, value in request.wants.items()}
+        wants = {name: parse_conda_spec(value) for name, value in request.wants.items()}
         day = self._day(request, wants)
         for name, want in wants.items():
             if want.version == "latest":
-                wants[name] = CondaWant(self._latest(request, name, day), want.build)
+                wants[name] = CondaSpec(self._latest(request, name, day), want.build)
 
         specs = {name: want.match_spec(name) for name, want in wants.items()}
         undated = [specs[name] for name, want in wants.items() if want.is_pin]
         if request.python != minor_of(request.python):
             undated.append("python")
-        question = Solve(
+        query = Solve(
             request.source,
             request.python,
             tuple(specs.values()),
@@ -145,7 +145,7 @@ class CondaResolver:
             favoured=request.favoured,
             optional=(("pip",),) if request.with_pip else (),  # as `conda create` adds it
         )
-        solution = self.solve(question)
+        solution = self.solve(query)
 
         notes = []
         if solution.day != day and not request.favoured:
@@ -155,7 +155,7 @@ class CondaResolver:
         today = machine.today()
         return Solved(solution.files, day or today, solution.day or today, tuple(notes))
 
-    def _day(self, request: CondaRequest, wants: Mapping[str, CondaWant]) -> str | None:
+    def _day(self, request: CondaRequest, wants: Mapping[str, CondaSpec]) -> str | None:
         """None for today. Raises at once for a pin that the channels lack."""
         day = request.as_of
         if not request.favoured:
@@ -173,7 +173,7 @@ class CondaResolver:
         problem = f"no channel has a package named {name} for {request.source.subdir}"
         raise Conflict(f"{problem}. Check its spelling, or list its channel under 'channels'")
 
-    def _upload(self, request: CondaRequest, name: str, want: CondaWant) -> str | None:
+    def _upload(self, request: CondaRequest, name: str, want: CondaSpec) -> str | None:
         """The day of a pin's first build that fits."""
         builds = self._builds_of(request, name)
         fitting = [build for build in builds if build.fits_python]

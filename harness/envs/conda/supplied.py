@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from harness.envs.conda.interpreters import laid_out
 from harness.envs.conda.prefixes import Prefixes
 from harness.envs.environment import Environment
 from harness.envs.metadata import distributions_of, parse_metadata
-from harness.envs.pypi.request import Request, Supplied
-from harness.model.lock import Lock
-from harness.model.wants import as_specifier, as_version, parse_want
+from harness.envs.pypi.resolve.request import Request, Supplied
+from harness.model.case.package_spec import as_specifier, as_version, parse_package_spec
+from harness.model.results.lock import Lock
+from harness.record import replace
 from harness.store.core import Store
 from harness.system.once import Once
 
@@ -55,13 +54,13 @@ def on_top_of(request: Request, supplied: dict[str, Supplied]) -> Request:
             del kept[name]
     firm = request.constraints if request.firm_constraints else {}
     for name, value in (firm | request.wants).items():
-        if name in kept and parse_want(value).kind == "pin":
+        if name in kept and parse_package_spec(value).kind == "pin":
             kept[name] = replace(kept[name], is_pinned=_satisfies(kept[name].version, value))
     return replace(request, supplied=kept, seeds=())
 
 
 def _satisfies(version: str, value: str) -> bool:
-    want = parse_want(value)
+    want = parse_package_spec(value)
     if want.kind == "any":
         return True
     specifier = f"=={want.text}" if want.kind == "pin" else want.text

@@ -11,15 +11,16 @@ from typing import TypeVar
 
 import msgspec
 
-from harness.envs.conda.questions import Question, Source
+from harness.envs.conda.protocol import Query, Source
 from harness.errors import Unbuildable
-from harness.model.conda import DEFAULT_CHANNEL
-from harness.model.lock import CondaFile, Target
-from harness.model.redaction import redact
-from harness.model.text import one_line
+from harness.model.case.conda_spec import DEFAULT_CHANNEL
+from harness.model.results.lock import CondaFile, Target
+from harness.model.text.display import one_line
+from harness.model.text.redaction import redact
+from harness.record import replace
 from harness.store.core import Store
-from harness.system.conda_settings import CondaSettings, read_conda_settings
-from harness.system.settings import Access
+from harness.system.settings.conda import CondaSettings, read_conda_settings
+from harness.system.settings.merged import Access
 from harness.system.tools import run_tool
 from harness.system.trees import remove_tree
 
@@ -89,13 +90,13 @@ class Rattler:
         """The channels that a lock names, even if neither the case nor the user still does."""
         source = self.source(target, own_channels)
         named = {file.channel: self.settings.address(file.channel) for file in files}
-        return msgspec.structs.replace(source, channels=named | source.channels)
+        return replace(source, channels=named | source.channels)
 
-    def ask(self, question: Question, shape: type[T], doing: str) -> T:
+    def ask(self, query: Query, shape: type[T], doing: str) -> T:
         """Any failure is the network's or the disk's: a conflict is an answer."""
         done = run_tool(
             [sys.executable, "-c", _START],
-            given=msgspec.json.encode(question),
+            given=msgspec.json.encode(query),
             env={**os.environ, **self._access.variables},
             cwd=self._store.session,
             timeout=1800,

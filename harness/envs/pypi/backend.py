@@ -2,47 +2,46 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
-from msgspec.structs import replace
 from packaging.version import Version
 
 from harness.envs import metadata
 from harness.envs.backend import AS_TYPED, Installation, Release, Variation
-from harness.envs.bytecode.linking import Bytecode, SharedBytecode
+from harness.envs.bytecode.linker import Bytecode, SharedBytecode
 from harness.envs.conda.interpreters import Interpreters, laid_out
 from harness.envs.conda.prefixes import Prefixes, notes_on
 from harness.envs.conda.tool import Rattler
 from harness.envs.environment import Environment, Python, SpellPath
 from harness.envs.environments import Environments, packages_in_uvs_cache
+from harness.envs.installed_files import InstalledFiles
 from harness.envs.listed import as_listed
-from harness.envs.pypi.builder import Builder
-from harness.envs.pypi.files import File, by_version, first_upload
-from harness.envs.pypi.fit import Fit
-from harness.envs.pypi.from_cell import Requests, path_of_python
-from harness.envs.pypi.index import Index
-from harness.envs.pypi.installers import Installer, PipInstaller, UvInstaller
-from harness.envs.pypi.pinning import resolve_varied
-from harness.envs.pypi.request import Request
-from harness.envs.pypi.resolver import Resolver
-from harness.envs.pypi.solver import Solver
-from harness.envs.pypi.source_builds import SourceBuilds
-from harness.envs.pypi.uv import Uv
-from harness.envs.pypi.wheels import Wheels
-from harness.envs.record import Record
-from harness.model.axis import LEFT_OUT, Axis, package_key
-from harness.model.case import Case, Cell
-from harness.model.cuda import CudaTable
-from harness.model.lock import CondaFile, Lock, LockedFile, Resolution, Target
-from harness.model.pythons import is_path
+from harness.envs.pypi.build.builder import Builder
+from harness.envs.pypi.build.source_builds import SourceBuilds
+from harness.envs.pypi.build.wheels import Wheels
+from harness.envs.pypi.index.client import Index
+from harness.envs.pypi.index.files import File, by_version, first_upload
+from harness.envs.pypi.index.fit import Fit
+from harness.envs.pypi.install.installers import Installer, PipInstaller, UvInstaller
+from harness.envs.pypi.resolve.from_cell import Requests, path_of_python
+from harness.envs.pypi.resolve.request import Request
+from harness.envs.pypi.resolve.resolver import Resolver
+from harness.envs.pypi.resolve.solver import Solver
+from harness.envs.pypi.resolve.variations import resolve_varied
+from harness.envs.pypi.uv.command import Uv
+from harness.model.case.axis import LEFT_OUT, Axis, package_key
+from harness.model.case.cuda import CudaTable
+from harness.model.case.definition import Case, Cell
+from harness.model.case.pythons import is_path
+from harness.model.results.lock import CondaFile, Lock, LockedFile, Resolution, Target
+from harness.record import replace
 from harness.store.core import Store
-from harness.store.pruning import keep_within_limit
+from harness.store.eviction import keep_within_limit
 from harness.store.repositories import Repositories
 from harness.system.http import Http
 from harness.system.once import Once
-from harness.system.settings import UserSettings
+from harness.system.settings.merged import UserSettings
 
 # Environments come first for a prune: the rest is small, or is what they are made from.
 STORE_KINDS = ("envs", "pythons", "probes", "bytecode", "wheels", "tools")
@@ -95,7 +94,7 @@ class PypiBackend:
         self._interpreters = interpreters
         self._environments = Environments(store, uv, installers, self.prefixes)
         self._bytecode = SharedBytecode(store)
-        self._records: Once[Record] = Once()
+        self._records: Once[InstalledFiles] = Once()
 
     def resolve(self, cell: Cell, target: Target, variation: Variation = AS_TYPED) -> Resolution:
         if "requirements" not in cell.axes:
@@ -133,7 +132,7 @@ class PypiBackend:
     def install(
         self, lock: Lock, case: Case, *, spell: SpellPath, on_build: Callable[[], None]
     ) -> Iterator[Installation]:
-        case = dataclasses.replace(case, indexes=case.all_indexes)
+        case = replace(case, indexes=case.all_indexes)
         path = self.store.root / "envs" / lock.id
         if lock.conda:
             python = laid_out(lock.interpreter, path, lock.target)

@@ -3,30 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from harness.model.axis import variables_of
-from harness.model.privacy import Censor, is_secret
+from harness.model.case.axis import variables_of
+from harness.model.text.privacy import Censor, is_secret
+from harness.record import replace
 from harness.render import findings, words
 from harness.render.markdown import COMMENT_BYTES, case_tables, code_block, escape, inline_code
 from harness.render.pivot import view_case
 from harness.render.reply import answer, checking
-from harness.workspace.dossier import Dossier
+from harness.workspace.stored.case_record import CaseRecord
 
 # Rows of a table, and characters of a script or a search's result: ever fewer, until it fits.
 _ROOM = ((None, 20_000), (40, 8_000), (8, 2_000), (0, 0))
 _MOST_TRIED = 12
 
 
-def reply(dossier: Dossier, folders: list[str]) -> str:
+def reply(record: CaseRecord, folders: list[str]) -> str:
     """`folders` are this machine's, and are not named."""
     secrets = []
-    for cell in dossier.cells:
+    for cell in record.cells:
         secrets += [
             one for name, one in variables_of(cell.axes).items() if is_secret(f"env.{name}")
         ]
     censor = Censor(folders, [secret for secret in secrets if len(secret) > 3])
-    public = _censored(dossier, censor)
+    public = _censored(record, censor)
     for most_rows, most_characters in _ROOM:
         text = "\n\n".join(_parts(public, censor, most_rows, most_characters)) + "\n"
         if len(text.encode()) <= COMMENT_BYTES:
@@ -35,59 +35,59 @@ def reply(dossier: Dossier, folders: list[str]) -> str:
     return whole_lines.decode() + "\n"
 
 
-def _censored(dossier: Dossier, censor: Censor) -> Dossier:
-    shrunk = dossier.shrunk
+def _censored(record: CaseRecord, censor: Censor) -> CaseRecord:
+    shrunk = record.shrunk
     return replace(
-        dossier,
-        cells=list(map(censor.stored, dossier.cells)),
-        bisections=list(map(censor.stored, dossier.bisections)),
-        explanation=dossier.explanation and censor.stored(dossier.explanation),
+        record,
+        cells=list(map(censor.stored, record.cells)),
+        bisections=list(map(censor.stored, record.bisections)),
+        explanation=record.explanation and censor.stored(record.explanation),
         shrunk=shrunk and checking.censored(shrunk, censor),
-        intake=dossier.intake and censor.stored(dossier.intake),
+        intake=record.intake and censor.stored(record.intake),
     )
 
 
-def _parts(dossier: Dossier, censor: Censor, most_rows: int | None, room: int) -> Iterator[str]:
-    failing = answer.failing_cells(dossier)
+def _parts(record: CaseRecord, censor: Censor, most_rows: int | None, room: int) -> Iterator[str]:
+    failing = answer.failing_cells(record)
     if failing:
         yield answer.reproduced(failing)
-        if points := list(answer.findings(dossier)):
+        if points := list(answer.findings(record)):
             yield "\n".join(f"- {point}" for point in points)
-        yield from checking.script_and_command(dossier, failing[0], censor, room)
+        yield from checking.script_and_command(record, failing[0], censor, room)
     else:
-        yield from _not_reproduced(dossier, censor)
-    if dossier.intake and dossier.intake.unfinished:
-        steps = escape(", ".join(dossier.intake.unfinished))
+        yield from _not_reproduced(record, censor)
+    if record.intake and record.intake.unfinished:
+        steps = escape(", ".join(record.intake.unfinished))
         yield f"**Not known**, since the time ran out: {steps}."
 
-    if dossier.cells and most_rows != 0 and not dossier.case.draft:
-        summary = censor.stored(dossier.case.summary)
-        view = view_case(dossier.case.name, summary, dossier.cells, outputs=())
-        yield _folded(f"Environments: {words.tally(dossier.cells)}", case_tables(view, most_rows))
-    results = list(map(findings.bisection_lines, dossier.bisections))
-    if dossier.explanation:
-        results.append(findings.explanation_lines(dossier.explanation))
+    if record.cells and most_rows != 0 and not record.case.draft:
+        summary = censor.stored(record.case.summary)
+        view = view_case(record.case.name, summary, record.cells, outputs=())
+        yield _folded(f"Environments: {words.tally(record.cells)}", case_tables(view, most_rows))
+    results = list(map(findings.bisection_lines, record.bisections))
+    if record.explanation:
+        results.append(findings.explanation_lines(record.explanation))
     if results and room:
         text = "\n\n".join("\n".join(lines) for lines in results)
         yield _folded("Searches", code_block(text[:room], "text"))
 
 
-def _not_reproduced(dossier: Dossier, censor: Censor) -> Iterator[str]:
-    cells = [cell for cell in dossier.cells if not cell.role]
+def _not_reproduced(record: CaseRecord, censor: Censor) -> Iterator[str]:
+    cells = [cell for cell in record.cells if not cell.role]
     if passing := [cell for cell in cells if cell.verdict == "pass"]:
         yield f"**Not reproduced** {answer.where(passing[0])}{answer.and_others(passing)}."
     else:
         yield "**Not reproduced, and not ruled out:** no run gave evidence either way."
-    if symptoms := " or ".join(map(str, dossier.case.symptoms)):
+    if symptoms := " or ".join(map(str, record.case.symptoms)):
         yield f"The symptom that was looked for: {inline_code(censor.text(symptoms)[:300])}"
 
-    intake = dossier.intake
+    intake = record.intake
     tried = list(intake.tried) if intake else []
-    for cell in [] if dossier.case.draft else cells:  # a draft is never run
+    for cell in [] if record.case.draft else cells:  # a draft is never run
         ending = ": ".join(filter(None, [words.verdict_text(cell), cell.reason]))
         tried.append(f"{words.settings(cell.axes)}: {ending}")
     yield from _listed("What was tried:", [inline_code(one[:300]) for one in dict.fromkeys(tried)])
-    differences = map(censor.text, dossier.case.differs_from_report)
+    differences = map(censor.text, record.case.differs_from_report)
     yield from _listed("How that differs from the report:", list(map(escape, differences)))
     questions = intake.questions if intake and intake.questions else answer.USUAL_QUESTIONS
     yield from _listed("To go on, we need to know:", list(map(_question, questions)))

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from harness.model.axis import Axis, installables_of, variables_of
-from harness.model.findings import Bisection, Edge
-from harness.model.pythons import minor_of
-from harness.model.result import CellResult, Commit
-from harness.model.runner import traits_of
-from harness.model.text import count, short_value
-from harness.model.wants import as_version
+from harness.model.case.axis import Axis, installables_of, variables_of
+from harness.model.case.package_spec import as_version
+from harness.model.case.pythons import minor_of
+from harness.model.results.run import CellResult, Commit
+from harness.model.results.runner import traits_of
+from harness.model.results.searches import Bisection, Edge
+from harness.model.text.display import count, short_value
 from harness.render import words
 from harness.render.markdown import escape, inline_code
-from harness.workspace.dossier import Dossier
+from harness.workspace.stored.case_record import CaseRecord
 
 USUAL_QUESTIONS = (
     "What does `pip freeze` print in the environment that fails?",
@@ -25,10 +25,10 @@ _MOST_PACKAGES = 4
 _LONGEST_QUOTE = 300
 
 
-def failing_cells(dossier: Dossier) -> list[CellResult]:
+def failing_cells(record: CaseRecord) -> list[CellResult]:
     """The most like the case's base first."""
-    base = dossier.case.base.items()
-    cells = [cell for cell in dossier.cells if cell.verdict in words.REPRODUCING and not cell.role]
+    base = record.case.base.items()
+    cells = [cell for cell in record.cells if cell.verdict in words.REPRODUCING and not cell.role]
     return sorted(cells, key=lambda cell: len(base - cell.axes.items()))
 
 
@@ -63,8 +63,8 @@ def reproduced(failing: Sequence[CellResult]) -> str:
     return f"**Reproduced**{how_often} {where(cell)}{and_others(failing)}{quote}"
 
 
-def findings(dossier: Dossier) -> Iterator[str]:
-    edges = [(found, edge) for found in dossier.bisections for edge in found.edges]
+def findings(record: CaseRecord) -> Iterator[str]:
+    edges = [(found, edge) for found in record.bisections for edge in found.edges]
     points: list[str] = []
     for change in ("broke", "fixed"):
         for found, edge in edges:
@@ -72,11 +72,11 @@ def findings(dossier: Dossier) -> Iterator[str]:
                 points += _edge_points(found, edge)
     yield from dict.fromkeys(points)
     if not any(edge.change == "broke" for _, edge in edges):
-        yield from _oldest_failure(dossier)
+        yield from _oldest_failure(record)
     if not any(edge.change == "fixed" for _, edge in edges):
-        yield from _newest_release(dossier)
-    yield from _factors(dossier)
-    if workarounds := list(dict.fromkeys(_workarounds(dossier))):
+        yield from _newest_release(record)
+    yield from _factors(record)
+    if workarounds := list(dict.fromkeys(_workarounds(record))):
         yield f"**Workaround:** {', or '.join(workarounds[:3])}."
 
 
@@ -121,9 +121,9 @@ def _commit(commit: Commit) -> str:
     return f"commit {escape(short_value(commit.sha))} {subject} ({', '.join(facts)})"
 
 
-def _oldest_failure(dossier: Dossier) -> Iterator[str]:
-    factors = dossier.explanation.factors if dossier.explanation else ()
-    for found in dossier.bisections:
+def _oldest_failure(record: CaseRecord) -> Iterator[str]:
+    factors = record.explanation.factors if record.explanation else ()
+    for found in record.bisections:
         if any(factor.axis == found.axis for factor in factors):  # `explain` has seen one pass
             continue
         failing = [value for value, verdict in found.verdicts.items() if verdict == "fail"]
@@ -133,8 +133,8 @@ def _oldest_failure(dossier: Dossier) -> Iterator[str]:
             return
 
 
-def _newest_release(dossier: Dossier) -> Iterator[str]:
-    for cell in dossier.cells:
+def _newest_release(record: CaseRecord) -> Iterator[str]:
+    for cell in record.cells:
         if "latest" in cell.axes.values() and not cell.role:
             if cell.verdict == "pass":
                 yield f"**The newest release does not show it:** it passes {where(cell)}."
@@ -143,8 +143,8 @@ def _newest_release(dossier: Dossier) -> Iterator[str]:
             return
 
 
-def _factors(dossier: Dossier) -> Iterator[str]:
-    for factor in dossier.explanation.factors if dossier.explanation else ():
+def _factors(record: CaseRecord) -> Iterator[str]:
+    for factor in record.explanation.factors if record.explanation else ():
         failing = words.setting(factor.axis, factor.failing)
         passing = words.setting(factor.axis, factor.passing)
         others = ", ".join(words.setting(one.axis, one.after) for one in factor.together_with)
@@ -153,11 +153,11 @@ def _factors(dossier: Dossier) -> Iterator[str]:
         yield f"**It depends on {name}:** {escape(f'{failing} fails, {passing} passes{beside}')}."
 
 
-def _workarounds(dossier: Dossier) -> Iterator[str]:
+def _workarounds(record: CaseRecord) -> Iterator[str]:
     """Only what was run, and passed."""
-    if dossier.explanation and dossier.explanation.pin:
-        yield inline_code(f"pip install {dossier.explanation.pin}")
-    edges = [edge for found in dossier.bisections for edge in found.edges]
+    if record.explanation and record.explanation.pin:
+        yield inline_code(f"pip install {record.explanation.pin}")
+    edges = [edge for found in record.bisections for edge in found.edges]
     for edge in sorted(edges, key=lambda edge: edge.change == "broke"):  # an upgrade first
         pins = []
         for culprit in (*edge.culprits, *edge.companions):
@@ -167,9 +167,9 @@ def _workarounds(dossier: Dossier) -> Iterator[str]:
             pins.append(f"{axis.name}=={version}" if is_release else "")
         if pins and all(pins):
             yield inline_code(f"pip install {' '.join(pins)}")
-    for cell in dossier.cells:
+    for cell in record.cells:
         if cell.role == "workaround" and cell.verdict == "pass":
-            base = dossier.case.base
+            base = record.case.base
             changed = {key: one for key, one in cell.axes.items() if base.get(key, one) != one}
             what = ": ".join(filter(None, [cell.block, words.settings(changed)]))
             yield escape(what or words.settings(cell.axes)) + words.stand_in_mark([cell])

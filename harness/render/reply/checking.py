@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import replace
 
-from msgspec.structs import replace as with_fields
-
-from harness.model.axis import SEED_PACKAGES, packages_of, variables_of
-from harness.model.case import CASE_FILE, Case, Cell
-from harness.model.findings import Shrunk
-from harness.model.privacy import Censor
-from harness.model.pythons import minor_of
-from harness.model.result import CellResult
-from harness.model.source import METADATA_BLOCK
+from harness.model.case.axis import SEED_PACKAGES, packages_of, variables_of
+from harness.model.case.definition import CASE_FILE, Case, Cell
+from harness.model.case.pythons import minor_of
+from harness.model.results.run import CellResult
+from harness.model.results.searches import Shrunk
+from harness.model.text.privacy import Censor
+from harness.model.text.source import METADATA_BLOCK
+from harness.record import replace
 from harness.render.markdown import code_block, inline_code
-from harness.workspace.dossier import Dossier
-from harness.workspace.scripts import command_of
+from harness.workspace.cases.scripts import command_of
+from harness.workspace.stored.case_record import CaseRecord
 from harness.workspace.text import runnable
 
 _MOST_PINS = 20
@@ -25,14 +23,14 @@ _ONLY_FOR_THE_HARNESS = {"image", "checkout", "cuda"}
 
 
 def censored(shrunk: Shrunk, censor: Censor) -> Shrunk:
-    return with_fields(censor.stored(shrunk), script=censor.script(shrunk.script))
+    return replace(censor.stored(shrunk), script=censor.script(shrunk.script))
 
 
 def script_and_command(
-    dossier: Dossier, failing: CellResult, censor: Censor, room: int
+    record: CaseRecord, failing: CellResult, censor: Censor, room: int
 ) -> Iterator[str]:
     """`room` is the most characters that the script may take."""
-    case, shrunk = dossier.case, dossier.shrunk
+    case, shrunk = record.case, record.shrunk
     if shrunk and shrunk.fails_in:
         failing = shrunk.fails_in
     command = command_of(Cell(case, failing.axes))

@@ -11,7 +11,7 @@ from docker.errors import DockerException
 from docker.utils.socket import SocketError
 
 from harness.errors import Skipped
-from harness.model.text import one_line
+from harness.model.text.display import one_line
 
 Json = dict[str, Any]
 # What the SDK raises when the Engine, or a container, is not there or refuses.

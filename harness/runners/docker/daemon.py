@@ -14,8 +14,8 @@ from docker.types import DeviceRequest, Mount
 
 from harness.envs.environment import Python
 from harness.errors import Skipped, Unbuildable
-from harness.model.pythons import minor_of
-from harness.model.sizes import MB
+from harness.model.case.pythons import minor_of
+from harness.model.text.sizes import MB
 from harness.runners import gdb, launch, warden
 from harness.runners.base import MOST_PROCESSES, Job, Sink
 from harness.runners.docker.client import FAILURES, Clients, Json, explanation
@@ -121,8 +121,8 @@ class Daemon:
         if said.startswith(b"2."):
             return minor_of(said.decode().strip())
         if any(sign in why.lower() for sign in _STORE_NOT_VISIBLE):
-            cure = "use a local Engine, and share that folder with it"
-            raise Skipped(f"the Docker Engine cannot see {self._store.root}; {cure}")
+            fix = "use a local Engine, and share that folder with it"
+            raise Skipped(f"the Docker Engine cannot see {self._store.root}; {fix}")
         if "no such file" in why.lower() and "mount" not in why:  # the file is glibc's loader
             why = "it has no glibc"
         problem = f"Python cannot start in the image {name} ({' '.join(why.split())})"

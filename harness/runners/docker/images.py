@@ -5,14 +5,14 @@ from __future__ import annotations
 import io
 import logging
 import re
-from dataclasses import dataclass
 
 from docker.errors import APIError, DockerException, NotFound
 from requests import RequestException
 
 from harness.errors import Skipped, Unbuildable
-from harness.model.lock import digest
-from harness.model.sizes import describe_size
+from harness.model.results.lock import digest
+from harness.model.text.sizes import describe_size
+from harness.record import Record
 from harness.runners.base import Say
 from harness.runners.docker.client import Clients, Json, explanation
 from harness.store.core import Store
@@ -27,8 +27,7 @@ _UNKNOWN_PACKAGE = re.compile(r"Unable to locate package \S+|No match for argume
 _OFFLINE = re.compile(r"Failed to fetch|Could not resolve|Temporary failure")
 
 
-@dataclass(frozen=True)
-class Image:
+class Image(Record, frozen=True):
     id: str
     cpu: str
     variables: dict[str, str]

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 
 from harness.envs.environment import Python
 from harness.errors import Skipped, Unbuildable
-from harness.model.case import Cell
-from harness.model.lock import Target
-from harness.model.pythons import is_path
-from harness.model.runner import DOCKER
+from harness.model.case.definition import Cell
+from harness.model.case.pythons import is_path
+from harness.model.results.lock import Target
+from harness.model.results.runner import DOCKER
 from harness.runners import gdb
 from harness.runners.base import Check, Job, Running, Say, Sink
 from harness.runners.docker.paths import in_container

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from harness.envs.environment import Environment
-from harness.model.result import Raised
+from harness.model.results.run import Raised
+from harness.record import Record
 
 # 0020:0024:warn:module:import_dll No implementation for libiomp5md.dll.__kmpc_masked imported
 # from L"Z:\\env\\torch\\lib\\torch_cpu.dll", setting to 0x1c0000
@@ -25,8 +25,7 @@ _STUBBED = re.compile(
 _NOT_FOUND = "The specified procedure could not be found. (找不到指定的程序。)"
 
 
-@dataclass(frozen=True)
-class MissingExport:
+class MissingExport(Record, frozen=True):
     library: str
     function: str
     importer: str

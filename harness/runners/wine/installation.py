@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import Skipped
+from harness.record import Record
 from harness.runners.launch import SYSTEM_PATH
 from harness.system import machine
 from harness.system.packages import SystemPackage
@@ -29,8 +29,7 @@ VARIABLES = {
 }
 
 
-@dataclass(frozen=True)
-class Installation:
+class Installation(Record, frozen=True):
     loader: Path
     version: str  # such as "wine-10.0"
 

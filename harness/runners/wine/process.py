@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
-from harness.model.status import WINDOWS_STATUSES
+from harness.model.results.status import WINDOWS_STATUSES
+from harness.record import replace
 from harness.runners import warden
 from harness.runners.base import Crash, Ending, Job, Sink
 from harness.runners.process import WARDEN_VARIABLES, Child, Tail
 from harness.runners.wine.exports import errors_on_windows
 from harness.runners.wine.seh import Fault, FaultLog
-from harness.runners.wine.unwinding import Symbols
+from harness.runners.wine.unwinder import Symbols
 
 _FIRST_NT_FAULT = 0x80000000  # statuses from here on are faults, not codes that a script chose
 _BREAKPOINT = 0x80000003

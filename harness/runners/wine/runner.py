@@ -9,12 +9,12 @@ from __future__ import annotations
 from pathlib import Path, PurePath
 
 from harness.errors import HarnessError
-from harness.model.case import Cell
-from harness.model.lock import Target
-from harness.model.pythons import minor_number
-from harness.model.regional import time_zone_of, unix_twin
-from harness.model.runner import WINE
-from harness.model.text import one_line
+from harness.model.case.definition import Cell
+from harness.model.case.pythons import minor_number
+from harness.model.case.regional import time_zone_of, unix_twin
+from harness.model.results.lock import Target
+from harness.model.results.runner import WINE
+from harness.model.text.display import one_line
 from harness.runners import launch, warden
 from harness.runners.base import Check, Job, Running, Say, Sink
 from harness.runners.sandbox import sandbox_words

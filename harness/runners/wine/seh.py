@@ -8,12 +8,11 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict, deque
-from dataclasses import dataclass
 from pathlib import PureWindowsPath
-from typing import NamedTuple
 
+from harness.record import Record
 from harness.runners.wine.exports import MissingExport
-from harness.runners.wine.unwinding import LOADED, Step, Walk, path_in_log
+from harness.runners.wine.unwinder import LOADED, Step, Walk, path_in_log
 
 _ID = rb"[0-9a-f]{4,8}"
 # 0020:0024:trace:seh:dispatch_exception code=c0000005 flags=0 addr=000000018008B489
@@ -53,13 +52,12 @@ _MOST_MESSAGES = 20
 _MOST_EXPORTS = 10_000
 
 
-class _Thread(NamedTuple):
+class _Thread(Record, frozen=True):
     process: int
     id: int
 
 
-@dataclass(frozen=True)
-class Fault:
+class Fault(Record, frozen=True):
     code: int
     walk: Walk  # it has more than the fault's own address only if the `unwind` channel is on
 

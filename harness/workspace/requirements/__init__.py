@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from harness.errors import BadInput
-from harness.model.requirements import Requirements
+from harness.model.case.requirements import Requirements
 
 _OF_OTHER_TOOLS = {
     "poetry.lock": "poetry export",

@@ -12,13 +12,13 @@ from packaging.specifiers import SpecifierSet
 from rattler.exceptions import InvalidMatchSpecError
 
 from harness.errors import BadInput
-from harness.model.axis import Axis
-from harness.model.conda import CondaWant, clean_conda_value
-from harness.model.requirements import Entry, Requirements
-from harness.model.text import one_line
-from harness.model.values import clean_value
-from harness.system.conda_settings import is_usable_channel
-from harness.workspace.document import Document, Place
+from harness.model.case.axis import Axis
+from harness.model.case.conda_spec import CondaSpec, clean_conda_value
+from harness.model.case.requirements import Entry, Requirements
+from harness.model.case.values import clean_value
+from harness.model.text.display import one_line
+from harness.system.settings.conda import is_usable_channel
+from harness.workspace.cases.document import Document, Place
 from harness.workspace.requirements.pip_format import PipReader
 
 # `- sel(win): pywin32` is micromamba's way to say that a package is for one system.
@@ -50,8 +50,8 @@ class _Reader:
     def read(self) -> Requirements:
         data = self._document.data
         if not isinstance(data, dict) or "dependencies" not in data:
-            cure = "Name a file as `conda env export` writes it."
-            raise BadInput(f"{self._document.where(())}: it lists no 'dependencies'. {cure}")
+            fix = "Name a file as `conda env export` writes it."
+            raise BadInput(f"{self._document.where(())}: it lists no 'dependencies'. {fix}")
         for place, channel in self._items(data.get("channels"), ("channels",)):
             self._take_channel(str(channel), place)
         for place, item in self._items(data["dependencies"], ("dependencies",)):
@@ -71,8 +71,8 @@ class _Reader:
 
     def _items(self, items: object, place: Place) -> Iterator[tuple[Place, object]]:
         if not isinstance(items or [], list):
-            cure = "Put a '-' before each entry."
-            raise BadInput(f"{self._document.where(place)}: expected a list. {cure}")
+            fix = "Put a '-' before each entry."
+            raise BadInput(f"{self._document.where(place)}: expected a list. {fix}")
         for number, item in enumerate(items if isinstance(items, list) else ()):
             if item is not None:
                 yield (*place, number), item
@@ -112,7 +112,7 @@ class _Reader:
         if name == "python":
             self._take_python(version, spec.build or "")
             return
-        value = clean_conda_value(str(CondaWant(version, spec.build or "")))
+        value = clean_conda_value(str(CondaSpec(version, spec.build or "")))
         self._entries.append(
             Entry(Axis.for_conda(name), value, self._document.where(place), marker)
         )

@@ -14,9 +14,9 @@ import uv
 from packaging.pylock import Package, Pylock, PylockValidationError
 
 from harness.errors import BadInput
-from harness.model.axis import Axis
-from harness.model.requirements import Entry, Requirements
-from harness.model.text import one_line
+from harness.model.case.axis import Axis
+from harness.model.case.requirements import Entry, Requirements
+from harness.model.text.display import one_line
 from harness.system.tools import run_tool
 from harness.workspace.requirements.shared import project_name, read_text
 

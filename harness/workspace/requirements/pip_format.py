@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import os
 import tempfile
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pip_requirements_parser as parser
 
 from harness.errors import BadInput
-from harness.model.axis import Axis
-from harness.model.redaction import redact
-from harness.model.requirements import Entry, Requirements
-from harness.model.text import one_line
-from harness.model.values import clean_value
+from harness.model.case.axis import Axis
+from harness.model.case.requirements import Entry, Requirements
+from harness.model.case.values import clean_value
+from harness.model.text.display import one_line
+from harness.model.text.redaction import redact
+from harness.record import Record
 from harness.system.files import near
 from harness.system.http import local_path
 from harness.workspace.requirements.shared import project_name, read_text
@@ -42,14 +42,13 @@ def _are_pages(links: list[str]) -> bool:
     return all("://" in link and link.endswith(".html") for link in links)
 
 
-@dataclass
-class PipReader:
+class PipReader(Record):
     """Gathers a file, and those that it takes in with `-r` and `-c`."""
 
-    entries: list[Entry] = field(default_factory=list)
-    indexes: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    _seen: set[tuple[Path, bool]] = field(default_factory=set)
+    entries: list[Entry] = []
+    indexes: list[str] = []
+    notes: list[str] = []
+    _seen: set[tuple[Path, bool]] = set()
 
     @property
     def requirements(self) -> Requirements:

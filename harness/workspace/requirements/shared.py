@@ -15,8 +15,8 @@ def read_text(path: Path) -> str:
     try:
         return decode(path.read_bytes())
     except OSError as error:
-        cure = "Check the path and its rights."
-        raise BadInput(f"{path}: cannot be read: {error.strerror}. {cure}") from None
+        fix = "Check the path and its rights."
+        raise BadInput(f"{path}: cannot be read: {error.strerror}. {fix}") from None
     except ValueError as error:
         raise BadInput(f"{path}: {error}") from None
 

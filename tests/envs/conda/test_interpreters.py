@@ -4,10 +4,10 @@ from contextlib import closing
 
 from harness.envs.conda.interpreters import Interpreters
 from harness.envs.conda.tool import Rattler
-from harness.model.lock import Target
+from harness.model.results.lock import Target
 from harness.store.core import Store
 from harness.system import machine
-from harness.system.settings import read_user_settings
+from harness.system.settings.merged import read_user_settings
 
 
 def test_latest_moves_an_inherited_python_up(repro, index):

@@ -20,13 +20,13 @@ def test_wheels_are_chosen_for_the_images_glibc(repro, index):
 
 
 @pytest.mark.slow
-def test_system_packages_cure_a_diagnosed_lack(repro):
+def test_system_packages_fix_a_diagnosed_lack(repro):
     script = "import ctypes; ctypes.CDLL('libpopt.so.0')"
     repro.case(script, "a", base=axes_of("docker"), symptom={"exception": "KeyError"})
     repro.case(script, "b", base=axes_of("docker"), system_packages=["libpopt0"])
-    bare, cured = repro.run().cells
-    assert "system_packages" in bare["diagnosis"], cured["reason"]
-    assert cured["verdict"] == "pass"
+    bare, fixed = repro.run().cells
+    assert "system_packages" in bare["diagnosis"], fixed["reason"]
+    assert fixed["verdict"] == "pass"
 
 
 def test_no_engine_or_no_image_is_skipped(repro, index, tmp_path):

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from harness.runners.wine.forwarder import forwarder
+from harness.runners.wine.prefix import forwarder
 from support.needs import axes_of
 from support.verdicts import Row, check_table
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import rattler
 from rattler import RepoDataRecord as Record
 
-from harness.envs.conda.questions import Build, Source
-from harness.model.lock import CondaFile
-from harness.model.pythons import is_free_threaded, minor_number, number_of
+from harness.envs.conda.protocol import Build, Source
+from harness.model.case.pythons import is_free_threaded, minor_number, number_of
+from harness.model.results.lock import CondaFile
 
 _FINAL_RELEASE = re.compile(r"3\.\d+\.\d+")
 # Builds such as 0_73_pypy and h1234_0_debug_cpython.

@@ -1,0 +1,212 @@
+"""`import_report` and `triage`: from a stranger's report to a case, and on to the reply."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from pathlib import Path
+from typing import IO, Any
+
+from harness.api.assembly import Assembly
+from harness.api.logs import reply
+from harness.api.searches import command_line
+from harness.api.workspaces import Root, Word
+from harness.engine.events import Listener, ignore
+from harness.engine.options import EngineOptions
+from harness.engine.trials.runner import trying
+from harness.errors import BadInput
+from harness.intake.extract.contents import read
+from harness.intake.imported import Imported, best_candidate, check_usable, first_candidate
+from harness.intake.names import names
+from harness.intake.report.github import REPLY_MARK, is_reply
+from harness.intake.report.sources import read_report
+from harness.intake.scripts.composer import Composer
+from harness.intake.verify.writer import writer_command
+from harness.model.case.axis import Axis
+from harness.model.case.days import parse_day
+from harness.model.case.definition import Case
+from harness.model.results.searches import Intake
+from harness.record import Record, replace
+from harness.system.github import open_issue
+from harness.workspace.habits import read_habits
+from harness.workspace.project import current_project
+from harness.workspace.root import Workspace
+
+_SHARE_FOR_THE_IMPORT = 0.6  # of a triage's budget
+
+
+_MOST_CHARACTERS = 65_536
+_ACTIONS = "github-actions[bot]"  # who a workflow's own token is
+
+
+def import_report(
+    source: Word,
+    *,
+    name: str,
+    run: bool = False,
+    offline: bool = False,
+    subject: str | None = None,
+    date: str | None = None,
+    writer: str | None = None,
+    budget: float = 240,
+    jobs: int | None = None,
+    sandbox: bool = True,
+    stdin: IO[bytes] | None = None,
+    root: Root = None,
+    listener: Listener = ignore,
+) -> tuple[Path, Imported]:
+    """Makes a case from a file, a GitHub issue's address, or `-` for `stdin`.
+
+    With `run`, it tries candidates for up to `budget` seconds; Ctrl-C keeps the best so far.
+    Gives the case's folder, and what was found.
+    """
+    workspace = Workspace.find(root)
+    workspace.new_folder(name)  # bad input is refused before the slow part
+    if writer and not run:
+        raise BadInput("a writer's candidates must be tried. Add --run.")
+    command = writer_command(writer) if writer else []
+
+    with Assembly(EngineOptions(jobs=jobs, sandbox=sandbox), workspace.root) as parts:
+        composer = _read(source, stdin, subject, date, workspace, parts, sandbox=sandbox)
+        if not writer:
+            check_usable(composer, os.fspath(source))
+        services = None if offline else parts
+        if not run:
+            found = first_candidate(composer, services)
+            return workspace.add_case(name, found.files), found
+        with parts.open_engine(listener) as engine, trying(engine) as trials:
+            found = best_candidate(
+                composer, services, trials, name=name, budget=budget, writer=command
+            )
+    folder = workspace.add_case(name, found.files)
+    workspace.searches.save(_intake(workspace.case(name), found))
+    return folder, found
+
+
+class Triaged(Record, frozen=True):
+    name: str
+    path: str  # of the case's folder
+    reproduced: bool
+    unfinished: tuple[str, ...]  # the steps for which the time ran out
+    reply: str
+
+
+def triage(
+    source: Word,
+    *,
+    name: str,
+    subject: str | None = None,
+    date: str | None = None,
+    writer: str | None = None,
+    budget: float = 300,
+    jobs: int | None = None,
+    sandbox: bool = True,
+    stdin: IO[bytes] | None = None,
+    root: Root = None,
+    listener: Listener = ignore,
+) -> Triaged:
+    """Imports a report, runs it, searches both ways from its release, shrinks it, and replies.
+
+    All of that is stored. Whatever is still under way after `budget` seconds is ended.
+    """
+    from harness.workflows.triage import Steps, ending_at
+
+    deadline = time.monotonic() + budget
+    workspace = Workspace.find(root)
+    workspace.new_folder(name)
+    command = writer_command(writer) if writer else []
+    options = EngineOptions(jobs=jobs, sandbox=sandbox)
+
+    with Assembly(options, workspace.root) as parts:
+        composer = _read(source, stdin, subject, date, workspace, parts, sandbox=sandbox)
+        with parts.open_engine(listener) as engine:
+            with ending_at(deadline, engine) as trials:
+                trials.note("1. looking for a script and an environment that show the bug")
+                share = budget * _SHARE_FOR_THE_IMPORT
+                found = best_candidate(
+                    composer, parts, trials, name=name, budget=share, writer=command
+                )
+            folder = workspace.add_case(name, found.files)
+            case = workspace.case(name)
+            workspace.searches.save(_intake(case, found))
+            if found.choice.stopped == "interrupted":
+                raise KeyboardInterrupt
+
+            def command_of(verb: str, *axes: str) -> str:
+                return command_line(verb, workspace, [name, *axes], options)
+
+            steps = Steps(engine, workspace, case, deadline, command_of)
+            steps.take_all()
+
+    intake = _intake(case, found)
+    intake = replace(intake, unfinished=(*intake.unfinished, *steps.unfinished))
+    workspace.searches.save(intake)
+    text = reply(name, root=workspace.root)
+    return Triaged(name, str(folder), steps.is_reproduced, intake.unfinished, text)
+
+
+def _intake(case: Case, found: Imported) -> Intake:
+    is_cut_short = found.choice.stopped and not found.choice.reproduced
+    return Intake(
+        case=case.name,
+        bug_id=case.bug_id,
+        tried=tuple(map(str, found.choice.tried)),
+        questions=tuple(found.questions),
+        unfinished=("whether another script or environment shows it",) if is_cut_short else (),
+    )
+
+
+def _read(
+    source: Word,
+    stdin: IO[bytes] | None,
+    subject: str | None,
+    date: str | None,
+    workspace: Workspace,
+    parts: Assembly,
+    *,
+    sandbox: bool,
+) -> Composer:
+    package, day = _package(subject), _day(date)
+    habits = read_habits(workspace.root)
+    report = read_report(os.fspath(source), stdin or sys.stdin.buffer, parts)
+    report.subject = package
+    report.repository = report.repository or current_project(workspace.root)
+    report.day = day or report.day
+    return Composer(read(report), habits, may_guess_packages=sandbox)
+
+
+def _package(subject: str | None) -> str | None:
+    if subject is None:
+        return None
+    try:
+        return names().on_pypi(Axis.for_package(subject).name)
+    except ValueError as error:
+        raise BadInput(f"--subject {subject}: {error}") from None
+
+
+def _day(date: str | None) -> str | None:
+    if date is None:
+        return None
+    try:
+        return parse_day(date).isoformat()
+    except ValueError as error:
+        raise BadInput(f"--date {date}: {error}") from None
+
+
+def fetch_issue(url: str) -> dict[str, Any]:
+    """An issue and its comments. Saved as JSON, it is a report that needs no token to be read."""
+    with Assembly() as parts, open_issue(url, parts.http) as issue:
+        return {"issue": issue.data, "comments": list(issue.comments())}
+
+
+def post_reply(url: str, text: str, *, author: str = _ACTIONS) -> str:
+    """Comments on an issue, or edits the reply that `author` has there. Gives its address."""
+    body = f"{REPLY_MARK}\n\n{text}"
+    if not text.strip() or len(body) > _MOST_CHARACTERS:
+        raise BadInput("the reply is empty, or too long for a comment. Post one of `repro reply`.")
+    with Assembly() as parts, open_issue(url, parts.http) as issue:
+        # Anybody can copy the mark, so only the author's own comment counts.
+        own = [one for one in issue.comments() if (one.get("user") or {}).get("login") == author]
+        earlier = next(filter(is_reply, own), None)
+        return str(issue.put_comment(body, in_place_of=earlier).get("html_url", url))

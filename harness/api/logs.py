@@ -1,0 +1,94 @@
+"""`log` and `reply`: what the stored runs say of one cell, and of one case."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from harness.api.cells import as_text
+from harness.api.workspaces import Root, Word, holding_run, with_runs
+from harness.engine.runs.history import StoredResult
+from harness.errors import BadInput
+from harness.model.case.axis import package_names
+from harness.model.case.definition import CASE_FILE
+from harness.model.case.selector import Selector, clean_test
+from harness.model.results.run import CellResult, Run
+from harness.record import Record
+from harness.render.words import first_to_look_at
+from harness.store.core import default_root
+from harness.workspace.arguments import parse_axes, split_words
+from harness.workspace.stored.case_record import read_case_record
+from harness.workspace.stored.runs import StoredRun
+
+
+class Log(Record, frozen=True):
+    run: str  # its id
+    cell: CellResult
+    logs: list[str]  # one for each attempt, or else the install's
+
+
+def _stored_name(word: Word) -> str:
+    """What runs call a case that was named by its path. It need not exist any more."""
+    path = Path(word)
+    if path.suffix not in (".yaml", ".yml"):
+        return path.resolve().name
+    return path.resolve().parent.name if path.stem == Path(CASE_FILE).stem else path.stem
+
+
+def _runs(name: Word | None, root: Root) -> Iterator[tuple[StoredRun, Run]]:
+    if name:
+        stored = holding_run(name, root).runs.find(os.fspath(name))
+        yield stored, stored.read()
+        return
+    for workspace in with_runs(root):
+        yield from workspace.runs.newest_first()
+
+
+def _matching(cells: list[CellResult], pairs: Sequence[tuple[str, str]]) -> list[CellResult]:
+    """By the value that was typed, or by the one that it stood for."""
+    names = {name for cell in cells for name in (*package_names(cell.axes), *cell.installed)}
+    selector = Selector(parse_axes(pairs, names, clean_test))
+    as_typed = [cell for cell in cells if selector.matches(cell.axes)]
+    return as_typed or [cell for cell in cells if selector.matches(cell.axes, None, cell.resolved)]
+
+
+def log(*words: Word, cell: str | None = None, run: Word | None = None, root: Root = None) -> Log:
+    """A stored cell with its output: of those that the words select, the first that is not `pass`.
+
+    It is taken from the newest run that has one. `cell` is the start of a cell's id.
+    """
+    asked = split_words(as_text(words))
+    names = list(map(_stored_name, asked.cases))
+    unknown_axis = None
+    for stored, found in _runs(run, root):
+        cells = [one for one in found.cells if not names or one.case in names]
+        cells = [one for one in cells if one.id.startswith(cell or "")]
+        try:
+            cells = cells and _matching(cells, asked.axes)
+        except BadInput as error:  # an older run may know that package
+            unknown_axis = unknown_axis or error
+            continue
+        if cells:
+            result = StoredResult(stored, found, first_to_look_at(cells))
+            logs = [data.decode("utf-8", "replace") for data in result.logs()]
+            return Log(found.id, result.result, logs)
+    what = " ".join([*as_text(words), cell or ""]).strip()
+    problem = f"no stored run has a cell for {what}" if what else "no run is stored here"
+    raise unknown_axis or BadInput(f"{problem}. Make one with `repro run`.")
+
+
+def reply(case: Word, *, root: Root = None) -> str:
+    """The answer for a case's issue, in Markdown, from its stored runs and searches."""
+    from harness.render import reply as rendering
+
+    word = os.fspath(case).removeprefix("case=")
+    for workspace in with_runs(root):
+        if record := read_case_record(workspace, _stored_name(word)):
+            own = [Path.cwd(), Path.home(), workspace.root, default_root()]
+            scratch = Path(tempfile.gettempdir())  # which says nothing of this machine
+            return rendering.reply(record, [str(path) for path in own if path != scratch])
+    raise BadInput(
+        f"no run of {word} is stored, so there is nothing to say. Run `repro run {word}`."
+    )

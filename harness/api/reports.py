@@ -1,0 +1,159 @@
+"""`list_cases`, `report`, `site`, `diff`, `merge` and `prune`: working with stored runs."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from harness.api.workspaces import Root, Word, holding_run
+from harness.engine.events import Listener, ignore
+from harness.engine.runs import shards
+from harness.engine.runs.history import RECENT_RUNS, SEARCHED_RUNS
+from harness.engine.runs.selection import choose_cases
+from harness.errors import BadInput
+from harness.model.case.definition import Case
+from harness.model.results import changes
+from harness.model.results.run import CellResult, Change, Run
+from harness.record import Record, replace
+from harness.system.files import near, write_output
+from harness.workspace.root import Workspace
+from harness.workspace.stored.runs import StoredRun, to_json
+
+TextFormat = Literal["markdown", "junit", "json"]
+
+_BESIDE_THE_SITE: dict[str, TextFormat] = {
+    "summary.md": "markdown",
+    "junit.xml": "junit",
+    "run.json": "json",
+}
+
+
+def _newest(workspace: Workspace, count: int) -> list[tuple[StoredRun, Run]]:
+    found = list(itertools.islice(workspace.runs.newest_first(), count))
+    if len(found) < count:
+        holds = f"{near(workspace.runs.folder)} holds {len(found)} run(s)"
+        raise BadInput(f"{holds}, and this needs {count}. Run `repro run CASE`.")
+    return found
+
+
+def _find(workspace: Workspace, name: Word | None) -> tuple[StoredRun, Run]:
+    if not name:
+        return _newest(workspace, 1)[0]
+    stored = workspace.runs.find(os.fspath(name))
+    return stored, stored.read()
+
+
+def _with_changes(workspace: Workspace, run: Run) -> Run:
+    """Compared with the last run of any of its cases. A night has its own changes."""
+    if run.nightly or run.changes:
+        return run
+    earlier = (other for _, other in workspace.runs.newest_first() if other.id < run.id)
+    for other in itertools.islice(earlier, RECENT_RUNS):
+        if other.cases.keys() & run.cases.keys():
+            return replace(run, changes=tuple(changes.diff(other, run)))
+    return run
+
+
+def _as_text(stored: StoredRun, run: Run, format: TextFormat, limit: int | None = None) -> str:
+    from harness.render.junit import junit
+    from harness.render.markdown import COMMENT_BYTES, markdown
+
+    if format == "markdown":
+        return markdown(run, limit or COMMENT_BYTES)
+    if format == "junit":
+        return junit(run, stored.log)
+    return to_json(run).decode()
+
+
+def report(
+    run: Word | None = None,
+    *,
+    format: TextFormat = "markdown",
+    limit: int | None = None,
+    root: Root = None,
+) -> str:
+    """A stored run, by default the newest. `limit` is the most bytes that Markdown may take."""
+    workspace = holding_run(run, root)
+    stored, found = _find(workspace, run)
+    if format == "markdown":
+        found = _with_changes(workspace, found)
+    return _as_text(stored, found, format, limit)
+
+
+def site(run: Word | None = None, *, output: Word | None = None, root: Root = None) -> Path:
+    """Writes a stored run's pages, by default into `reports/site`. Gives the front page."""
+    from harness.render.site import write_site
+
+    workspace = holding_run(run, root)
+    stored, found = _find(workspace, run)
+    folder = Path(output or workspace.site_folder)
+    return write_site(workspace, stored, _with_changes(workspace, found), folder)
+
+
+def write_reports(workspace: Workspace, stored: StoredRun, run: Run) -> None:
+    from harness.render.site import write_site
+
+    write_site(workspace, stored, run, workspace.site_folder)
+    for name, format in _BESIDE_THE_SITE.items():
+        write_output(_as_text(stored, run, format), workspace.site_folder / name)
+
+
+def run_folder(run: Run, *, root: Root = None) -> Path:
+    """Where a run is stored, with its locks and logs."""
+    return holding_run(run.id, root).runs.folder / run.id
+
+
+class Comparison(Record, frozen=True):
+    before: Run
+    after: Run
+    changes: list[Change]
+
+
+def diff(*runs: Word, root: Root = None) -> Comparison:
+    """What changed between two stored runs, the earlier first. By default, the last two."""
+    workspace = holding_run(runs[0] if runs else None, root)
+    if len(runs) not in (0, 2):
+        raise BadInput("diff takes two runs, the earlier first, or none for the last two.")
+    if runs:
+        before, after = (_find(workspace, name)[1] for name in runs)
+    else:
+        after, before = (run for _, run in _newest(workspace, 2))
+    return Comparison(before, after, changes.diff(before, after))
+
+
+def merge(*files: Word, root: Root = None, listener: Listener = ignore) -> Run:
+    """Joins shards' run.json files into one stored run."""
+    runs = Workspace.find(root).runs
+    parts = [runs.find(os.fspath(file)) for file in files]
+    return shards.merge(runs, parts, listener)
+
+
+class ListedCase(Record, frozen=True):
+    case: Case
+    run: str | None = None  # the id of its last run
+    results: tuple[CellResult, ...] = ()  # from that run
+
+
+def list_cases(*, tags: Sequence[str] = (), root: Root = None) -> list[ListedCase]:
+    """The workspace's cases, with their last results."""
+    workspace = Workspace.find(root)
+    if not workspace.case_names():
+        return []
+    listed = {case.name: ListedCase(case) for case in choose_cases(workspace, (), tags)}
+    unseen = set(listed)
+    for _, run in itertools.islice(workspace.runs.newest_first(), SEARCHED_RUNS):
+        for name in unseen & {result.case for result in run.cells}:
+            results = tuple(result for result in run.cells if result.case == name)
+            listed[name] = ListedCase(listed[name].case, run.id, results)
+            unseen.remove(name)
+        if not unseen:
+            break
+    return list(listed.values())
+
+
+def prune(*, keep: int, root: Root = None) -> list[str]:
+    """Removes old runs, but for the newest `keep` and the last of each month. Gives their ids."""
+    return Workspace.find(root).runs.prune(keep)

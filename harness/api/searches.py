@@ -1,0 +1,187 @@
+"""`bisect`, `explain` and `shrink`."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness.api.assembly import open_engine
+from harness.api.cells import as_text
+from harness.api.workspaces import Root, Word, workspace_for
+from harness.engine.events import Listener, ignore
+from harness.engine.options import EngineOptions
+from harness.engine.runs.selection import case_and_axes
+from harness.engine.trials.runner import Trials, trying
+from harness.errors import BadInput
+from harness.model.case.definition import CASE_FILE
+from harness.model.results.searches import DEFAULT_MAX_RUNS, Bisection, Explanation, Shrunk
+from harness.model.text.redaction import redact
+from harness.search.bisect import driver as bisecting
+from harness.search.explain import driver as explaining
+from harness.system.files import write_output
+from harness.workspace.arguments import split_words
+from harness.workspace.root import Workspace
+
+
+@contextmanager
+def _trials(
+    workspace: Workspace, options: EngineOptions, listener: Listener, max_runs: int | None = None
+) -> Iterator[Trials]:
+    with (
+        open_engine(options, workspace.root, listener) as engine,
+        trying(engine, workspace.runs, max_runs) as trials,
+    ):
+        yield trials
+
+
+def command_line(
+    verb: str, workspace: Workspace, words: Sequence[str], options: EngineOptions, *flags: str
+) -> str:
+    """What repeats a search: its words, and every option that bears on the answer."""
+    asked = split_words(words)
+    line = ["repro", verb, _shortest_name(workspace, asked.cases[0])]
+    line += [f"{name}={text}" for name, text in asked.axes]
+    line += flags
+    if options.pre:
+        line.append("--pre")
+    if options.repeat:
+        line += ["--repeat", str(options.repeat)]
+    if not options.sandbox:
+        line.append("--no-sandbox")
+    return redact(shlex.join(line))
+
+
+def _shortest_name(workspace: Workspace, word: str) -> str:
+    """A case of the workspace goes by its name. Any other is found only by its path."""
+    path = Path(word).resolve()
+    if path.name == CASE_FILE:
+        path = path.parent
+    if path.parent == workspace.root.resolve() / "cases":
+        return path.name
+    return word
+
+
+def bisect(
+    case: Word,
+    *axes: str,
+    everything: bool = False,
+    on_output: bool = False,
+    commits: bool = True,
+    jobs: int | None = None,
+    sandbox: bool = True,
+    root: Root = None,
+    repeat: int | None = None,
+    pre: bool = False,
+    save: bool = False,
+    symptom: Sequence[str] = (),
+    listener: Listener = ignore,
+) -> Bisection:
+    """Where the verdict changes over one range, such as `"pandas=1.0..2.0"`, and what is to blame.
+
+    With `on_output`, the symptom is to print what the base cell prints. With `save`, the result
+    is stored in the workspace, for its site and the reply. With `commits`, an edge between
+    releases of the current repository's project leads on to the guilty commit.
+    """
+    workspace = workspace_for([case, *axes], root)
+    words = as_text([case, *axes])
+    chosen, pairs = case_and_axes(workspace, words, symptom)
+    options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat, pre=pre)
+    flags = [f"--symptom={word}" for word in symptom]
+    if everything:
+        flags.append("--all")
+    if on_output:
+        flags.append("--on-output")
+    command = command_line("bisect", workspace, words, options, *flags)
+    with _trials(workspace, options, listener) as trials:
+        found = bisecting.bisect(
+            trials,
+            chosen,
+            pairs,
+            command,
+            everything=everything,
+            on_output=on_output,
+            commits=commits,
+        )
+    if save:
+        workspace.searches.save(found)
+    return found
+
+
+def explain(
+    case: Word,
+    *axes: str,
+    good: Sequence[str] = (),
+    everything: bool = False,
+    max_runs: int | None = None,
+    jobs: int | None = None,
+    sandbox: bool = True,
+    root: Root = None,
+    repeat: int | None = None,
+    save: bool = False,
+    symptom: Sequence[str] = (),
+    listener: Listener = ignore,
+) -> Explanation:
+    """What a failing cell's failure depends on, and what it does not.
+
+    With `everything`, each package is moved alone. `save` is as in `bisect`.
+    """
+    workspace = workspace_for([case, *axes], root)
+    words = as_text([case, *axes])
+    good_pairs = split_words(good).axes
+    chosen, pairs = case_and_axes(workspace, words, symptom, more=good_pairs)
+    options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat)
+    flags = [f"--symptom={word}" for word in symptom]
+    flags += [f"--good={name}={text}" for name, text in good_pairs]
+    if everything:
+        flags.append("--all")
+    if max_runs not in (None, DEFAULT_MAX_RUNS):
+        flags += ["--max-runs", str(max_runs)]
+    command = command_line("explain", workspace, words, options, *flags)
+    with _trials(workspace, options, listener, max_runs) as trials:
+        found = explaining.explain(
+            trials, chosen, pairs, command, good_pairs, everything=everything
+        )
+    if save:
+        workspace.searches.save(found)
+    return found
+
+
+def shrink(
+    case: Word,
+    *axes: str,
+    output: Word | None = None,
+    budget: float = 600,
+    save: bool = False,
+    jobs: int | None = None,
+    sandbox: bool = True,
+    root: Root = None,
+    repeat: int | None = None,
+    symptom: Sequence[str] = (),
+    listener: Listener = ignore,
+) -> Shrunk:
+    """Cuts a failing script, and its packages, down to what the symptom needs.
+
+    Each better script is written to `output` as soon as it is known. `budget` is in seconds.
+    """
+    from harness.search.shrink import driver as shrinking  # its parser is slow to load
+
+    workspace = workspace_for([case, *axes], root)
+    chosen, pairs = case_and_axes(workspace, as_text([case, *axes]), symptom)
+    own_files = {(chosen.folder / name).resolve() for name in chosen.contents}
+    own_files.add(Path(case).resolve())
+    if output and Path(output).resolve() in own_files:
+        problem = f"{output} is one of the case's own files, which shrink leaves alone"
+        raise BadInput(f"{problem}. Choose another name.")
+
+    def keep(text: str) -> None:
+        if output:
+            write_output(text, Path(output))
+
+    options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat)
+    with _trials(workspace, options, listener) as trials:
+        found = shrinking.shrink(trials, chosen, pairs, budget, keep)
+    if save:
+        workspace.searches.save(found)
+    return found

@@ -1,0 +1,103 @@
+"""What the commands print. Imports are late, so that `--help` loads none of them."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+from harness import api
+from harness.cli.options import root
+from harness.system.files import near
+
+if TYPE_CHECKING:
+    from harness.cli.progress import Progress
+    from harness.engine.events import Event
+    from harness.model.results.run import Run
+
+_PIPE_WIDTH = 160
+
+
+_log = logging.getLogger("harness")
+
+
+def print_json(value: object) -> None:
+    from harness.workspace.stored.runs import to_json
+
+    click.echo(to_json(value), nl=False)
+
+
+def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
+    from harness.model.text.display import plain
+
+    click.echo(plain("\n".join(lines)), err=err)
+
+
+def print_either(as_json: bool, document: object, lines: Iterable[str]) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        print_lines(lines)
+
+
+def print_note(event: Event) -> None:
+    """The listener of a command that runs no cells."""
+    from harness.engine.events import Note
+
+    if isinstance(event, Note):
+        print_lines([event.text], err=True)
+
+
+def progress() -> Progress:
+    from harness.cli.progress import Progress
+
+    return Progress()
+
+
+def show_run(run: Run, as_json: bool) -> None:
+    from harness.workspace.cases.bare_script import is_script
+
+    if as_json:
+        print_json(run)
+    else:
+        _print_tables(run)
+    folder = api.run_folder(run, root=root())
+    line = f"stored in {near(folder)}"
+    if len(run.cases) == 1 and is_script(name := next(iter(run.cases))):
+        line = f"`repro keep {name}`, with the same axes, makes a case of it"
+    if not run.finished:
+        line += "; finish it with --resume"
+    print_lines([line], err=True)
+
+
+def _print_tables(run: Run) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    from harness.render.terminal import run_tables
+
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+    console.line()
+    flags = ["--root", str(root())] if root() else []
+    with console.capture() as captured:
+        for part in run_tables(run, console.width, flags):
+            console.print(part, soft_wrap=isinstance(part, Text))
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+class _ToStderr(logging.Handler):
+    """Looks up `sys.stderr` for each line, since the live progress display replaces it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from harness.model.text.display import plain
+        from harness.model.text.redaction import redact
+
+        sys.stderr.write(plain(redact(self.format(record))) + "\n")
+        sys.stderr.flush()
+
+
+def start_logging() -> None:
+    _log.addHandler(_ToStderr())

@@ -1,0 +1,1 @@
+"""Executing one cell's attempts in its environment."""

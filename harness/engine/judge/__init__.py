@@ -1,0 +1,1 @@
+"""Turning what was observed of an attempt into a verdict."""

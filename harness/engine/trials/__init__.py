@@ -1,0 +1,1 @@
+"""Running cells for a search, which reads each result as evidence."""

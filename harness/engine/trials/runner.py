@@ -1,0 +1,310 @@
+"""Trying cells for a search: each attempt once, remembered, and repeated for a flaky bug."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Generic, TypeVar
+
+from harness.engine.core import FAULTS, Engine
+from harness.engine.events import Doing, Done, Note
+from harness.engine.runs.history import RECENT_RUNS
+from harness.engine.trials.flakiness import Rate
+from harness.engine.trials.trial import FAILING, Inconclusive, Trial
+from harness.envs.backend import AS_TYPED, Variation
+from harness.errors import OutOfRuns
+from harness.model.case.definition import Case, Cell
+from harness.model.case.symptom import Symptom, learn
+from harness.model.results.lock import Resolution, digest
+from harness.model.results.run import Attempt, CellResult
+from harness.model.results.verdict import TOLERATED_ERRORS
+from harness.record import Record, replace
+from harness.system import cancellation
+from harness.system.once import Once
+from harness.workspace.stored.runs import Runs
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_RATE_ATTEMPTS = 20
+_MOST_ERRORS_IN_A_ROW = 3
+
+
+def why_stopped(search: Callable[[], None]) -> str | None:
+    """Runs a search. None if it came to its end."""
+    try:
+        search()
+    except OutOfRuns:
+        return "budget"
+    except KeyboardInterrupt:
+        return "interrupted"
+    return None
+
+
+class Started(Record, Generic[R], frozen=True):
+    """Work in the background."""
+
+    future: Future[R]
+    cancel: Callable[[], None]
+
+
+def _is_reusable(result: CellResult) -> bool:
+    """False where the machine, the runner or the network had a part in it."""
+    has_problem = any(attempt.problem for attempt in result.attempts)
+    return bool(result.key) and not result.transient and not has_problem
+
+
+def _recent_results(runs: Runs | None) -> dict[str, CellResult]:
+    """The newest result for each result key, but for those that a night could not confirm."""
+    results: dict[str, CellResult] = {}
+    if not runs:
+        return results
+    for _, run in itertools.islice(runs.newest_first(), RECENT_RUNS):
+        flukes = run.flukes
+        for result in run.cells:
+            if result.key and _is_reusable(result) and result.id not in flukes:
+                results.setdefault(result.key, result)
+    return results
+
+
+def _symptom_of(failure: Attempt) -> Symptom:
+    """The closest symptom that this very attempt shows."""
+    symptom = learn(failure)
+    if failure.exception and failure.exception.origin and symptom.exception:
+        # An exception in a thread or a child need not be what made the script fail. Alone, it
+        # would also match a run that prints the same traceback and succeeds.
+        symptom = replace(symptom, exit_code=failure.exit_code)
+    if symptom.matches(failure, seen=()):
+        return symptom
+    return replace(symptom, message=None)
+
+
+class _OneOff(Exception):
+    """Carries a result past `Once`, which would keep it."""
+
+    def __init__(self, result: CellResult) -> None:
+        self.result = result
+
+
+class Trials:
+    """Runs cells for a search, and remembers their results."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        pool: ThreadPoolExecutor,
+        runs: Runs | None,
+        most_runs: int | None,
+    ) -> None:
+        self.engine = engine
+        self._pool = pool
+        self.rate = Rate(1, 1)
+        self.learnt: Symptom | None = None
+        self._keys_run: set[str] = set()
+        self._most_runs = most_runs
+        self._samples: Once[CellResult] = Once()
+        self._counting = threading.Lock()
+        self._recent = _recent_results(runs)
+
+    @property
+    def runs(self) -> int:
+        """The distinct cells that had to be run, rather than remembered."""
+        return len(self._keys_run)
+
+    def stored_passes(self, case: Case) -> list[CellResult]:
+        """From recent runs. The case may have changed since, so they are hints and no evidence."""
+        results = self._recent.values()
+        return [one for one in results if one.case == case.name and one.verdict == "pass"]
+
+    def note(self, text: str) -> None:
+        self.engine.tell(Note(text))
+
+    def show(self, trial: Trial) -> Trial:
+        result = replace(trial.result, axes=trial.cell.shown, surprise=False)
+        no_evidence = trial.reason if trial.inconclusive else ""
+        self.engine.tell(Done(result, no_evidence))
+        return trial
+
+    def attempt(
+        self,
+        cell: Cell,
+        packages: Variation | Resolution = AS_TYPED,
+        *,
+        least: int = 1,
+        remember: bool = True,
+    ) -> Trial:
+        """One failure is enough. A pass takes `least` clean attempts, or more for a flaky bug."""
+        cell = replace(cell, case=self._with_symptom(cell.case))
+        trial = self._attempt(cell, packages, least, remember)
+        if trial.met_a_fault:  # it may be gone already, and would leave a hole in the answer
+            trial = self._attempt(cell, packages, least, remember)
+        return trial
+
+    def _attempt(
+        self, cell: Cell, packages: Variation | Resolution, least: int, remember: bool
+    ) -> Trial:
+        cancellation.check()
+        resolution = None
+        try:
+            self.engine.capabilities.require(cell)
+            if isinstance(packages, Resolution):
+                resolution = packages
+            else:
+                resolution = self.engine.resolve(cell, packages)
+            return self._repeat(cell, resolution, max(least, self.rate.repeats), remember)
+        except FAULTS as fault:
+            return Trial(cell, resolution, self.engine.failed(cell, fault, resolution).result)
+        finally:
+            self.engine.tell(Doing(cell, ""))
+
+    def _with_symptom(self, case: Case) -> Case:
+        if self.learnt and not case.symptoms:
+            return replace(case, symptoms=(self.learnt,))
+        return case
+
+    def _repeat(self, cell: Cell, resolution: Resolution, needed: int, remember: bool) -> Trial:
+        outcomes: Counter[str] = Counter()
+        for number in range(2 * needed):
+            result = self._sample(cell, resolution, number, remember=remember)
+            outcomes.update(attempt.outcome for attempt in result.attempts)
+            clean = outcomes["pass"]
+            is_hopeless = not clean and number + 1 >= min(needed, _MOST_ERRORS_IN_A_ROW)
+            if result.verdict in FAILING or clean >= needed or is_hopeless:
+                break
+        # The last result speaks only of its own attempts, so all are weighed here.
+        has_many_errors = outcomes["error"] > TOLERATED_ERRORS * outcomes.total()
+        if result.verdict == "pass" and (has_many_errors or clean < needed):
+            too_few = Inconclusive(f"only {clean} of {outcomes.total()} attempts were clean")
+            return Trial(cell, resolution, result, too_few)
+        return Trial(cell, resolution, result)
+
+    def _sample(
+        self, cell: Cell, resolution: Resolution, number: int, *, remember: bool = True
+    ) -> CellResult:
+        """One of a cell's numbered results. The first may come from a recent run."""
+        store = self.engine.store
+        key = self.engine.key(cell, resolution)
+        name = digest(key, number)
+        is_first = number == 0
+
+        def recall_or_run() -> CellResult:
+            known = store.recall("results", name, CellResult)
+            if not known and is_first:
+                known = self._recent.get(key)
+            if known and remember and _is_reusable(known):
+                return known
+            if is_first:
+                self._count_a_run(key)
+            result = self.engine.run(cell, resolution).result
+            if not _is_reusable(result):
+                raise _OneOff(result)
+            if remember:
+                store.remember("results", name, result)
+            return result
+
+        try:
+            return self._samples.get(name, recall_or_run)
+        except _OneOff as one_off:
+            return one_off.result
+
+    def _count_a_run(self, key: str) -> None:
+        with self._counting:
+            is_spent = self._most_runs is not None and self.runs >= self._most_runs
+            if is_spent and key not in self._keys_run:
+                raise OutOfRuns("out of runs")
+            self._keys_run.add(key)
+
+    def calibrate(self, failing: Trial) -> Trial:
+        """Learns the symptom if the case has none, and measures how often this cell fails."""
+        if failing.failed_to_install:
+            return failing
+        if not failing.cell.case.symptoms:
+            self._learn_from(failing.result)
+        cell = replace(failing.cell, case=self._with_symptom(failing.cell.case))
+        failing = replace(failing, cell=cell)
+
+        if not self.rate.is_flaky:
+            self.rate = self._measure(failing, failing.worth_repeating)
+        if self.rate.is_flaky:
+            self.rate = rate = self._measure(failing, _RATE_ATTEMPTS)
+        if self.rate.is_flaky:
+            seen = f"{rate.failures} of {rate.attempts} attempts fail"
+            self.note(f"the bug is flaky: {seen}, so a pass takes {rate.repeats} clean ones")
+        self.engine.tell(Doing(cell, ""))
+        return failing
+
+    def confirm(self, passed: Trial) -> Trial:
+        """Repeats a pass, on all cores, since one clean attempt may have been luck."""
+        least = passed.worth_repeating
+        with suppress(*FAULTS):  # the attempt below meets the fault again, and reports it
+            self._samples_of(passed, least)
+        return self.attempt(passed.cell, passed.resolved, least=least)
+
+    def _learn_from(self, result: CellResult) -> None:
+        self.learnt = _symptom_of(result.first_failure)
+        why = "the case has no symptom, so this one is learnt from the failing cell"
+        self.note(f"{why}: {self.learnt}")
+
+    def _samples_of(self, trial: Trial, attempts: int) -> list[CellResult]:
+        def sample(number: int) -> CellResult:
+            return self._sample(trial.cell, trial.resolved, number)
+
+        samples = math.ceil(attempts / self.engine.repeats(trial.cell))
+        return self.each(range(samples), sample)
+
+    def _measure(self, failing: Trial, attempts: int) -> Rate:
+        outcomes: Counter[str] = Counter()
+        for result in self._samples_of(failing, attempts):
+            outcomes.update(attempt.outcome for attempt in result.attempts)
+        failures = max(1, outcomes["fail"])  # the one that was seen before counts
+        return Rate(failures, failures + outcomes["pass"])
+
+    def start(self, work: Callable[[], R]) -> Started[R]:
+        """Does some work in the background, under the calling thread's deadline."""
+        flag = cancellation.child()
+
+        def under_its_own_flag() -> R:
+            with flag.applied():
+                cancellation.check()
+                return work()
+
+        return Started(self._pool.submit(under_its_own_flag), flag.cancel)
+
+    def each(self, items: Iterable[T], work: Callable[[T], R]) -> list[R]:
+        """Does the work for all items, on all cores."""
+        started = [self.start(partial(work, item)) for item in items]
+        try:
+            return [one.future.result() for one in started]
+        finally:
+            for one in started:
+                one.cancel()
+
+    def first(self, holds: Callable[[T], bool]) -> Callable[[Sequence[T]], T | None]:
+        """For the minimiser: tries as many candidates at once as there are cores."""
+
+        def find(candidates: Sequence[T]) -> T | None:
+            for start in range(0, len(candidates), self.engine.jobs):
+                batch = candidates[start : start + self.engine.jobs]
+                for candidate, held in zip(batch, self.each(batch, holds), strict=True):
+                    if held:
+                        return candidate
+            return None
+
+        return find
+
+
+@contextmanager
+def trying(
+    engine: Engine, runs: Runs | None = None, most_runs: int | None = None
+) -> Iterator[Trials]:
+    """Trials for the block. Recent `runs` lend their results, and `most_runs` limits new ones."""
+    probes = cancellation.child()
+    with probes.applied(), probes.threads(engine.jobs + 1) as pool:
+        yield Trials(engine, pool, runs, most_runs)
+        probes.cancel()  # a probe that was started ahead is no longer needed

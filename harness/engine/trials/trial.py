@@ -1,0 +1,87 @@
+"""A cell's result, as a search reads it."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from harness.model.case.definition import Cell
+from harness.model.results.lock import Resolution
+from harness.model.results.run import CellResult, Verdict
+from harness.record import Record
+
+FAILING = ("fail", "flaky")
+QUICK_SECONDS = 5
+QUICK_ATTEMPTS = 6
+_SLOW_ATTEMPTS = 2
+
+
+class Inconclusive(Record, frozen=True):
+    """Why a search cannot take a cell's verdict as evidence. The cell's own result stands."""
+
+    reason: str
+    stored_as: Literal["error", "unbuildable"] = "error"  # its name in a stored search
+
+
+class Trial(Record, frozen=True):
+    """A cell as it was tried. With no `resolution` it could not be resolved."""
+
+    cell: Cell
+    resolution: Resolution | None
+    result: CellResult
+    inconclusive: Inconclusive | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        """What a search reports of it. One failure shows the bug, so a flaky cell fails."""
+        if self.inconclusive:
+            return self.inconclusive.stored_as
+        if self.result.verdict in FAILING:
+            return "fail"
+        return self.result.verdict
+
+    @property
+    def reason(self) -> str:
+        if self.inconclusive:
+            return self.inconclusive.reason
+        return self.result.reason
+
+    @property
+    def evidence(self) -> bool | None:
+        """Whether the bug is there. None if this trial does not tell."""
+        return {"fail": True, "pass": False}.get(self.verdict)
+
+    @property
+    def passes(self) -> bool:
+        return self.evidence is False
+
+    @property
+    def met_a_fault(self) -> bool:
+        """Whether the machine or the network, and not the cell, kept it from giving evidence."""
+        if self.evidence is not None:
+            return False
+        is_one_off = bool(self.result.attempts) and not self.result.key
+        return self.result.transient or is_one_off
+
+    @property
+    def resolved(self) -> Resolution:
+        """The resolution of a trial that is known to have run."""
+        assert self.resolution
+        return self.resolution
+
+    @property
+    def failed_to_install(self) -> bool:
+        """Whether it shows an `install` symptom. If nothing could be solved, it has no lock."""
+        return any(one.is_install and one.outcome == "fail" for one in self.result.attempts)
+
+    @property
+    def is_quick(self) -> bool:
+        if self.result.timing:
+            return False
+        return all(attempt.seconds < QUICK_SECONDS for attempt in self.result.attempts)
+
+    @property
+    def worth_repeating(self) -> int:
+        """How many attempts to spend on seeing whether its verdict is steady."""
+        if self.result.timing:  # its rounds were repeats already
+            return 1
+        return QUICK_ATTEMPTS if self.is_quick else _SLOW_ATTEMPTS

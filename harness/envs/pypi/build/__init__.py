@@ -1,0 +1,1 @@
+"""Building wheels from source archives, folders and git revisions."""

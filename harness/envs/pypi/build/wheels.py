@@ -1,0 +1,92 @@
+"""Getting a locked package: an index's file, a folder or a git revision."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from pathlib import Path
+
+from harness.envs.pypi.build import source_trees
+from harness.envs.pypi.index.client import Index
+from harness.envs.pypi.index.files import File
+from harness.errors import Unbuildable
+from harness.model.case.package_spec import parse_package_spec
+from harness.model.results.lock import LockedFile
+from harness.model.text.redaction import redact
+from harness.store.core import Store
+from harness.store.repositories import Repositories, address_of
+from harness.system.files import sha256_of
+from harness.system.http import Http, local_path
+from harness.system.once import Once
+
+# A submodule there, such as a test suite, would be fetched anew for each commit of a bisect.
+_IN_NO_WHEEL = ("test", "tests", "doc", "docs", "examples", "benchmarks")
+
+
+class Wheels:
+    def __init__(self, store: Store, http: Http, index: Index, repositories: Repositories) -> None:
+        self._store = store
+        self._http = http
+        self._index = index
+        self._repositories = repositories
+        self._hashes: Once[str] = Once()
+        self._with_credentials: dict[str, str] = {}  # git addresses; a lock holds none
+
+    def identify(self, name: str, value: str, folder: Path) -> LockedFile:
+        """A path or git value as an entry of a lock. Its version is known only once it is built."""
+        want = parse_package_spec(value)
+        if want.kind == "git":
+            address = address_of(want, folder)
+            commit = self._repositories.commit(address, want.revision)
+            url = redact(address)
+            self._with_credentials[url] = address
+            source = f"git+{url}@{commit}"
+            sha256 = hashlib.sha256(commit.encode()).hexdigest()
+        else:
+            path = (folder / os.path.expanduser(want.text)).resolve()
+            source = str(path)
+            sha256 = self._hashes.get(path, lambda: source_trees.hash_of(path))
+        return LockedFile(name, version="", filename="", sha256=sha256, index=None, source=source)
+
+    def sha256(self, file: File, indexes: tuple[str, ...]) -> str:
+        """The hash of an index's file, which is fetched if its page gives none."""
+        if file.sha256:
+            return file.sha256
+        if path := local_path(file.url):
+            return sha256_of(path)
+        url = self._index.with_credentials(file.url, indexes)
+        with self._store.scratch() as folder:
+            return self._http.download(url, folder / "file", sha256=None)
+
+    def download(self, file: LockedFile, indexes: tuple[str, ...]) -> Path:
+        """A file from an index, as it is served."""
+
+        def fetch(into: Path) -> None:
+            listed = self._index.locate(file.name, file.filename, file.index, indexes)
+            url = self._index.with_credentials(listed.url, indexes)
+            self._http.download(url, into / Path(file.filename).name, file.sha256)
+
+        folder = self._store.get(
+            "wheels", file.sha256[:32], fetch, is_intact=lambda into: any(into.glob("*"))
+        )
+        return folder / file.filename
+
+    def source(self, file: LockedFile, indexes: tuple[str, ...], folder: Path) -> Path:
+        """The package's source tree, laid out in `folder`; or its wheel, if it was given as one."""
+        if not file.source:
+            return source_trees.unpack(self.download(file, indexes), folder)
+        if file.source.startswith("git+"):
+            want = parse_package_spec(file.source)
+            url = self._with_credentials.get(want.text, want.text)
+            commit = self._repositories.commit(url, want.revision)
+            self._repositories.clone(url, commit, folder, leave_out=_IN_NO_WHEEL)
+            return folder
+        path = Path(file.source)
+        if source_trees.hash_of(path) != file.sha256:
+            raise Unbuildable(f"{path} has changed since it was locked")
+        if path.suffix == ".whl":
+            return path
+        if path.is_file():
+            return source_trees.unpack(path, folder)
+        source_trees.copy_source(path, folder)
+        return folder

@@ -1,0 +1,1 @@
+"""Reading package indexes, and choosing the files that fit a cell."""

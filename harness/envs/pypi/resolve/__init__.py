@@ -1,0 +1,1 @@
+"""Resolving a cell to a lock."""

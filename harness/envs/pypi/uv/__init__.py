@@ -1,0 +1,1 @@
+"""Running uv: its command line, its settings and its error messages."""

@@ -1,0 +1,1 @@
+"""Guessing the reporter's environment, the likeliest first."""

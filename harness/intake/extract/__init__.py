@@ -1,0 +1,1 @@
+"""Extracting what a report says: its code, its versions and its symptoms."""

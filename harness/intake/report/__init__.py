@@ -1,0 +1,1 @@
+"""Loading a report, and cutting its text into typed blocks."""

@@ -1,0 +1,1 @@
+"""Writing an imported case, and the summary of how it was made."""

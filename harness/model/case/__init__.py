@@ -1,0 +1,1 @@
+"""What is asked: a case, its axes and their values, its symptom, and its cells."""

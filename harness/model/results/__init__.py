@@ -1,0 +1,1 @@
+"""What was found: locks, attempts, verdicts, runs and searches."""

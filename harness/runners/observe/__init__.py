@@ -1,0 +1,1 @@
+"""Observing an attempt, in the same way on every runner."""

@@ -1,0 +1,1 @@
+"""The searches that name a cause: bisect, explain and shrink."""

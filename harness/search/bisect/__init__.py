@@ -1,0 +1,1 @@
+"""`repro bisect`: finding where along one axis the verdict changes."""

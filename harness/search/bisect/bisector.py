@@ -1,0 +1,282 @@
+"""The probes of one bisect: which value is tried when, until each edge is confirmed."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from harness.engine.core import FAULTS
+from harness.engine.judge.verdicts import judge_fault
+from harness.engine.trials.flakiness import Rate
+from harness.engine.trials.runner import Started, Trials
+from harness.engine.trials.trial import Inconclusive, Trial
+from harness.envs.backend import Variation
+from harness.errors import Unbuildable
+from harness.model.case.axis import Axes, Axis
+from harness.model.case.definition import Cell
+from harness.model.results.lock import Lock
+from harness.model.text.display import count, short_value
+from harness.record import replace
+from harness.search.baseline import first_look
+from harness.search.bisect import algorithm
+from harness.search.bisect.ranges import Range, between, too_old_to_compile
+
+# After so many faults the index is taken to be down, and is not asked about each remaining day.
+_MOST_FAULTS = 8
+_TOO_OLD = "it is older than any wheel that fits. Start the range there to try it"
+
+
+def _outcome(trial: Trial) -> tuple[str | None, str, str]:
+    return trial.result.lock, trial.verdict, trial.reason
+
+
+class Bisector:
+    """A point is the index of a value in the range.
+
+    Trials are kept by the value's label, since the points move when yanked releases join.
+    """
+
+    def __init__(self, trials: Trials, base: Cell, values: Range, *, everything: bool) -> None:
+        self.base = base
+        self.range = values
+        self.tried: dict[str, Trial] = {}
+        self._trials = trials
+        self._everything = everything
+        self._variation = Variation(changed=values.axis.key, may_force=())
+        self._start: str | None = None  # a label that fails
+        self._too_old: list[str] = []
+        self._is_calibrated = False
+        self._probes: dict[str, Started[Trial]] = {}
+        self._confirmed: set[str] = set()
+        self._announced: set[str] = set()
+        self._steps_left: int | None = None
+
+    @property
+    def known(self) -> algorithm.Known:
+        points = {label: point for point, label in enumerate(self.range.labels)}
+        return {points[label]: trial.evidence for label, trial in self.tried.items()}
+
+    def from_the_base(self) -> None:
+        self._begin()
+        self._search()
+
+    def between_ends(self) -> None:
+        """For a range whose ends are believed to differ, after another search has calibrated."""
+        self._is_calibrated = True
+        self._search()
+
+    def _begin(self) -> None:
+        """Starts from the base cell, if that fails."""
+        try:
+            resolution = self._trials.engine.resolve(self.base)
+        except FAULTS:
+            return
+        self._variation = replace(self._variation, may_force=resolution.forced)
+        if self.base.python_is_default:  # or each day would choose its own
+            self.base = self.base.with_axis("python", resolution.lock.interpreter.minor)
+        self._too_old = too_old_to_compile(
+            self._trials.engine, self.base, self.range, resolution.lock
+        )
+        with self._scouting(resolution.lock):
+            base = first_look(self._trials, self.base, resolution)
+            if base.evidence:
+                self._calibrate(base)
+                self._start = self.range.label_of(base.result)
+
+    @contextmanager
+    def _scouting(self, lock: Lock) -> Iterator[None]:
+        """While the base is tried, another core searches as if it had failed already.
+
+        The search itself then finds those results remembered. They are remembered by their
+        symptom, so with one that is still to be learnt they would be lost.
+        """
+        own = lock.by_axis.get(self.range.axis.bare_key)
+        has_a_use = self._trials.engine.jobs > 1 and self.base.case.symptoms
+        if not (has_a_use and own and own.label in self.range.labels):
+            yield
+            return
+        is_over = threading.Event()
+
+        def scout() -> None:
+            known: dict[int, bool | None] = {self.range.labels.index(own.label): True}
+            while not is_over.is_set() and (point := self._next(known, own.label)) is not None:
+                known[point] = self.probe(self.range.labels[point]).evidence
+
+        self._trials.start(scout)
+        try:
+            yield
+        finally:
+            is_over.set()
+
+    def _calibrate(self, failing: Trial) -> None:
+        """What was tried before the symptom and its rate were known counts for nothing."""
+        self._trials.calibrate(failing)
+        self._is_calibrated = True
+        self._probes.clear()
+        self.tried.clear()
+        self._confirmed.clear()
+
+    def _next(self, known: algorithm.Known, start: str | None) -> int | None:
+        first = list(self._hints(start)) if start in self.range.labels else []
+        size = len(self.range.labels)
+        leaps = self.range.leaps
+        return algorithm.next_point(
+            size, known, first=first, leaps=leaps, everything=self._everything
+        )
+
+    def _hints(self, start: str) -> Iterator[int]:
+        """The failure; on each side, the nearest value that passed in a stored run; the neighbour.
+
+        Many reports are about the first bad release, and one probe shows that.
+        """
+        labels = self.range.labels
+        here = labels.index(start)
+        yield here
+        passed = [labels.index(one) for one in self._passed_before if one in labels]
+        yield from sorted(point for point in passed if point < here)[-1:]
+        yield from sorted(point for point in passed if point > here)[:1]
+        if self.range.is_of_releases and here > 0:
+            yield here - 1
+
+    @cached_property
+    def _passed_before(self) -> set[str | None]:
+        """The values that passed in stored runs of cells like the base."""
+        others = self._other_axes(self.base.axes)
+        stored = self._trials.stored_passes(self.base.case)
+        return {self.range.label_of(one) for one in stored if self._other_axes(one.axes) == others}
+
+    def _other_axes(self, axes: Axes) -> Axes:
+        """Less the day and the Python, which often move with a release."""
+        moving = (self.range.axis.bare_key, "as_of", "python")
+        return {key: one for key, one in axes.items() if Axis.parse(key).bare_key not in moving}
+
+    def _search(self) -> None:
+        self._narrow()
+        while self._admit_yanked():
+            self._narrow()
+
+    def _narrow(self) -> None:
+        while (point := self._next(self.known, self._start)) is not None:
+            label = self.range.labels[point]
+            trial = self._infer(label) or self._try(point)
+            self.tried[label] = trial
+            if trial.evidence and not self._is_calibrated:
+                self._calibrate(trial)
+                self._start = label
+                continue
+            self._end_probes_but(self._wanted(self._next(self.known, self._start)))
+            self._confirm_edges()
+            if label in self._probes and not self._everything:
+                self._note_progress()
+
+    def _note_progress(self) -> None:
+        known = self.known
+        left = algorithm.steps_left(len(self.range.labels), known)
+        if left != self._steps_left and self._next(known, self._start) is not None:
+            self._trials.note(f"about {count(left, 'step')} left")
+        self._steps_left = left
+
+    def _infer(self, day: str) -> Trial | None:
+        """A day between two days of one lock has that lock too."""
+        earlier = [other for other in self.tried if other < day]
+        later = [other for other in self.tried if other > day]
+        if not (self.range.is_of_days and earlier and later):
+            return None
+        low = self.tried[max(earlier)]
+        high = self.tried[min(later)]
+        if _outcome(low) != _outcome(high):
+            return None
+        if low.met_a_fault:  # which says nothing of another day
+            faults = sum(trial.met_a_fault for trial in self.tried.values())
+            if faults < _MOST_FAULTS:
+                return None
+        return replace(low, cell=self.range.cell(self.base, day))
+
+    def _try(self, point: int) -> Trial:
+        """Idle cores go to the points that may come next."""
+        label, *ahead = self._wanted(point)
+        probe = self._start_probe(label)
+        for other in ahead:
+            if len(self._under_way()) < self._trials.engine.jobs:
+                self._start_probe(other)
+        return self._trials.show(probe.future.result())
+
+    def _wanted(self, point: int | None) -> list[str]:
+        """A point's label, and then those of the points that may follow it, the likelier first."""
+        if point is None:
+            return []
+        futures = algorithm.likelier_first(point, self.known, self.range.leaps)
+        ahead = [self._next(known, self._start) for known in futures if self._is_calibrated]
+        return [self.range.labels[one] for one in (point, *ahead) if one is not None]
+
+    def _end_probes_but(self, wanted: list[str]) -> None:
+        for label in self._under_way():
+            if label not in wanted:
+                self._probes.pop(label).cancel()
+
+    def _under_way(self) -> list[str]:
+        return [label for label, probe in self._probes.items() if not probe.future.done()]
+
+    def _start_probe(self, label: str) -> Started[Trial]:
+        if label not in self._probes:
+            self._probes[label] = self._trials.start(lambda: self.probe(label))
+        return self._probes[label]
+
+    def probe(self, label: str) -> Trial:
+        cell = self.range.cell(self.base, label)
+        if label in self._too_old:
+            return Trial(cell, None, judge_fault(cell, Unbuildable(_TOO_OLD)))
+        trial = self._trials.attempt(cell, self._variation)
+        if self.range.is_of_days and trial.resolution:
+            day = trial.resolution.as_of
+            if day != cell.axes["as_of"]:
+                too_early = Inconclusive(f"nothing fits before {day}", stored_as="unbuildable")
+                return replace(trial, inconclusive=too_early)
+        return trial
+
+    def _admit_yanked(self) -> bool:
+        """Takes in the yanked releases inside an edge, or all if there is no edge. False if none.
+
+        A release is often yanked for the very bug that is being searched for.
+        """
+        labels = self.range.labels
+        left_out = [version for version in self.range.yanked if version not in labels]
+        gaps = algorithm.gaps(self.known)
+        wanted = [] if gaps else left_out
+        for gap in gaps:
+            wanted += between(left_out, labels[gap.before], labels[gap.after])
+        self.range = self.range.admitting(wanted)
+        return bool(wanted)
+
+    def _confirm_edges(self) -> None:
+        """Each edge that can be narrowed no further is tried again on its passing side."""
+        labels = self.range.labels
+        while gap := next(filter(self._is_unconfirmed, algorithm.closed_gaps(self.known)), None):
+            self._confirm(labels[gap.passing])
+        for gap in algorithm.closed_gaps(self.known):
+            ends = " and ".join(map(short_value, (labels[gap.before], labels[gap.after])))
+            if ends not in self._announced:
+                self._announced.add(ends)
+                self._trials.note(f"found: {'broke' if gap.broke else 'fixed'} between {ends}")
+
+    def _is_unconfirmed(self, gap: algorithm.Gap) -> bool:
+        """Each pass of a flaky bug has been repeated already."""
+        is_confirmed = self.range.labels[gap.passing] in self._confirmed
+        return not is_confirmed and not self._trials.rate.is_flaky
+
+    def _confirm(self, label: str) -> None:
+        self._confirmed.add(label)
+        again = self._trials.confirm(self.tried[label])
+        if again.evidence:
+            self._trials.rate = Rate(1, 2)  # the bug is flaky after all
+            self._calibrate(again)
+        elif not again.passes:
+            self._withdraw(self.tried[label], self._trials.show(again))
+
+    def _withdraw(self, passed: Trial, again: Trial) -> None:
+        """Takes back a pass, with those of the other days that have its lock."""
+        for label, trial in self.tried.items():
+            if _outcome(trial) == _outcome(passed):
+                self.tried[label] = replace(again, cell=trial.cell)

@@ -1,0 +1,1 @@
+"""`repro explain`: finding which axes a failure depends on."""

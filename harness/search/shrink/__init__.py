@@ -1,0 +1,1 @@
+"""`repro shrink`: cutting a script down to what its bug needs."""

@@ -1,0 +1,1 @@
+"""The user's own uv, pip and conda settings."""

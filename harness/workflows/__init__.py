@@ -1,0 +1,1 @@
+"""The commands that take several steps. Each module lists its steps at the top."""

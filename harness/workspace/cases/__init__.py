@@ -1,0 +1,1 @@
+"""Reading case files, matrix files and bare scripts."""

@@ -1,0 +1,201 @@
+"""A script with no case: its PEP 723 header is the base, and `--symptom` gives the symptom."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomli
+import yaml
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from pydantic import ValidationError
+
+from harness.errors import BadInput, suggest
+from harness.model.case.axis import SETTINGS, SUBJECT, Axis, Kind
+from harness.model.case.days import parse_day
+from harness.model.case.definition import CASE_FILE, DEFAULT_SCRIPT, Case
+from harness.model.case.pythons import nearest_allowed
+from harness.model.case.values import clean_value
+from harness.model.text.display import one_line
+from harness.model.text.source import METADATA_BLOCK
+from harness.record import replace
+from harness.system import machine
+from harness.system.http import local_path
+from harness.workspace.arguments import parse_axes
+from harness.workspace.cases.reader import read_case
+from harness.workspace.cases.schema import SymptomShape
+from harness.workspace.text import decode
+
+Pairs = Sequence[tuple[str, str]]
+Table = dict[str, Any]
+
+_OPENING = re.compile(r"^#[ \t]*///[ \t]*script\b", re.MULTILINE)
+_WITH_MARKERS = "requirements.txt"  # a `base` has no place for a marker
+_KEYS_WITH_ONE_VALUE = sorted(set(SymptomShape.model_fields) - {"slower"})
+_AS_ALIKE_AS_A_TYPO = 0.85
+
+
+def is_script(word: str) -> bool:
+    return word.endswith(".py") and Path(word).is_file()
+
+
+def read_script(path: Path, pairs: Pairs = (), symptom: Sequence[str] = ()) -> Case:
+    """`pairs` are the command's axes. The packages among them need not be in the header."""
+    files = _files(path, path.name, _document(path, pairs, symptom))
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
+        try:
+            case = read_case(Path(folder, CASE_FILE), path.name)
+        except BadInput as error:
+            said = re.sub(rf"{re.escape(folder)}\S*", f"{path}:", str(error))
+            raise BadInput(said) from None
+    return replace(case, folder=Path.cwd(), also_named=tuple(_packages_among(pairs)))
+
+
+def as_case_files(path: Path, pairs: Pairs, symptom: Sequence[str]) -> dict[str, bytes]:
+    """An axis with one value goes into the base, and one with several into the matrix."""
+    document = _document(path, pairs, symptom)
+    block: Table = {}
+    named = read_script(path, pairs, symptom).packages
+    for key, values in parse_axes(pairs, named).items():
+        if len(values) == 1 and ".." not in (values[0] or "").rpartition("/")[2]:
+            _put(document["base"], key, values[0])
+        else:
+            _put(block, key, list(values))
+    if block:
+        document["matrix"] = [block]
+    return _files(path, DEFAULT_SCRIPT, document)
+
+
+def _put(axes: Table, key: str, value: object) -> None:
+    axis = Axis.parse(key)
+    if axis.kind is Kind.SETTING:
+        axes[key] = value
+    else:
+        axes.setdefault(axis.kind.value.removesuffix("."), {})[axis.name + axis.extras] = value
+
+
+def _files(path: Path, script: str, document: Table) -> dict[str, bytes]:
+    files = {script: path.read_bytes()}
+    document = dict(document)
+    if marked := document.pop("marked"):
+        files[_WITH_MARKERS] = "".join(f"{line}\n" for line in marked).encode()
+        document["requirements"] = _WITH_MARKERS
+    if script != DEFAULT_SCRIPT:
+        document["script"] = script
+    files[CASE_FILE] = yaml.safe_dump(document, sort_keys=False, allow_unicode=True).encode()
+    return files
+
+
+def _document(path: Path, pairs: Pairs, symptom: Sequence[str]) -> Table:
+    """What the case file would say. `marked` lists the dependencies that have a marker."""
+    try:
+        text = decode(path.read_bytes())
+    except ValueError as error:
+        raise BadInput(f"{path}: {error}") from None
+    docstring = re.search(r'\A(?:#.*\n|\n)*"""\s*(?P<line>[^\n"]+)', text)
+    document: Table = {"title": docstring["line"].strip() if docstring else path.name}
+    if symptom:
+        document["symptom"] = _symptom(symptom)
+    if subject := next(iter(_packages_among(pairs)), None):
+        document["subject"] = subject
+    document["base"], document["marked"] = _base(text, path)
+    return document
+
+
+def _packages_among(pairs: Pairs) -> list[str]:
+    """Any name is taken for a package's, unless it looks like a misspelt setting."""
+    names = []
+    for name, _ in pairs:
+        axis = Axis.parse(name)
+        setting = name.lower().replace("-", "_")
+        alike = difflib.get_close_matches(setting, (*SETTINGS, SUBJECT), 1, _AS_ALIKE_AS_A_TYPO)
+        if axis.is_package or (axis.kind is Kind.SETTING and not alike):
+            with suppress(ValueError):  # the planner says what is wrong with it
+                names.append(Axis.for_package(axis.label).name)
+    return names
+
+
+def _symptom(words: Sequence[str]) -> dict[str, str]:
+    """Together the words make one entry, all of whose keys must hold."""
+    entry = {}
+    for word in words:
+        key, equals, value = word.partition("=")
+        if key not in _KEYS_WITH_ONE_VALUE or key in entry:
+            hint = "Give it once." if key in entry else suggest(key, _KEYS_WITH_ONE_VALUE)
+            raise BadInput(f"--symptom {word}: it takes KEY=VALUE. {hint}")
+        if not equals and key != "hang":
+            raise BadInput(f"--symptom {word}: it has no value. Write {key}=VALUE.")
+        entry[key] = value if equals else "true"
+    try:
+        SymptomShape.model_validate(entry)
+    except ValidationError as error:
+        problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise BadInput(f"--symptom {' '.join(words)}: {problem}") from None
+    return entry
+
+
+def _base(text: str, path: Path) -> tuple[Table, list[str]]:
+    openings = list(_OPENING.finditer(text))
+    if not openings:
+        return {}, []
+    first_line = text.count("\n", 0, openings[0].start()) + 1
+    block = METADATA_BLOCK.search(text)
+    if not block:
+        fix = "Start it with '# /// script' and end it with '# ///', with only comments between."
+        raise BadInput(f"{path}:{first_line}: the script's header is not closed. {fix}")
+    if len(METADATA_BLOCK.findall(text)) > 1:
+        raise BadInput(f"{path}:{first_line}: the script has two headers. Keep one.")
+
+    lines = [line.removeprefix("#").removeprefix(" ") for line in block[0].splitlines()[1:-1]]
+    try:
+        return _from_metadata(tomli.loads("\n".join(lines)))
+    except tomli.TOMLDecodeError as error:
+        problem = f"the script's header is not TOML: {error.msg}"
+        fix = 'Write it as in: # dependencies = ["numpy==2.0"]'
+        raise BadInput(f"{path}:{first_line + error.lineno}: {problem}. {fix}") from None
+    except ValueError as error:
+        said = one_line(str(error).partition("\n")[0])
+        raise BadInput(f"{path}:{first_line}: in the script's header: {said}") from None
+
+
+def _from_metadata(metadata: Table) -> tuple[Table, list[str]]:
+    known = ("dependencies", "requires-python", "tool")
+    for key in metadata.keys() - set(known):
+        raise ValueError(f"unknown key '{key}'. {suggest(key, known)}")
+    dependencies = metadata.get("dependencies", [])
+    if not isinstance(dependencies, list):
+        raise ValueError('dependencies must be a list. Write one like ["numpy==2.0"].')
+
+    base: Table = {}
+    if allowed := metadata.get("requires-python"):
+        base["python"] = nearest_allowed(machine.PYTHON, SpecifierSet(str(allowed)))
+    for_uv = metadata.get("tool", {}).get("uv", {})
+    if moment := for_uv.get("exclude-newer"):
+        base["as_of"] = parse_day(str(moment)[: len("YYYY-MM-DD")]).isoformat()
+
+    marked = []
+    for line in map(str, dependencies):
+        try:
+            requirement = Requirement(line)
+        except ValueError:
+            raise ValueError(f"'{line}' is not a requirement. Write one like numpy==2.0.") from None
+        if requirement.marker:
+            marked.append(line)
+            continue
+        axis = Axis.for_package(f"{requirement.name}[{','.join(requirement.extras)}]")
+        _put(base, axis.key, clean_value(axis.key, _value_of(requirement)))
+    return base, marked
+
+
+def _value_of(requirement: Requirement) -> str:
+    if requirement.url:
+        return str(local_path(requirement.url) or requirement.url)
+    return re.sub(r"^==(?=\d[^,]*$)", "", str(requirement.specifier)) or "*"

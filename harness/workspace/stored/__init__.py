@@ -1,0 +1,1 @@
+"""What is stored under `reports/`: runs and searches."""
