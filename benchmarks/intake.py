@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.timing import Figure
 from harness.intake.extract.contents import read
-from harness.intake.imported import first_candidate
+from harness.intake.importer import Importer
 from harness.intake.report.text import Report
 from harness.intake.scripts.composer import Composer
 from harness.workspace.habits import read_habits
@@ -64,5 +64,5 @@ def _seconds_to_read(unit: str, size: int) -> float:
     """The time to read a report that repeats `unit` up to `size` characters."""
     repeats = size // len(unit)
     began = time.perf_counter()
-    first_candidate(Composer(read(Report(unit * repeats)), read_habits()), services=None)
+    Importer(Composer(read(Report(unit * repeats)), read_habits()), None).first()
     return time.perf_counter() - began

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from harness.lazy import public_names
 
 if TYPE_CHECKING:
+    from harness.api.answers import answer as answer, reply as reply
     from harness.api.cases import (
         Checked as Checked,
         check as check,
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
         post_reply as post_reply,
         triage as triage,
     )
-    from harness.api.logs import Log as Log, log as log, reply as reply
+    from harness.api.logs import Log as Log, log as log
     from harness.api.machine import (
         CacheInfo as CacheInfo,
         Diagnosis as Diagnosis,
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from harness.api.searches import bisect as bisect, explain as explain, shrink as shrink
     from harness.api.workspaces import Root as Root, Word as Word
     from harness.engine.events import Listener as Listener
+    from harness.model.answer.definition import Answer as Answer, Claim as Claim
     from harness.model.case.definition import Case as Case, Cell as Cell
     from harness.model.results.run import CellResult as CellResult, Run as Run
     from harness.model.results.searches import (

@@ -4,37 +4,35 @@ from __future__ import annotations
 
 import os
 import sys
-import time
 from pathlib import Path
 from typing import IO, Any
 
+from harness.api.answers import answer_and_reply
 from harness.api.assembly import Assembly
-from harness.api.logs import reply
-from harness.api.searches import command_line
 from harness.api.workspaces import Root, Word
 from harness.engine.events import Listener, ignore
 from harness.engine.options import EngineOptions
 from harness.engine.trials.runner import trying
 from harness.errors import BadInput
 from harness.intake.extract.contents import read
-from harness.intake.imported import Imported, best_candidate, check_usable, first_candidate
+from harness.intake.imported import Imported
+from harness.intake.importer import Importer
 from harness.intake.names import names
 from harness.intake.report.github import REPLY_MARK, is_reply
 from harness.intake.report.sources import read_report
 from harness.intake.scripts.composer import Composer
 from harness.intake.verify.writer import writer_command
+from harness.model.answer.definition import Answer
 from harness.model.case.axis import Axis
 from harness.model.case.days import parse_day
-from harness.model.case.definition import Case
-from harness.model.results.searches import Intake
-from harness.record import Record, replace
+from harness.record import Record
+from harness.search.command import Command
+from harness.system.cancellation import Deadline
 from harness.system.github import open_issue
+from harness.workflows.importing import store_case
 from harness.workspace.habits import read_habits
 from harness.workspace.project import current_project
 from harness.workspace.root import Workspace
-
-_SHARE_FOR_THE_IMPORT = 0.6  # of a triage's budget
-
 
 _MOST_CHARACTERS = 65_536
 _ACTIONS = "github-actions[bot]"  # who a workflow's own token is
@@ -61,35 +59,45 @@ def import_report(
     With `run`, it tries candidates for up to `budget` seconds; Ctrl-C keeps the best so far.
     Gives the case's folder, and what was found.
     """
+    deadline = Deadline(budget if run else None)
     workspace = Workspace.find(root)
     workspace.new_folder(name)  # bad input is refused before the slow part
     if writer and not run:
         raise BadInput("a writer's candidates must be tried. Add --run.")
     command = writer_command(writer) if writer else []
-
     with Assembly(EngineOptions(jobs=jobs, sandbox=sandbox), workspace.root) as parts:
         composer = _read(source, stdin, subject, date, workspace, parts, sandbox=sandbox)
+        importer = Importer(composer, None if offline else parts, command)
         if not writer:
-            check_usable(composer, os.fspath(source))
-        services = None if offline else parts
-        if not run:
-            found = first_candidate(composer, services)
-            return workspace.add_case(name, found.files), found
-        with parts.open_engine(listener) as engine, trying(engine) as trials:
-            found = best_candidate(
-                composer, services, trials, name=name, budget=budget, writer=command
-            )
-    folder = workspace.add_case(name, found.files)
-    workspace.searches.save(_intake(workspace.case(name), found))
-    return folder, found
+            importer.check_usable(os.fspath(source))
+        if run:
+            with (
+                parts.open_engine(listener) as engine,
+                deadline.enforced(),
+                trying(engine) as trials,
+            ):
+                found = importer.best(trials, name, last_start=deadline)
+        else:
+            found = importer.first()
+    return store_case(workspace, name, found), found
 
 
 class Triaged(Record, frozen=True):
+    """A triage's case, its answer, and the reply that says it."""
+
     name: str
     path: str  # of the case's folder
-    reproduced: bool
-    unfinished: tuple[str, ...]  # the steps for which the time ran out
-    reply: str
+    answer: Answer
+    reply: str  # empty if the outcome is `no_answer`
+
+    @property
+    def reproduced(self) -> bool:
+        return self.answer.outcome == "reproduced"
+
+    @property
+    def unfinished(self) -> tuple[str, ...]:
+        """The steps for which the time ran out."""
+        return self.answer.unfinished
 
 
 def triage(
@@ -110,51 +118,19 @@ def triage(
 
     All of that is stored. Whatever is still under way after `budget` seconds is ended.
     """
-    from harness.workflows.triage import Steps, ending_at
+    from harness.workflows import triage as workflow  # its searches are slow to load
 
-    deadline = time.monotonic() + budget
+    deadline = Deadline(budget)
     workspace = Workspace.find(root)
-    workspace.new_folder(name)
+    folder = workspace.folder_of(name)
     command = writer_command(writer) if writer else []
     options = EngineOptions(jobs=jobs, sandbox=sandbox)
-
     with Assembly(options, workspace.root) as parts:
         composer = _read(source, stdin, subject, date, workspace, parts, sandbox=sandbox)
+        importer = Importer(composer, parts, command)
         with parts.open_engine(listener) as engine:
-            with ending_at(deadline, engine) as trials:
-                trials.note("1. looking for a script and an environment that show the bug")
-                share = budget * _SHARE_FOR_THE_IMPORT
-                found = best_candidate(
-                    composer, parts, trials, name=name, budget=share, writer=command
-                )
-            folder = workspace.add_case(name, found.files)
-            case = workspace.case(name)
-            workspace.searches.save(_intake(case, found))
-            if found.choice.stopped == "interrupted":
-                raise KeyboardInterrupt
-
-            def command_of(verb: str, *axes: str) -> str:
-                return command_line(verb, workspace, [name, *axes], options)
-
-            steps = Steps(engine, workspace, case, deadline, command_of)
-            steps.take_all()
-
-    intake = _intake(case, found)
-    intake = replace(intake, unfinished=(*intake.unfinished, *steps.unfinished))
-    workspace.searches.save(intake)
-    text = reply(name, root=workspace.root)
-    return Triaged(name, str(folder), steps.is_reproduced, intake.unfinished, text)
-
-
-def _intake(case: Case, found: Imported) -> Intake:
-    is_cut_short = found.choice.stopped and not found.choice.reproduced
-    return Intake(
-        case=case.name,
-        bug_id=case.bug_id,
-        tried=tuple(map(str, found.choice.tried)),
-        questions=tuple(found.questions),
-        unfinished=("whether another script or environment shows it",) if is_cut_short else (),
-    )
+            workflow.triage(engine, workspace, importer, Command(name, options), deadline)
+    return Triaged(name, str(folder), *answer_and_reply(name, workspace.root))
 
 
 def _read(

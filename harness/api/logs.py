@@ -1,40 +1,30 @@
-"""`log` and `reply`: what the stored runs say of one cell, and of one case."""
+"""`log`: what is stored of one cell."""
 
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from harness.api.cells import as_text
-from harness.api.workspaces import Root, Word, holding_run, with_runs
+from harness.api.workspaces import Root, Word, holding_run, stored_name, with_runs
 from harness.engine.runs.history import StoredResult
 from harness.errors import BadInput
 from harness.model.case.axis import package_names
-from harness.model.case.definition import CASE_FILE
 from harness.model.case.selector import Selector, clean_test
 from harness.model.results.run import CellResult, Run
 from harness.record import Record
 from harness.render.words import first_to_look_at
-from harness.store.core import default_root
 from harness.workspace.arguments import parse_axes, split_words
-from harness.workspace.stored.case_record import read_case_record
+from harness.workspace.stored.case_record import read_case_records
 from harness.workspace.stored.runs import StoredRun
 
 
 class Log(Record, frozen=True):
-    run: str  # its id
+    """A stored cell, with its output."""
+
+    run: str  # its id; empty for a cell of a search, of whose output only the end is kept
     cell: CellResult
     logs: list[str]  # one for each attempt, or else the install's
-
-
-def _stored_name(word: Word) -> str:
-    """What runs call a case that was named by its path. It need not exist any more."""
-    path = Path(word)
-    if path.suffix not in (".yaml", ".yml"):
-        return path.resolve().name
-    return path.resolve().parent.name if path.stem == Path(CASE_FILE).stem else path.stem
 
 
 def _runs(name: Word | None, root: Root) -> Iterator[tuple[StoredRun, Run]]:
@@ -60,7 +50,7 @@ def log(*words: Word, cell: str | None = None, run: Word | None = None, root: Ro
     It is taken from the newest run that has one. `cell` is the start of a cell's id.
     """
     asked = split_words(as_text(words))
-    names = list(map(_stored_name, asked.cases))
+    names = list(map(stored_name, asked.cases))
     unknown_axis = None
     for stored, found in _runs(run, root):
         cells = [one for one in found.cells if not names or one.case in names]
@@ -74,21 +64,18 @@ def log(*words: Word, cell: str | None = None, run: Word | None = None, root: Ro
             result = StoredResult(stored, found, first_to_look_at(cells))
             logs = [data.decode("utf-8", "replace") for data in result.logs()]
             return Log(found.id, result.result, logs)
+    if cell and not run and (searched := _of_a_search(cell, names, root)):
+        return Log("", searched, [attempt.tail for attempt in searched.attempts])
     what = " ".join([*as_text(words), cell or ""]).strip()
     problem = f"no stored run has a cell for {what}" if what else "no run is stored here"
     raise unknown_axis or BadInput(f"{problem}. Make one with `repro run`.")
 
 
-def reply(case: Word, *, root: Root = None) -> str:
-    """The answer for a case's issue, in Markdown, from its stored runs and searches."""
-    from harness.render import reply as rendering
-
-    word = os.fspath(case).removeprefix("case=")
+def _of_a_search(cell_id: str, cases: Sequence[str], root: Root) -> CellResult | None:
+    """A cell that an answer cites, and that no run holds."""
     for workspace in with_runs(root):
-        if record := read_case_record(workspace, _stored_name(word)):
-            own = [Path.cwd(), Path.home(), workspace.root, default_root()]
-            scratch = Path(tempfile.gettempdir())  # which says nothing of this machine
-            return rendering.reply(record, [str(path) for path in own if path != scratch])
-    raise BadInput(
-        f"no run of {word} is stored, so there is nothing to say. Run `repro run {word}`."
-    )
+        for record in read_case_records(workspace, cases or workspace.searches.cases()).values():
+            for cell in record.search_cells:
+                if cell.id.startswith(cell_id):
+                    return cell
+    return None

@@ -11,15 +11,18 @@ from typing import Literal
 from harness.api.workspaces import Root, Word, holding_run
 from harness.engine.events import Listener, ignore
 from harness.engine.runs import shards
-from harness.engine.runs.history import RECENT_RUNS, SEARCHED_RUNS
+from harness.engine.runs.history import RECENT_RUNS
 from harness.engine.runs.selection import choose_cases
 from harness.errors import BadInput
+from harness.model.answer.definition import Answer
+from harness.model.answer.outcome import answer_for
 from harness.model.case.definition import Case
 from harness.model.results import changes
 from harness.model.results.run import CellResult, Change, Run
 from harness.record import Record, replace
 from harness.system.files import near, write_output
 from harness.workspace.root import Workspace
+from harness.workspace.stored.case_record import read_case_records
 from harness.workspace.stored.runs import StoredRun, to_json
 
 TextFormat = Literal["markdown", "junit", "json"]
@@ -121,6 +124,9 @@ def diff(*runs: Word, root: Root = None) -> Comparison:
         before, after = (_find(workspace, name)[1] for name in runs)
     else:
         after, before = (run for _, run in _newest(workspace, 2))
+    if not {cell.id for cell in before.cells} & {cell.id for cell in after.cells}:
+        problem = f"the runs {before.id} and {after.id} have no cell in common, so none is compared"
+        raise BadInput(f"{problem}. Name two runs of the same cells, or see `repro reply CASE`.")
     return Comparison(before, after, changes.diff(before, after))
 
 
@@ -132,9 +138,12 @@ def merge(*files: Word, root: Root = None, listener: Listener = ignore) -> Run:
 
 
 class ListedCase(Record, frozen=True):
+    """A case of the workspace, and what is known of it."""
+
     case: Case
     run: str | None = None  # the id of its last run
-    results: tuple[CellResult, ...] = ()  # from that run
+    results: tuple[CellResult, ...] = ()  # of each of its cells, the newest
+    answer: Answer | None = None  # None if it was never run
 
 
 def list_cases(*, tags: Sequence[str] = (), root: Root = None) -> list[ListedCase]:
@@ -142,16 +151,16 @@ def list_cases(*, tags: Sequence[str] = (), root: Root = None) -> list[ListedCas
     workspace = Workspace.find(root)
     if not workspace.case_names():
         return []
-    listed = {case.name: ListedCase(case) for case in choose_cases(workspace, (), tags)}
-    unseen = set(listed)
-    for _, run in itertools.islice(workspace.runs.newest_first(), SEARCHED_RUNS):
-        for name in unseen & {result.case for result in run.cells}:
-            results = tuple(result for result in run.cells if result.case == name)
-            listed[name] = ListedCase(listed[name].case, run.id, results)
-            unseen.remove(name)
-        if not unseen:
-            break
-    return list(listed.values())
+    cases = choose_cases(workspace, (), tags)
+    records = read_case_records(workspace, {case.name for case in cases})
+    listed = []
+    for case in cases:
+        if record := records.get(case.name):
+            results = tuple(record.current_cells)
+            listed.append(ListedCase(case, record.last_run, results, answer_for(record)))
+        else:
+            listed.append(ListedCase(case))
+    return listed
 
 
 def prune(*, keep: int, root: Root = None) -> list[str]:

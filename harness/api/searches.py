@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,8 +16,8 @@ from harness.engine.trials.runner import Trials, trying
 from harness.errors import BadInput
 from harness.model.case.definition import CASE_FILE
 from harness.model.results.searches import DEFAULT_MAX_RUNS, Bisection, Explanation, Shrunk
-from harness.model.text.redaction import redact
 from harness.search.bisect import driver as bisecting
+from harness.search.command import Command
 from harness.search.explain import driver as explaining
 from harness.system.files import write_output
 from harness.workspace.arguments import split_words
@@ -36,21 +35,11 @@ def _trials(
         yield trials
 
 
-def command_line(
-    verb: str, workspace: Workspace, words: Sequence[str], options: EngineOptions, *flags: str
-) -> str:
-    """What repeats a search: its words, and every option that bears on the answer."""
-    asked = split_words(words)
-    line = ["repro", verb, _shortest_name(workspace, asked.cases[0])]
-    line += [f"{name}={text}" for name, text in asked.axes]
-    line += flags
-    if options.pre:
-        line.append("--pre")
-    if options.repeat:
-        line += ["--repeat", str(options.repeat)]
-    if not options.sandbox:
-        line.append("--no-sandbox")
-    return redact(shlex.join(line))
+def _command(
+    workspace: Workspace, words: Sequence[str], options: EngineOptions, symptom: Sequence[str]
+) -> Command:
+    (word,) = split_words(words).cases
+    return Command(_shortest_name(workspace, word), options, tuple(symptom))
 
 
 def _shortest_name(workspace: Workspace, word: str) -> str:
@@ -88,12 +77,7 @@ def bisect(
     words = as_text([case, *axes])
     chosen, pairs = case_and_axes(workspace, words, symptom)
     options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat, pre=pre)
-    flags = [f"--symptom={word}" for word in symptom]
-    if everything:
-        flags.append("--all")
-    if on_output:
-        flags.append("--on-output")
-    command = command_line("bisect", workspace, words, options, *flags)
+    command = _command(workspace, words, options, symptom)
     with _trials(workspace, options, listener) as trials:
         found = bisecting.bisect(
             trials,
@@ -132,13 +116,12 @@ def explain(
     good_pairs = split_words(good).axes
     chosen, pairs = case_and_axes(workspace, words, symptom, more=good_pairs)
     options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat)
-    flags = [f"--symptom={word}" for word in symptom]
-    flags += [f"--good={name}={text}" for name, text in good_pairs]
+    flags = [f"--good={name}={text}" for name, text in good_pairs]
     if everything:
         flags.append("--all")
     if max_runs not in (None, DEFAULT_MAX_RUNS):
         flags += ["--max-runs", str(max_runs)]
-    command = command_line("explain", workspace, words, options, *flags)
+    command = _command(workspace, words, options, symptom).line("explain", pairs, *flags)
     with _trials(workspace, options, listener, max_runs) as trials:
         found = explaining.explain(
             trials, chosen, pairs, command, good_pairs, everything=everything

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness.model.case.definition import CASE_FILE
 from harness.model.results.lock import digest
 from harness.record import replace
 from harness.store.core import default_root
@@ -49,3 +50,11 @@ def holding_run(name: Word | None, root: Root) -> Workspace:
     start = os.fspath(name or "")
     holders = (one for one in workspaces if any(id_.startswith(start) for id_ in one.runs.ids()))
     return next(holders, workspaces[0])
+
+
+def stored_name(word: Word) -> str:
+    """What runs call a case that was named by its path. It need not exist any more."""
+    path = Path(word)
+    if path.suffix not in (".yaml", ".yml"):
+        return path.resolve().name
+    return path.resolve().parent.name if path.stem == Path(CASE_FILE).stem else path.stem

@@ -13,6 +13,8 @@ from harness import api
 from harness.cli import options
 from harness.cli.options import root
 from harness.cli.output import print_either, print_json, print_lines, progress, show_run
+from harness.errors import HarnessError
+from harness.system.cancellation import Deadline
 from harness.system.files import near, write_output
 
 
@@ -55,7 +57,7 @@ def keep(words: Sequence[str], as_json: bool, **given: Any) -> None:
     show_default=True,
     metavar="TIME",
     callback=options.seconds,
-    help="Start no candidate after this time.",
+    help="With --run, stop after this time.",
 )
 @options.jobs_option
 @options.sandbox_option
@@ -64,6 +66,7 @@ def import_report(source: str, name: str, then_run: bool, as_json: bool, **given
     """Make a case from a pasted report, a notebook or a GitHub issue."""
     from harness.intake.write.summary import imported_lines
 
+    deadline = Deadline(given["budget"])
     with progress() as listener:
         folder, found = api.import_report(
             source, name=name, run=then_run, root=root(), listener=listener, **given
@@ -73,10 +76,12 @@ def import_report(source: str, name: str, then_run: bool, as_json: bool, **given
     exit_code = 130 if found.choice.stopped == "interrupted" else 0
     if then_run and not exit_code:
         shared = {key: given[key] for key in ("jobs", "sandbox")}
-        with progress() as listener:
+        with progress() as listener, deadline.enforced():
             run = api.run(name, root=root(), listener=listener, raise_on_interrupt=False, **shared)
         document |= {"run": run, "cells": run.cells}
         exit_code = run.exit_code
+        if not run.finished and deadline.has_passed:
+            exit_code = 0 if found.choice.reproduced else HarnessError.exit_code
         if not as_json:
             show_run(run, as_json=False)
     if as_json:

@@ -12,7 +12,8 @@ import click
 from harness import api
 from harness.cli import options
 from harness.cli.options import root
-from harness.cli.output import print_either, print_json, print_lines, progress
+from harness.cli.output import print_either, print_error, print_json, print_lines, progress
+from harness.errors import HarnessError
 from harness.system.files import write_output
 
 _output_option = click.option(
@@ -20,11 +21,18 @@ _output_option = click.option(
 )
 
 
-def _write(text: str, document: object, output: Path | None, as_json: bool) -> None:
-    if output or not as_json:
+def _write_reply(
+    answer: api.Answer, text: str, keys: dict[str, object], output: Path | None, as_json: bool
+) -> int:
+    """Writes a reply, or says why there is none. Gives the exit code."""
+    from harness.api.answers import no_answer
+    from harness.render.answer import answer_document
+
+    if text and (output or not as_json):
         write_output(text, output or Path("-"))
     if as_json:
-        print_json(document)
+        print_json(keys | answer_document(answer) | {"reply": text})
+    return 0 if text else print_error(no_answer(answer), HarnessError.exit_code)
 
 
 @click.command()
@@ -47,10 +55,11 @@ def log(words: Sequence[str], as_json: bool, **given: Any) -> None:
 @click.argument("case", metavar="CASE|FILE.py")
 @_output_option
 @options.common_options
-def reply(case: str, output: Path | None, as_json: bool) -> None:
+def reply(case: str, output: Path | None, as_json: bool) -> int:
     """Print the answer for the issue, from the stored runs and searches."""
-    text = api.reply(case, root=root())
-    _write(text, {"case": case, "reply": text}, output, as_json)
+    from harness.api.answers import answer_and_reply
+
+    return _write_reply(*answer_and_reply(case, root()), {"case": case}, output, as_json)
 
 
 @click.command()
@@ -67,12 +76,14 @@ def reply(case: str, output: Path | None, as_json: bool) -> None:
 )
 @_output_option
 @options.combined(options.jobs_option, options.sandbox_option, options.common_options)
-def triage(source: str, output: Path | None, as_json: bool, **given: Any) -> None:
+def triage(source: str, output: Path | None, as_json: bool, **given: Any) -> int:
     """Go from a report to the reply: import, run, bisect and shrink."""
     with progress() as listener:
         found = api.triage(source, root=root(), listener=listener, **given)
-    print_lines([f"The case is in {found.path}. Read it before you post this.", ""], err=True)
-    _write(found.reply, found, output, as_json)
+    if found.reply:
+        print_lines([f"The case is in {found.path}. Read it before you post this.", ""], err=True)
+    keys = {"name": found.name, "path": found.path, "reproduced": found.reproduced}
+    return _write_reply(found.answer, found.reply, keys, output, as_json)
 
 
 @click.group()

@@ -13,7 +13,7 @@ import click
 from harness import __version__
 from harness.cli import cases, issues, machine, reports, runs, searches
 from harness.cli.options import root_option, verbose_option
-from harness.cli.output import start_logging
+from harness.cli.output import print_error, print_error_document, start_logging
 from harness.errors import HarnessError
 
 _BY_TASK = {
@@ -67,12 +67,9 @@ def _interrupt(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def _fail(message: object, code: int) -> int:
-    from harness.model.text.display import plain
-    from harness.model.text.redaction import redact
-
-    click.echo(plain(redact(f"error: {message}")), err=True)
-    return code
+def _report(message: object, code: int) -> int:
+    print_error_document(message, code)
+    return print_error(message, code)
 
 
 def _run() -> int:
@@ -80,14 +77,15 @@ def _run() -> int:
         return int(repro.main(prog_name="repro", standalone_mode=False) or 0)
     except click.ClickException as error:
         error.show()
+        print_error_document(error.format_message(), error.exit_code)
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
-        return _fail("interrupted", 130)
+        return _report("interrupted", 130)
     except HarnessError as error:
-        return _fail(error, error.exit_code)
+        return _report(error, error.exit_code)
     except OSError as error:
         fix = "Check the path, its rights and the free space."
-        return _fail(f"{error.filename or 'a file'}: {error.strerror or error}. {fix}", 3)
+        return _report(f"{error.filename or 'a file'}: {error.strerror or error}. {fix}", 3)
 
 
 def _never_fail_to_encode() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import sys
 from collections.abc import Iterable
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from harness.model.results.run import Run
 
 _PIPE_WIDTH = 160
+_printed_documents: list[type] = []
 
 
 _log = logging.getLogger("harness")
@@ -28,6 +30,7 @@ def print_json(value: object) -> None:
     from harness.workspace.stored.runs import to_json
 
     click.echo(to_json(value), nl=False)
+    _printed_documents.append(type(value))
 
 
 def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
@@ -101,3 +104,20 @@ class _ToStderr(logging.Handler):
 
 def start_logging() -> None:
     _log.addHandler(_ToStderr())
+
+
+def print_error(message: object, code: int) -> int:
+    """Prints it to stderr, and gives the exit code back."""
+    from harness.model.text.redaction import redact
+
+    print_lines([redact(f"error: {message}")], err=True)
+    return code
+
+
+def print_error_document(message: object, code: int) -> None:
+    """`--json` promises one document on stdout, even from a command that fails."""
+    from harness.model.text.redaction import redact
+
+    own_words = itertools.takewhile(lambda word: word != "--", sys.argv[1:])
+    if "--json" in own_words and not _printed_documents:
+        print_json({"error": redact(str(message)), "exit_code": code})

@@ -96,7 +96,7 @@ def merge(files: Sequence[str], as_json: bool) -> int:
 @options.tag_option
 @options.common_options
 def list_cases(tags: Sequence[str], as_json: bool) -> None:
-    """List the cases, with their last verdicts."""
+    """List the cases, with what is known of each."""
     rows = []
     lines = []
     for listed in api.list_cases(tags=tags, root=root()):
@@ -108,11 +108,9 @@ def list_cases(tags: Sequence[str], as_json: bool) -> None:
 
 
 def _state(listed: api.ListedCase) -> str:
-    from harness.render import words
-
-    if listed.results:
-        return words.state(listed.results)
-    return "draft" if listed.case.draft else "never run"
+    if listed.case.draft and not listed.answer:
+        return "draft"
+    return listed.answer.outcome.replace("_", " ") if listed.answer else "never run"
 
 
 def _as_row(listed: api.ListedCase) -> dict[str, object]:
@@ -124,17 +122,21 @@ def _as_row(listed: api.ListedCase) -> dict[str, object]:
         "state": _state(listed),
         "run": listed.run,
         "verdicts": dict(verdicts),
+        "outcome": listed.answer.outcome if listed.answer else None,
+        "claims": listed.answer.claims if listed.answer else (),
     }
 
 
 def _as_lines(listed: api.ListedCase) -> list[str]:
     from harness.render import words
 
-    heading = f"{listed.case.name}: {_state(listed)}{words.stand_in_mark(listed.results)}"
-    if listed.results:
-        heading += f": {words.tally(listed.results)}"
-    title = " ".join(listed.case.title.split())
-    return [heading, f"    {title}"]
+    answer = listed.answer
+    title = "    " + " ".join(listed.case.title.split())
+    if answer is None:
+        return [f"{listed.case.name}: {_state(listed)}", title]
+    heading = f"{listed.case.name}: {words.outcome(answer)}: {words.tally(listed.results)}"
+    edges = {"broke": words.values_of(answer, "broke"), "fixed": words.values_of(answer, "fixed")}
+    return [heading, title, *(f"    {kind}: {values}" for kind, values in edges.items() if values)]
 
 
 @click.command()

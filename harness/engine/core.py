@@ -13,7 +13,7 @@ from packaging.version import Version
 from harness.engine.events import Doing, Listener, slow_steps
 from harness.engine.execute import native_stack, timing
 from harness.engine.execute.activation import activated
-from harness.engine.execute.attempts import Attempts, Evidence
+from harness.engine.execute.attempts import Attempts, JudgedAttempts
 from harness.engine.execute.capabilities import Capabilities, cuda_of
 from harness.engine.execute.slots import Slots
 from harness.engine.judge import installs, verdicts
@@ -192,12 +192,14 @@ class Engine:
         )
         return Finished(result, resolution.lock, tuple(seen.log for seen in observations))
 
-    def _gather(self, attempts: Attempts, resolution: Resolution, *, debug_crash: bool) -> Evidence:
+    def _gather(
+        self, attempts: Attempts, resolution: Resolution, *, debug_crash: bool
+    ) -> JudgedAttempts:
         cell = attempts.cell
         if doubt := installs.doubt_about_success(cell, resolution.lock):
-            return installs.as_evidence(missing=doubt)
+            return installs.as_attempt(missing=doubt)
         if cell.only_installs:
-            return installs.as_evidence()
+            return installs.as_attempt()
         if cell.case.slower:
             return self._time(attempts, cell.case.slower, resolution)
 
@@ -214,9 +216,9 @@ class Engine:
                 self.slots.expect(cell.case.name, judged[-1].attempt.peak_memory_mb)
             if debug_crash:
                 self._add_native_stack(judged, attempts)
-        return Evidence(judged)
+        return JudgedAttempts(judged)
 
-    def _time(self, own: Attempts, slower: Slower, resolution: Resolution) -> Evidence:
+    def _time(self, own: Attempts, slower: Slower, resolution: Resolution) -> JudgedAttempts:
         """Takes every core, and waits for any other harness that is timing on this store."""
         assert resolution.reference
         cell = self._reference(own.cell, slower, resolution)

@@ -33,11 +33,13 @@ class Conflict(Unbuildable):
         demands: Iterable[Demand] = (),
         missing: Iterable[str] = (),
         undated: Iterable[str] = (),
+        missing_pins: Iterable[str] = (),
     ) -> None:
         super().__init__(reason, detail=detail)
         self.involved = frozenset(involved)
         self.demands = tuple(demands)
         self.missing = tuple(missing)  # packages of which the solver saw no release
+        self.missing_pins = tuple(missing_pins)  # packages of which it did not see a pinned release
         self.undated = frozenset(undated)  # packages that a day hid, for lack of upload times
 
     def involved_among(self, names: Iterable[str]) -> list[str]:

@@ -134,6 +134,11 @@ class Environment(Record, frozen=True, dict=True):
     def _holders(self, path: str) -> list[LockedFile]:
         return [file for file in self.lock.files if path in self.record(file).hashes]
 
+    def modules_of(self, package: str) -> dict[str, str]:
+        """The path of each of a package's modules, whether it came from PyPI or conda."""
+        owners = (package, conda_key(package))
+        return {name: one.path for name, one in self.modules.items() if one.package in owners}
+
     def owners(self, modules: Iterable[str]) -> tuple[str, ...]:
         """The packages that these modules come from. A conda package is `conda.NAME`."""
         packages = {self.modules[name].package for name in modules if name in self.modules}

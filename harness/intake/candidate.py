@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from harness.intake.environments.base import Base
 from harness.intake.scripts.experiment import Experiment
+from harness.model.results.run import CellResult
 from harness.record import Record
 
 
@@ -32,6 +33,8 @@ class Choice(Record, frozen=True):
     """The candidate to write, and how it was found."""
 
     candidate: Candidate
-    reproduced: bool | None = None  # None if nothing was run
+    reproduced: bool | None = None  # whether it showed the symptom; None if nothing was run
     tried: tuple[Tried, ...] = ()
     stopped: str | None = None  # `budget` or `interrupted`
+    cell: CellResult | None = None  # how the candidate ended
+    fault: str | None = None  # of this machine or the network, which leaves the question open

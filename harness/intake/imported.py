@@ -1,27 +1,20 @@
-"""`repro import`: a report in, a case's files out."""
+"""What an import gives: what the report says, and the case that was made of it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from harness.engine.trials.runner import Trials, why_stopped
-from harness.errors import BadInput
-from harness.intake.candidate import Candidate, Choice
+from harness.intake.candidate import Choice
 from harness.intake.environments.base import UNPINNED, Base
-from harness.intake.environments.guesses import Environments
 from harness.intake.extract.code import files_read
 from harness.intake.extract.contents import Reading
-from harness.intake.scripts import propose
-from harness.intake.scripts.composer import Composer
 from harness.intake.scripts.experiment import Experiment
-from harness.intake.services import Services
-from harness.intake.verify.search import Search
-from harness.intake.verify.writer import consult
 from harness.intake.write import notes
 from harness.intake.write.case_files import case_files, keys_of
 from harness.intake.write.differences import differences
+from harness.model.case.axis import package_key
+from harness.model.case.pythons import minor_of
 from harness.record import Record
-from harness.system.cancellation import Deadline
 
 _STAYS_A_DRAFT = "Until then the case is a draft"
 
@@ -51,6 +44,15 @@ class Imported(Record, frozen=True):
     @property
     def questions(self) -> list[str]:
         return list(notes.questions(self.reading, self.choice))
+
+    @property
+    def reported(self) -> dict[str, str]:
+        """By axis, what the report says of the things that the case's base names."""
+        reading = self.reading
+        python = reading.value("python")
+        values = {"platform": reading.value("platform"), "python": python and minor_of(python)}
+        values |= {package_key(name): reading.packages.get(name) for name in self.base.packages}
+        return {key: value for key, value in values.items() if value}
 
     def missing(self) -> Iterator[str]:
         """What the user has yet to supply."""
@@ -100,44 +102,3 @@ class Imported(Record, frozen=True):
         lines = {what: fact.line for what, fact in self.reading.chosen.items()}
         lines |= {"symptom": self.experiment.symptom_line, "script": self.experiment.script_line}
         return {what: line for what, line in lines.items() if line}
-
-
-def check_usable(composer: Composer, source: str) -> None:
-    """There must be enough to draft a case from. "It hangs" alone is not."""
-    reading = composer.reading
-    first, *_ = propose(composer)
-    has_symptom = first.symptom and not first.symptom.hang
-    if not (first.script or has_symptom or reading.packages or reading.report.subject):
-        fix = "Start from `repro new NAME` instead."
-        raise BadInput(f"{source}: found no script, symptom or package version. {fix}")
-
-
-def first_candidate(composer: Composer, services: Services | None) -> Imported:
-    """Runs nothing. With `services`, the versions are checked against the index."""
-    reading = composer.reading
-    first, *_ = propose(composer)
-    base, *_ = Environments(reading, services).of(first, reading.value("platform"))
-    return Imported(reading, Choice(Candidate(first, base)))
-
-
-def best_candidate(
-    composer: Composer,
-    services: Services | None,
-    trials: Trials,
-    *,
-    name: str,
-    budget: float,
-    writer: Sequence[str] = (),
-) -> Imported:
-    """The first that shows the reported symptom, or else the one that came nearest."""
-    search = Search(trials, composer, Environments(composer.reading, services), name)
-    experiments = propose(composer)
-
-    def work() -> None:
-        search.add(experiments)
-        if writer:
-            consult(list(writer), search, composer, trials.note)
-
-    with Deadline(budget).enforced():
-        stopped = why_stopped(work)
-    return Imported(composer.reading, search.choice(stopped))

@@ -62,6 +62,10 @@ def _edge_lines(axis: str, edge: Edge) -> Iterator[str]:
     if edge.outputs:
         heading = "The output changes"
         before, after = "last with the old output", "first with the new output"
+    elif edge.instead and edge.change == "broke":
+        heading, before = "The symptom appears", "last without it"
+    elif edge.instead:
+        heading, after = "The symptom goes", "first without it"
     if edge.untested:
         heading += " somewhere in this interval"
         before += " that could be tested"
@@ -70,6 +74,8 @@ def _edge_lines(axis: str, edge: Edge) -> Iterator[str]:
     yield f"{heading}:"
     yield f"- {before}: {_side(axis, edge.before, edge)}"
     yield f"- {after}: {_side(axis, edge.after, edge)}"
+    if edge.instead and not edge.outputs:
+        yield f"- without the symptom, which is not known to be right: {edge.instead}"
     if edge.untested:
         yield f"- untested between them: {_value_list(edge.untested)}"
     if yanked := [value for value in edge.untested if value in edge.yanked]:
@@ -121,6 +127,8 @@ def commit_facts(commit: Commit) -> str:
 def _culprit_line(axis: str, edge: Edge) -> str:
     culprits = edge.culprits
     line = "- culprit: " if edge.change == "broke" else "- fixed by: "
+    if edge.instead:
+        line = "- changed by: "
     line += " together with ".join(map(move, culprits))
     axis_is_blamed = any(culprit.axis == axis for culprit in culprits)
     # A date is never the culprit itself, so that goes without saying.
@@ -165,7 +173,7 @@ def explanation_lines(found: Explanation) -> Iterator[str]:
 
     headings = {
         "Cleared (it still fails with):": found.cleared,
-        "Moved only in groups, which still fail (--all moves each alone):": found.together,
+        "Not cleared, since they moved only with others (--all tries each alone):": found.together,
     }
     for heading, axes in headings.items():
         if axes:
@@ -181,13 +189,13 @@ def explanation_lines(found: Explanation) -> Iterator[str]:
 
     if found.untried:
         untried = [_axis_with_values(axis, values) for axis, values in found.untried.items()]
-        yield f"Left untried by --max-runs: {'; '.join(untried)}"
+        yield f"Not tried, for lack of runs or time: {'; '.join(untried)}"
 
     if not found.factors:
         yield "If you know a cell that passes, name it with --good AXIS=VALUE."
     yield from _footer(found)
-    if found.pin:
-        yield f"To avoid the bug today: pip install {found.pin}"
+    if found.workaround:
+        yield f"To avoid the bug today: {found.workaround.command}"
 
 
 def _factor_line(factor: Factor) -> str:
@@ -196,6 +204,8 @@ def _factor_line(factor: Factor) -> str:
     line = f"- {failing} fails, {passing} passes{tool_mark(factor.builds)}"
     if factor.together_with:
         line += f" (with {_moves(factor.together_with)})"
+    if factor.instead:
+        line += f"; that {factor.instead}, which is not known to be right"
     return line
 
 

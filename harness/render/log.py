@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from harness.model.case.axis import Axis
 from harness.model.results.run import Attempt, CellResult
+from harness.model.text import tracebacks
 from harness.render import words
 
 
@@ -27,13 +29,15 @@ def log_lines(run_id: str, cell: CellResult, logs: Sequence[str]) -> Iterator[st
             which = f" of attempt {number} of {len(cell.attempts)} ({attempt.outcome})"
             yield from _attempt_lines(attempt, log, which if len(cell.attempts) > 1 else "")
     yield ""
-    yield f"From the run {run_id}."
+    yield (
+        f"From the run {run_id}." if run_id else "From a search, which keeps only an output's end."
+    )
 
 
 def _attempt_lines(attempt: Attempt, log: str, which: str) -> Iterator[str]:
     heading = "install log" if attempt.is_install else f"output{which}"
     yield from _section(heading, log or "(nothing)")
-    ends_with_its_traceback = attempt.exception and "Traceback (most recent call last)" in log
+    ends_with_its_traceback = attempt.exception and re.search(tracebacks.HEADING, log)
     if attempt.stack and (attempt.crash or attempt.timed_out or not ends_with_its_traceback):
         yield from _section("Python stack", attempt.stack)
     if attempt.native_stack:

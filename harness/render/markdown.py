@@ -68,11 +68,12 @@ def escape(text: str) -> str:
     return _MENTION.sub(f"@{_WORD_JOINER}", text)
 
 
-def code_block(text: str, language: str = "") -> str:
-    """Its fence is longer than any that the text holds."""
+def code_block(text: str, language: str = "", *, exact: bool = False) -> str:
+    """Its fence is longer than any that the text holds. Unless `exact`, the end is trimmed."""
     longest = max(map(len, re.findall("`+", text)), default=0)
     fence = "`" * max(3, longest + 1)
-    return f"{fence}{language}\n{plain(text).rstrip()}\n{fence}"
+    body = plain(text).removesuffix("\n") if exact else plain(text).rstrip()
+    return f"{fence}{language}\n{body}\n{fence}"
 
 
 def inline_code(text: str) -> str:
@@ -140,7 +141,7 @@ def _changes(run: Run, most_rows: int | None) -> Iterator[str]:
 def _case(view: CaseView, most_rows: int | None) -> Iterator[str]:
     title = view.summary.title[:_TITLE_LENGTH]
     yield from _paragraph(f"### {escape(view.name)}: {escape(title)}")
-    yield from _paragraph(f"**{escape(view.headline)}**")
+    yield from _paragraph(f"**{escape(words.tally(view.cells))}**")
     source = view.summary.source
     if source and _SAFE_URL.fullmatch(source):
         yield f"([report]({source}))"
@@ -221,7 +222,7 @@ def _table(view: CaseView, table: Table, rows: Sequence[Row]) -> Iterator[str]:
 
 def _verdict(view: CaseView, cell: CellResult | None) -> str:
     text = escape(view.text(cell))
-    if cell and (cell.surprise or cell.verdict in words.REPRODUCING):
+    if cell and (cell.surprise or cell.fails):
         return f"**{text}**"
     return text
 

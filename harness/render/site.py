@@ -5,6 +5,7 @@ It opens from disk, and needs no network and no server.
 
 from __future__ import annotations
 
+import itertools
 import re
 import urllib.parse
 from collections import defaultdict
@@ -12,6 +13,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.errors import BadInput
+from harness.model.answer.outcome import answer_for
+from harness.model.answer.record import CaseRecord
 from harness.model.case.axis import Axis
 from harness.model.case.definition import Case
 from harness.model.results.changes import packages_between
@@ -20,11 +23,13 @@ from harness.model.results.run import CellResult, Culprit, Run
 from harness.model.results.searches import Bisection, Explanation
 from harness.record import Record
 from harness.render import findings, words
+from harness.render.answer import answer_paragraphs
 from harness.render.jinja import TEMPLATES, case_page_stem, render_page
 from harness.render.pivot import view_run
 from harness.render.tables import CaseView
 from harness.render.timeline import Timeline, read_timeline
 from harness.workspace.root import Workspace
+from harness.workspace.stored.case_record import read_case_records
 from harness.workspace.stored.runs import StoredRun
 
 SHOWN_BYTES = 40_000  # of a log or a script
@@ -55,7 +60,10 @@ def write_site(workspace: Workspace, stored: StoredRun, run: Run, path: Path) ->
     cases = [_ShownCase(stored, run, view) for view in view_run(run)]
     cases += _cases_from_earlier_runs(workspace, run, timeline)
 
-    site = _Site(workspace, front, timeline)
+    earlier = (pair for pair in workspace.runs.newest_first() if pair[1].id < run.id)
+    names = {case.view.name for case in cases}
+    records = read_case_records(workspace, names, itertools.chain([(stored, run)], earlier))
+    site = _Site(workspace, front, timeline, records)
     site.write_assets()
     for case in cases:
         site.write_case_page(case)
@@ -90,7 +98,11 @@ def _cases_from_earlier_runs(
 class _Site:
     """The front page, and the folder beside it that holds all other files."""
 
-    def __init__(self, workspace: Workspace, front: Path, timeline: Timeline) -> None:
+    def __init__(
+        self, workspace: Workspace, front: Path, timeline: Timeline, records: dict[str, CaseRecord]
+    ) -> None:
+        self._records = records
+        self._answers = {name: answer_for(record) for name, record in records.items()}
         self._workspace = workspace
         self._front = front
         self._timeline = timeline
@@ -114,6 +126,7 @@ class _Site:
             timeline=self._timeline,
             run=run,
             cases=cases,
+            answers=self._answers,
         )
         self._front.write_text(page, "utf-8")
 
@@ -126,6 +139,7 @@ class _Site:
             view=view,
             run=shown.run,
             case=case,
+            answer=self._answer_text(view.name),
             scripts=_scripts(case, view),
             searches=self._searches(view.name),
         )
@@ -163,6 +177,12 @@ class _Site:
         name = f"{stem}.html"
         (self._folder / name).write_text(page, "utf-8")
         self._written.add(name)
+
+    def _answer_text(self, name: str) -> str:
+        """In Markdown. It is empty if the run has lost its copy of the case."""
+        if name not in self._records:
+            return ""
+        return "\n\n".join(answer_paragraphs(self._answers[name], self._records[name].case.subject))
 
     def _searches(self, case: str) -> list[list[str]]:
         """The lines of each saved result of bisect and explain."""

@@ -116,10 +116,6 @@ class CaseView(Record, frozen=True):
         return any(cell.surprise for cell in self.cells)
 
     @property
-    def headline(self) -> str:
-        return f"{words.state(self.cells)}: {words.tally(self.cells)}"
-
-    @property
     def notes(self) -> list[str]:
         """The footnotes below the tables."""
         notes = []

@@ -63,7 +63,7 @@ def run_tables(run: Run, width: int, flags: Sequence[str] = ()) -> Iterator[Rend
         yield Text()
         for note in view.notes:
             yield Text(plain(note), "dim")
-        yield Text(view.headline, "bold")
+        yield Text(words.tally(view.cells), "bold")
         if command := words.log_command(view.cells):
             yield Text(plain(f"next: {shlex.join([*command, *flags])}"))
         yield Text()

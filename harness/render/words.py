@@ -6,6 +6,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from harness.model.answer.definition import Answer, ClaimKind
 from harness.model.case.axis import LEFT_OUT, Axes, Axis
 from harness.model.case.conda_spec import parse_conda_spec
 from harness.model.case.pythons import is_path, minor_number, minor_of
@@ -15,7 +16,6 @@ from harness.model.text.display import count, short_value
 
 # In the order in which a tally lists them.
 VERDICTS: tuple[Verdict, ...] = ("fail", "flaky", "pass", "error", "unbuildable", "skipped")
-REPRODUCING = frozenset({"fail", "flaky"})
 
 _SHORT_ID_LENGTH = 10
 _SETTING_NAMES = {"python": "Python", "cuda": "CUDA", "as_of": "as of"}
@@ -176,18 +176,6 @@ def tally(cells: Iterable[CellResult]) -> str:
     return f"{counts}; no surprise"
 
 
-def state(cells: Iterable[CellResult]) -> str:
-    """Whether a case's cells reproduced its bug."""
-    verdicts = {cell.verdict for cell in cells if not cell.role}
-    if verdicts & REPRODUCING:
-        return "reproduced"
-    if verdicts == {"pass"}:
-        return "not reproduced"
-    if "pass" in verdicts:
-        return "not reproduced in the cells that ran"
-    return "no evidence"
-
-
 def move(culprit: Culprit) -> str:
     """A change of value, such as `numpy 1.19.3 -> 1.19.4`."""
     before = short_value(culprit.before or "absent")
@@ -206,7 +194,7 @@ def short_id(cell: CellResult) -> str:
 def log_command(cells: Sequence[CellResult]) -> list[str] | None:
     """What shows the cell of a case that most needs a look, if any does."""
     unclear = [cell for cell in cells if cell.surprise or cell.verdict in ("error", "unbuildable")]
-    failing = [cell for cell in cells if cell.verdict in REPRODUCING and not cell.expected]
+    failing = [cell for cell in cells if cell.fails and not cell.expected]
     for cell in (*unclear, *failing):
         if cell is first_to_look_at(cells):
             return ["repro", "log", cell.case]
@@ -221,3 +209,21 @@ def first_to_look_at(cells: Sequence[CellResult]) -> CellResult:
 
 def replay_command(run_id: str, cell: CellResult) -> str:
     return shlex.join(["repro", "run", "--replay", run_id, "--cell", short_id(cell)])
+
+
+def outcome(answer: Answer) -> str:
+    """Such as `not reproduced (Wine)`."""
+    cells = [answer.headline.cell] if answer.headline else []
+    return answer.outcome.replace("_", " ") + stand_in_mark(cells)
+
+
+def values_of(answer: Answer, kind: ClaimKind) -> str:
+    """For a column such as "broke in": where each claim of a kind puts the change."""
+    values = []
+    for claim in answer.claims:
+        if claim.kind == kind:
+            where = ("" if claim.is_exact else "by ") + setting(claim.axis, claim.after)
+            values.append(
+                where + (f" (with {settings(claim.conditions)})" if claim.conditions else "")
+            )
+    return ", ".join(values)

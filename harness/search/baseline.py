@@ -33,7 +33,7 @@ def failing_cell(trials: Trials, cell: Cell) -> Trial:
 def first_failure(trials: Trials, cell: Cell) -> Trial:
     """Its rate is still to be measured."""
     trial = first_look(trials, cell)
-    if trial.evidence:
+    if trial.shows_bug:
         return trial
     problem = f"this needs a cell that fails, and this one is `{trial.verdict}`"
     if trial.reason:
@@ -89,6 +89,6 @@ def other_releases(trials: Trials, failing: Trial) -> Iterator[Trial]:
         while step := suspect.next_step():
             version = step.value or ""
             trial = with_release(trials, failing, suspect.axis, version)
-            step.side.known[step.place] = trial.evidence
+            step.side.known[step.place] = trial.shows_bug
             moved = replace(trial.cell, axes=cell.axes | {key: version})
             yield trials.show(replace(trial, cell=moved))

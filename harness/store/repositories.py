@@ -22,6 +22,7 @@ from harness.system.trees import remove_tree
 STORE_KINDS = ("git", "checkouts")
 _DEFAULT_BRANCH = "refs/default"  # where a mirror keeps the remote's HEAD
 _SHORTEST_HASH = 7
+_MOST_PATHS = 200  # on one command line
 # Merge pull request #12 from someone/branch, or: Fix the parser (#12)
 _PULL_REQUEST = re.compile(r"^Merge (?:pull request|PR) #(\d{1,9})|\(#(\d{1,9})\)\s*$")
 
@@ -76,6 +77,34 @@ class Repositories:
     def line(self, url: str, last: str, without: Sequence[str]) -> dict[str, str]:
         """As `history`, from where a branch leaves what these other commits hold."""
         return self._log(url, last, *(f"^{commit}" for commit in without))
+
+    def fork(self, url: str, one: str, other: str) -> str | None:
+        """The last commit that two revisions have in common."""
+        commits = (self.commit(url, one), self.commit(url, other))
+        return git("merge-base", *commits, cwd=self._mirror(url)).text.strip() or None
+
+    def undoing(self, url: str, commit: str, last: str) -> list[str]:
+        """The commits after one, up to `last`, that take back any line of it. The newest first."""
+        (own,) = self._changed_lines(url, "-1", "-m", "--first-parent", commit).values() or [set()]
+        paths = sorted({path for path, _, _ in own})[:_MOST_PATHS]
+        opposite = {(path, "-" if sign == "+" else "+", line) for path, sign, line in own}
+        span = f"{commit}..{self.commit(url, last)}"
+        later = self._changed_lines(url, "--ancestry-path", span, "--", *paths) if paths else {}
+        return [sha for sha, lines in later.items() if lines & opposite]
+
+    def _changed_lines(self, url: str, *span: str) -> dict[str, set[tuple[str, str, str]]]:
+        """For each commit, the path, the sign and the text of each line that it adds or removes."""
+        words = ("log", "--patch", "--unified=0", "--no-renames", "--format=%x00%H", *span)
+        changed: dict[str, set[tuple[str, str, str]]] = {}
+        for entry in _must(git(*words, cwd=self._mirror(url)), "list commits").split("\0")[1:]:
+            sha, *lines = entry.split("\n")
+            changed[sha], path = set(), ""
+            for line in lines:
+                if line.startswith(("--- a/", "+++ b/")):
+                    path = line[len("--- a/") :].rstrip("\t")
+                elif line[:1] in ("+", "-") and line[1:].strip():
+                    changed[sha].add((path, line[0], line[1:].strip()))
+        return changed
 
     def parents(self, url: str, commit: str) -> list[str]:
         return self._show(url, commit, "%P").split()

@@ -101,6 +101,9 @@ class Session(requests.Session):
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
         """Called again for each redirect, so that trusting one host says nothing of the next."""
+        # A request cannot be interrupted, so it must end by itself at the deadline.
+        if isinstance(timeout := options.get("timeout"), int | float):
+            options["timeout"] = min(timeout, cancellation.seconds_left() + 1)
         url = request.url or ""
         parts = urllib.parse.urlsplit(url)
         host_and_port = parts.netloc.rpartition("@")[2].lower()

@@ -19,7 +19,7 @@ from harness.system import cancellation
 from harness.system.cancellation import Deadline
 
 log = logging.getLogger(__name__)
-Command = Sequence[str | Path]
+Words = Sequence[str | Path]
 _NOT_FOUND = 127  # a shell's exit code for a program that cannot be started
 
 
@@ -39,7 +39,7 @@ class Output(Record, frozen=True):
         return self.errors.strip().rpartition("\n")[2]
 
 
-def log_command(command: Command, where: str = "") -> None:
+def log_command(command: Words, where: str = "") -> None:
     """Every command that the harness starts goes through here. Its variables are never logged."""
     if log.isEnabledFor(logging.DEBUG):
         words = [redact(os.fspath(word)) for word in command]
@@ -71,7 +71,7 @@ def kill_tree(pid: int) -> None:
 
 
 def run_tool(
-    command: Command,
+    command: Words,
     *,
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,

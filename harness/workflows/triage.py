@@ -1,10 +1,18 @@
-"""`repro triage`, once there is a case: its run and its searches, each in its share of the time."""
+"""`repro triage`: from a report to its answer.
+
+    cli/issues.py -> api/issues.py     reads the report, and calls `triage` below
+    triage                             makes the case, runs it, and takes the `STEPS`; all is stored
+    model/answer/outcome.py            `answer_for` makes the `Answer` from what is stored
+    render/reply                       words it
+
+A step only gathers cells. What may be claimed from them is for `model/answer/claims.py` to say.
+"""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+
+from packaging.version import Version
 
 from harness.engine.core import Engine
 from harness.engine.events import Note
@@ -12,155 +20,203 @@ from harness.engine.options import RunOptions
 from harness.engine.runs.batch import run_here
 from harness.engine.runs.replay import Plan
 from harness.engine.runs.session import Session
-from harness.engine.trials.runner import Trials, trying
+from harness.engine.trials.runner import trying
 from harness.errors import BadInput, HarnessError, Interrupted, OutOfTime
+from harness.intake.importer import Importer
+from harness.model.answer.definition import Behaviour
+from harness.model.answer.results import Results
 from harness.model.case.axis import Axis
 from harness.model.case.definition import Case
 from harness.model.case.expand import expand
-from harness.model.results.run import CellResult
-from harness.model.results.searches import Bisection
-from harness.search.bisect.driver import bisect
+from harness.model.results.searches import Workaround
+from harness.record import Record
+from harness.search.bisect.unreleased import search_default_branch
+from harness.search.command import Command
 from harness.search.explain.driver import explain
 from harness.search.shrink.driver import shrink
+from harness.search.workarounds import try_workaround, workaround_candidates
 from harness.system import cancellation
 from harness.system.cancellation import Deadline
+from harness.workflows.importing import earlier_case, store_case
+from harness.workflows.investigation import Investigation
 from harness.workspace.root import Workspace
-from harness.workspace.stored.runs import Runs
+from harness.workspace.stored.case_record import read_case_records
 
-# Of the time that is left when the step begins.
+# Each share is of the time that is left when its step begins.
+_SHARE_FOR_CANDIDATES = 0.6
 _SHARE_FOR_THE_RUN = 0.5
-_SHARE_FOR_A_BISECT = 0.6
-_SHARE_FOR_SHRINKING = 0.5
-_SHARE_FOR_EXPLAINING = 0.7
+
+_SAMPLES_AMONG_FAILURES = 8
+_MOST_WORKAROUNDS = 2
+_MOST_WORKAROUNDS_TRIED = 4
 
 
-@contextmanager
-def ending_at(deadline: float, engine: Engine, runs: Runs | None = None) -> Iterator[Trials]:
-    with Deadline(deadline - time.monotonic()).enforced(), trying(engine, runs) as trials:
-        yield trials
+def triage(
+    engine: Engine, workspace: Workspace, importer: Importer, command: Command, deadline: Deadline
+) -> None:
+    """Stores a case named `command.case`, and all that can be found out about it in time.
+
+    Given the same report again, it goes on with that case.
+    """
+    name = command.case
+    case = earlier_case(workspace, name, importer.reading)
+    if case is None:
+        engine.tell(Note("1. looking for a script and an environment that show the bug"))
+        with deadline.enforced(), trying(engine) as trials:
+            found = importer.best(trials, name, last_start=deadline.share(_SHARE_FOR_CANDIDATES))
+        store_case(workspace, name, found)
+        if found.choice.stopped == "interrupted":
+            raise KeyboardInterrupt
+        case = workspace.case(name)
+
+    engine.tell(Note("2. how each of the case's environments behaves"))
+    _run(engine, workspace, case, deadline.share(_SHARE_FOR_THE_RUN))
+
+    record = read_case_records(workspace, [name])[name]
+    if Results(record).failing and not case.draft:
+        with trying(engine, workspace.runs) as trials:
+            trials.patience = importer.patience
+            investigate(Investigation(trials, record, command, workspace.searches.save), deadline)
 
 
-class Steps:
-    """`command_of` gives the command that repeats a search, from its verb and its axes."""
-
-    def __init__(
-        self,
-        engine: Engine,
-        workspace: Workspace,
-        case: Case,
-        deadline: float,
-        command_of: Callable[..., str],
-    ) -> None:
-        self._engine = engine
-        self._workspace = workspace
-        self._case = case
-        self._deadline = deadline
-        self._command_of = command_of
-        self._bisections: dict[str, Bisection] = {}  # by range
-        self._number = 1  # the import was the first step
-        self.is_reproduced = False
-        self.unfinished: list[str] = []
-
-    def take_all(self) -> None:
-        """What a reply needs most comes first."""
-        base = self._run()
-        self.is_reproduced = base is not None
-        if base is None:
-            return
-        self._bisect("which releases broke it and fixed it", f"{self._case.subject_key}=..")
-        if not self._has_edge("broke") and (days := self._days_of_dependencies(base)):
-            self._bisect("whether a dependency broke it", days)
-        self._shrink()
-        if not self._has_edge("broke") and not self._has_edge("fixed"):
-            for key in self._explain()[:1]:
-                self._bisect(f"which releases of {Axis.parse(key).label} matter", f"{key}=..")
-        for axes, found in list(self._bisections.items()):
-            if any("=git+.@" in edge.next_command for edge in found.edges):
-                self._bisect("the guilty commit", axes, commits=True)
-
-    def _has_edge(self, change: str) -> bool:
-        edges = [edge for found in self._bisections.values() for edge in found.edges]
-        return any(edge.change == change for edge in edges)
-
-    def _days_of_dependencies(self, base: CellResult) -> str | None:
-        """From the subject's own day, when it presumably worked, to the report's."""
-        subject = self._case.subject or ""
-        if not base.as_of or set(base.imported) <= {subject}:
-            return None
-        return f"as_of=release..{base.as_of}"
-
-    @contextmanager
-    def _step(self, what: str, share: float) -> Iterator[Trials]:
-        """A step that fails or is cut short leaves the others their time."""
-        self._number += 1
-        now = time.monotonic()
-        left = max(0.0, self._deadline - now)
-        self._engine.tell(Note(f"{self._number}. {what} ({left:.0f} s left)"))
-        end = now + left * share
-        try:
-            with ending_at(end, self._engine, self._workspace.runs) as trials:
-                yield trials
-        except (OutOfTime, Interrupted):
-            if time.monotonic() < end:  # the caller has cancelled
-                raise
-            self.unfinished.append(what)
-        except HarnessError as error:
-            is_moot = isinstance(error, BadInput)  # such as a range with one release
-            self._engine.tell(Note(f"{'left out' if is_moot else 'no answer'}: {error}"))
-
-    def _run(self) -> CellResult | None:
-        """The base cell, if it fails."""
-        what = "how each of the case's environments behaves"
-        cells = expand(self._case, self._engine.world)
-        with self._step(what, _SHARE_FOR_THE_RUN):
-            session = Session(self._engine, self._workspace.runs, Plan(cells), RunOptions())
-            _, run = session.run(run_here)
-        if not run.finished:
-            if cancellation.seconds_left():  # a run takes Ctrl-C in silence
-                raise KeyboardInterrupt
-            self.unfinished.append(what)
-        failing = [one for one in run.cells if one.verdict in ("fail", "flaky")]
-        return next((one for one in failing if one.id == cells[0].id), None)
-
-    def _bisect(self, what: str, axes: str, *, commits: bool = False) -> None:
-        """With `commits` it is asked again, and the probes that it remembers cost nothing."""
-        if self._case.subject is None:
-            return
-        name, _, text = axes.partition("=")
-        command = self._command_of("bisect", axes)
-        with self._step(what, 1 if commits else _SHARE_FOR_A_BISECT) as trials:
-            found = bisect(trials, self._case, [(name, text)], command, commits=commits)
-            if found.is_cut_short:
-                self.unfinished.append(what)
-            earlier = self._bisections.get(axes)
-            if not earlier or _culprits(found) >= _culprits(earlier):
-                self._bisections[axes] = found
-                self._workspace.searches.save(found)
-
-    def _shrink(self) -> None:
-        what = "how small the script can be"
-        with self._step(what, _SHARE_FOR_SHRINKING) as trials:
-            seconds = cancellation.seconds_left()
-            found = shrink(trials, self._case, [], seconds, keep=lambda _: None)
-            self._workspace.searches.save(found)
-            if found.stopped == "interrupted":
-                raise KeyboardInterrupt
-            if found.stopped:
-                self.unfinished.append(what)
-
-    def _explain(self) -> list[str]:
-        """The axes of the guilty packages, but for the subject."""
-        what = "which package it depends on"
-        keys = []
-        with self._step(what, _SHARE_FOR_EXPLAINING) as trials:
-            found = explain(trials, self._case, [], self._command_of("explain"))
-            self._workspace.searches.save(found)
-            keys = [factor.axis for factor in found.factors if not factor.builds]
-            if found.untried:
-                self.unfinished.append(what)
-        subject = Axis.parse(self._case.subject_key or "").bare_key
-        return [key for key in keys if Axis.parse(key).is_installable and key != subject]
+def _run(engine: Engine, workspace: Workspace, case: Case, deadline: Deadline) -> None:
+    plan = Plan(expand(case, engine.world))
+    with deadline.enforced():
+        _, run = Session(engine, workspace.runs, plan, RunOptions(resume=True)).run(run_here)
+    if not run.finished and not deadline.has_passed:  # a run takes Ctrl-C in silence
+        raise KeyboardInterrupt
 
 
-def _culprits(found: Bisection) -> int:
-    return sum(len(edge.culprits) for edge in found.edges)
+def measure_the_rate(it: Investigation) -> None:
+    """A flaky bug's rate decides how often every later pass is repeated."""
+    failing = it.failing()
+    if failing.shows_bug:
+        if any(cell.verdict == "flaky" for cell in Results(it.record).cells):
+            it.trials.suspect_flakiness()
+        it.keep_trial(it.trials.calibrate(failing))
+
+
+def try_the_newest_release(it: Investigation) -> None:
+    if it.case.subject_key:
+        it.try_release("latest")
+
+
+def bisect_the_releases(it: Investigation) -> None:
+    if it.case.subject_key:
+        it.bisect(it.case.subject_key, "..")
+
+
+def bisect_the_days(it: Investigation) -> None:
+    """Where no release of the subject made the change, a dependency's may have."""
+    answer = it.answer
+    assert answer.headline
+    failing, newest = answer.headline.cell, answer.newest
+    if not failing.as_of or set(failing.imported) <= {it.case.subject}:
+        return
+    own_fixes = [claim for claim in it.claims("fixed") if not claim.also_moved]
+    if newest and newest.behaviour is Behaviour.RIGHT and not own_fixes:
+        it.bisect("as_of", "release..today")
+    elif not it.claims("broke"):  # from the subject's own day, when it presumably worked
+        it.bisect("as_of", f"release..{failing.as_of}")
+
+
+def look_among_the_failures(it: Investigation) -> None:
+    if search := it.bisects.get((it.case.subject_key or "", "..")):
+        it.keep(search.find_more_edges(_SAMPLES_AMONG_FAILURES))
+
+
+def shrink_the_script(it: Investigation) -> None:
+    found = shrink(it.trials, it.case, it.failing_axes, cancellation.seconds_left(), lambda _: None)
+    it.keep(found)
+    if found.stopped == "interrupted":
+        raise KeyboardInterrupt
+
+
+def find_the_guilty_package(it: Investigation) -> None:
+    if it.claims("broke", "fixed"):
+        return
+    found = explain(
+        it.trials, it.case, it.failing_axes, it.command.line("explain", it.failing_axes)
+    )
+    it.keep(found)
+    axes = [Axis.parse(factor.axis) for factor in found.factors if not factor.builds]
+    for axis in [one for one in axes if one.is_installable and one.name != it.case.subject][:1]:
+        it.bisect(axis.key, "..")
+
+
+def try_workarounds(it: Investigation) -> None:
+    found: list[Workaround] = []
+    candidates = workaround_candidates(it.record, it.answer, it.claims("broke", "fixed"))
+    for pins in candidates[:_MOST_WORKAROUNDS_TRIED]:
+        if len(found) < _MOST_WORKAROUNDS and (
+            one := try_workaround(it.trials, it.failing(), pins)
+        ):
+            found.append(one)
+            it.keep_workarounds(found)
+
+
+def look_for_an_unreleased_fix(it: Investigation) -> None:
+    newest = it.answer.newest
+    if not (it.case.subject_key and newest and newest.release and newest.cell.fails):
+        return
+    releases = it.trials.engine.backend.releases(it.case, Axis.parse(it.case.subject_key))
+    ahead = [one for one in releases if one.version > Version(newest.release) and not one.is_yanked]
+    if ahead:
+        it.try_release(str(ahead[-1].version))
+    if found := search_default_branch(it.trials, it.try_release("latest"), it.command):
+        it.keep(found)
+
+
+def find_the_commits(it: Investigation) -> None:
+    for search in it.bisects.values():
+        if search.can_reach_commits:
+            it.keep(search.find_commits())
+
+
+class Step(Record, frozen=True):
+    """One thing to find out. If it does not apply, its function returns at once."""
+
+    question: str  # completes "Not known, since the time ran out: ..."
+    take: Callable[[Investigation], None]
+    share: float
+
+
+# What a reply needs most comes first.
+STEPS = (
+    Step("how often it fails", measure_the_rate, 0.3),
+    Step("how the newest release ends", try_the_newest_release, 0.4),
+    Step("which releases broke it and fixed it", bisect_the_releases, 0.6),
+    Step("whether a dependency broke it or fixed it", bisect_the_days, 0.5),
+    Step("which package it depends on", find_the_guilty_package, 0.5),
+    Step("whether it came more than once", look_among_the_failures, 0.25),
+    Step("which install avoids it", try_workarounds, 0.5),
+    Step("how small the script can be", shrink_the_script, 0.5),
+    Step("whether a fix awaits its release", look_for_an_unreleased_fix, 0.5),
+    Step("the guilty commit", find_the_commits, 1),
+)
+
+
+def investigate(it: Investigation, deadline: Deadline, steps: Sequence[Step] = STEPS) -> None:
+    """Takes each step in its share of the time. Those after one that ran out get what is left."""
+    unfinished = [step for step in steps if not _take(step, it, deadline.share(step.share))]
+    if unfinished and not deadline.has_passed:
+        again = steps[steps.index(unfinished[0]) :]
+        unfinished = [one for one in again if not _take(one, it, deadline) and one in unfinished]
+    it.keep_unfinished([step.question for step in unfinished])
+
+
+def _take(step: Step, it: Investigation, deadline: Deadline) -> bool:
+    """False if the time ran out. A step that fails leaves the others their time."""
+    number = STEPS.index(step) + 3  # after the import and the run
+    it.trials.note(f"{number}. {step.question}")
+    try:
+        with deadline.enforced():
+            step.take(it)
+    except OutOfTime:
+        return False
+    except Interrupted:
+        raise
+    except HarnessError as error:
+        is_moot = isinstance(error, BadInput)  # such as a range with one release
+        it.trials.note(f"{'left out' if is_moot else 'no answer'}: {error}")
+    return True

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+import secrets
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from harness.errors import BadInput, suggest
 from harness.model.case.definition import CASE_FILE, Case, Matrix
 from harness.record import Record
-from harness.system.files import near
+from harness.system.files import near, write_tree
+from harness.system.trees import remove_tree
 from harness.workspace.cases.bare_script import Pairs, is_script, read_script
 from harness.workspace.cases.reader import read_case, read_matrix
 from harness.workspace.project import (
@@ -137,23 +140,33 @@ class Workspace(Record, frozen=True):
         hint = suggest(name, self.matrix_names())
         raise BadInput(f"unknown matrix '{name}' in {near(self._matrices)}. {hint}")
 
-    def new_folder(self, name: str) -> Path:
-        """Where a new case of this name would go."""
+    def folder_of(self, name: str) -> Path:
+        """Where a case of this name is, or would be."""
         if not _NEW_CASE_NAME.fullmatch(name):
             fix = "Use letters, digits, '_', '-' and '.'."
             raise BadInput(f"'{name}' cannot name a case. {fix}")
-        folder = self._cases / name
+        return near(self._cases / name)
+
+    def new_folder(self, name: str) -> Path:
+        """Where a new case of this name would go. Raises BadInput if that is taken."""
+        folder = self.folder_of(name)
         if folder.exists() or folder.is_symlink():  # `exists` is false for a broken link
             fix = "Choose another name."
             raise BadInput(f"{near(folder)} exists already, and was left as it is. {fix}")
         return near(folder)
 
     def add_case(self, name: str, files: Mapping[str, str | bytes]) -> Path:
-        """Writes a new case's files, and returns its folder."""
+        """Writes a new case's files, all or none, and returns its folder."""
         folder = self.new_folder(name)
-        folder.mkdir(parents=True)
-        for filename, content in files.items():
-            (folder / filename).write_bytes(
-                content.encode() if isinstance(content, str) else content
-            )
+        contents = {
+            path: one.encode() if isinstance(one, str) else one for path, one in files.items()
+        }
+        # `case_names` would find an unfinished folder inside `cases/`.
+        unfinished = self.root / f".{name}.{secrets.token_hex(4)}"
+        self._cases.mkdir(parents=True, exist_ok=True)
+        try:
+            write_tree(unfinished, contents)
+            shutil.move(unfinished, folder)
+        finally:
+            remove_tree(unfinished)
         return folder

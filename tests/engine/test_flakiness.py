@@ -2,7 +2,7 @@
 
 from hypothesis import given, strategies as st
 
-from harness.engine.trials.flakiness import Rate
+from harness.model.results.flakiness import Rate
 
 
 @given(st.integers(3, 19))

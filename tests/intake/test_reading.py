@@ -8,7 +8,7 @@ from hypothesis import given, strategies as st
 
 import harness
 from harness.intake.extract.contents import read
-from harness.intake.imported import check_usable, first_candidate
+from harness.intake.importer import Importer
 from harness.intake.report.blocks.unflatten import unflatten
 from harness.intake.report.sources import read_report
 from harness.intake.report.text import Report
@@ -25,8 +25,8 @@ def imported(data):
     if isinstance(data, str):
         data = data.encode()
     composer = Composer(read(read_report("-", io.BytesIO(data), services=None)), read_habits())
-    check_usable(composer, "-")
-    return first_candidate(composer, services=None)
+    Importer(composer, None).check_usable("-")
+    return Importer(composer, None).first()
 
 
 def facts(data):
@@ -282,7 +282,7 @@ def test_in_a_projects_own_tracker_its_import_and_its_name_go_without_saying(wor
     text = f"{words}.\n\n```python\nshop.total([1])\n```\n\n```\nKeyError: 1\n```\n"
     report = read_report("-", io.BytesIO(text.encode()), services=None)
     report.repository = "shop"
-    found = first_candidate(Composer(read(report), read_habits()), services=None)
+    found = Importer(Composer(read(report), read_habits()), None).first()
     assert found.document()["packages"] == {"shop": "1.4.2"}
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import given, strategies as st
 
-from harness.search.explain.group_testing import Outcome, Sweep, separating_groups
+from harness.search.explain.group_testing import GroupResult, Sweep, separating_groups
 from harness.search.explain.nearest_fix import FixSearch
 
 
@@ -26,9 +26,9 @@ class World:
             return [name for name in moves if group.get(name, -1) >= moves[name]]
 
         if broken := among(self.breaks):
-            return Outcome(None, broken if self.names_the_breaker else ())
+            return GroupResult(None, broken if self.names_the_breaker else ())
         is_fixed = among(self.fixes) or 0 < len(self.joint_fix) == len(among(self.joint_fix))
-        return Outcome(bool(among(self.brings_it_back)) or not is_fixed)
+        return GroupResult(bool(among(self.brings_it_back)) or not is_fixed)
 
     def sides(self):
         return {name: FixSearch(range(size)) for name, size in self.sizes.items()}
@@ -56,7 +56,7 @@ def one_by_one(world):
     sides = world.sides()
     for name, side in sides.items():
         while side.nearest_fix is None and (place := side.next()) is not None:
-            side.known[place] = world.test({name: place}).evidence
+            side.known[place] = world.test({name: place}).shows_bug
     return sides
 
 
@@ -74,7 +74,7 @@ def test_a_quick_sweep_is_right_wherever_it_has_no_doubt(world):
     for name, side in sides.items():
         assert side.nearest_fix not in side.doubtful
         for place in filter(side.is_sure, side.known):
-            assert side.known[place] == world.test({name: place}).evidence
+            assert side.known[place] == world.test({name: place}).shows_bug
 
 
 @given(worlds(most_that_bring_it_back=0))
@@ -91,7 +91,7 @@ def test_twenty_innocent_packages_take_few_tests(thorough, most_tests):
 
     def test(group):
         tested.append(group)
-        return Outcome(True)
+        return GroupResult(True)
 
     Sweep({f"p{n}": FixSearch(range(9)) for n in range(20)}, test, thorough=thorough).run()
     assert len(tested) == most_tests

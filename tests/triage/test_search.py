@@ -7,7 +7,7 @@ import random
 import pytest
 from hypothesis import given, strategies as st
 
-from harness.engine.trials.flakiness import Rate
+from harness.model.results.flakiness import Rate
 from harness.search.bisect import algorithm
 
 EVIDENCE = st.lists(st.sampled_from([True, False, None]), min_size=1, max_size=40)

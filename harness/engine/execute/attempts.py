@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from harness.engine.execute.regional import check_regional_settings
+from harness.engine.judge.interference import hidden_package
 from harness.engine.judge.verdicts import Judged, judge_attempt
 from harness.envs.backend import Installation
 from harness.model.case.axis import variables_of
@@ -21,7 +22,7 @@ _ON_A_CONSOLE = (
 )
 
 
-class Evidence(Record, frozen=True):
+class JudgedAttempts(Record, frozen=True):
     """All that a cell's verdict rests on."""
 
     judged: Sequence[Judged]
@@ -61,6 +62,8 @@ class Attempts(Record):
 
     def _judged(self, mode: Mode, await_turn: Callable[[], None] = at_once) -> Judged:
         seen = self._observed(mode, await_turn)
+        if problem := hidden_package(self.cell, seen, self.installation.env, self.commit):
+            seen = replace(seen, attempt=replace(seen.attempt, problem=problem))
         return judge_attempt(self.cell, seen, sandboxed=self.runner.sandboxed)
 
     def _observed(self, mode: Mode, await_turn: Callable[[], None] = at_once) -> Observation:

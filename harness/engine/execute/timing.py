@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from harness.engine.events import Doing, Listener
-from harness.engine.execute.attempts import Attempts, Evidence
+from harness.engine.execute.attempts import Attempts, JudgedAttempts
 from harness.engine.judge.verdicts import Judged
 from harness.errors import Skipped, Unbuildable
 from harness.model.case.symptom import Slower
@@ -78,17 +78,17 @@ def as_faults_of_reference(slower: Slower) -> Iterator[None]:
         raise Unbuildable(reason, transient=error.transient, detail=error.detail) from None
 
 
-def as_own_reference(own: Attempts, resolution: Resolution) -> Evidence:
+def as_own_reference(own: Attempts, resolution: Resolution) -> JudgedAttempts:
     """A cell cannot be slower than itself. One attempt shows that its script runs."""
     own.check_settings()
     judged = own.make()
     reason = "it is the reference" if judged.attempt.outcome == "pass" else ""
-    return Evidence([judged], reason, Timing(own.cell.shown, resolution))
+    return JudgedAttempts([judged], reason, Timing(own.cell.shown, resolution))
 
 
 def measure(
     own: Attempts, reference: Attempts, resolution: Resolution, slower: Slower, tell: Listener
-) -> Evidence:
+) -> JudgedAttempts:
     """`resolution` is the reference's. Each attempt gets the outcome of the whole comparison."""
     own.check_settings()
     with as_faults_of_reference(slower):
@@ -97,10 +97,12 @@ def measure(
     comparison = _compare(ours, theirs, slower, tell)
     timing = Timing(reference.cell.shown, resolution, tuple(ours.seconds), tuple(theirs.seconds))
     if comparison is None:
-        return Evidence(ours.judged[-1:], timing=timing)
+        return JudgedAttempts(ours.judged[-1:], timing=timing)
     if ratio := comparison.ratio:
         timing = replace(timing, ratio=ratio.median, spread=(ratio.low, ratio.high))
-    return Evidence([comparison.laid_on(one) for one in ours.judged], comparison.reason, timing)
+    return JudgedAttempts(
+        [comparison.laid_on(one) for one in ours.judged], comparison.reason, timing
+    )
 
 
 def _compare(own: Series, reference: Series, slower: Slower, tell: Listener) -> Comparison | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from harness.engine.execute.attempts import Evidence
+from harness.engine.execute.attempts import JudgedAttempts
 from harness.engine.judge.interference import NO_NETWORK
 from harness.engine.judge.verdicts import Judged
 from harness.errors import Unbuildable
@@ -45,12 +45,12 @@ def _last_line_with(pattern: str, output: str) -> str | None:
     return output[output.rfind("\n", 0, start) + 1 :].partition("\n")[0]
 
 
-def as_evidence(missing: str | None = None) -> Evidence:
+def as_attempt(missing: str | None = None) -> JudgedAttempts:
     """A finished install, in the place of an attempt."""
     attempt = Attempt(
         exit_code=0, outcome="error" if missing else "pass", missing=missing, is_install=True
     )
-    return Evidence([Judged(attempt, Observation(attempt, log=b"The install succeeded.\n"))])
+    return JudgedAttempts([Judged(attempt, Observation(attempt, log=b"The install succeeded.\n"))])
 
 
 def doubt_about_success(cell: Cell, lock: Lock) -> str | None:

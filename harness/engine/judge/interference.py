@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import re
 
+from harness.envs.environment import Environment
+from harness.model.case.axis import packages_of
 from harness.model.case.definition import Case, Cell
 from harness.model.case.symptom import search
 from harness.model.text.display import one_line
 from harness.model.text.sizes import MB
-from harness.record import Record
+from harness.record import Record, replace
 from harness.runners.observe.observation import Observation
 
 _LOG_SEARCHED = 2000  # bytes, from its end
@@ -31,6 +33,7 @@ _PRIVATE_FOLDERS = ("/repro/", "/proc/")
 class Interference(Record, frozen=True):
     reason: str
     is_transient: bool = False  # it may be gone next time, with no change to the case
+    needs_network: bool = False
 
 
 def disk_is_full(seen: Observation) -> bool:
@@ -48,7 +51,7 @@ def interference(cell: Cell, seen: Observation, *, sandboxed: bool) -> Interfere
     if found and not _is_the_symptom(cell.case, found[0]):  # a package may need to be writable
         return _by_sandbox("let the script write outside its own folders", found)
     if not cell.case.network and (found := NO_NETWORK.search(failure)):
-        return _by_sandbox("let the script use the network", found)
+        return replace(_by_sandbox("let the script use the network", found), needs_network=True)
     found = _ABSENT_FILE.search(failure)
     if found and "image" not in cell.axes and _is_hidden(found["path"]):
         return _by_sandbox("show the script a file of this machine", found)
@@ -109,3 +112,18 @@ def _by_sandbox(what: str, found: re.Match[str]) -> Interference:
     line_start = found.string.rfind("\n", 0, found.start()) + 1
     line = found.string[max(line_start, found.start() - 40) :].partition("\n")[0]
     return Interference(f"the sandbox does not {what}: {one_line(line, 120)}")
+
+
+def hidden_package(
+    cell: Cell, seen: Observation, env: Environment, commit: str | None
+) -> str | None:
+    """Why a result is not about the cell's packages: its checkout was imported in one's place."""
+    if "checkout" not in cell.axes:
+        return None
+    asked_for = packages_of(cell.axes)
+    for file in env.lock.files:
+        is_imported_instead = seen.own_modules & env.modules_of(file.name).keys()
+        if file.name in asked_for and is_imported_instead and file.label != commit:
+            problem = f"the checkout's own {file.name} was imported, and not the installed one"
+            return f"{problem}. Leave the package out, or run from a folder that does not hold it"
+    return None

@@ -1,7 +1,7 @@
 """The one place that turns what was observed into outcomes and verdicts.
 
 Runners only observe, and searches only read verdicts. The rules that need nothing but an attempt
-and its symptoms are in `model/verdict.py`.
+and its symptoms are in `model/results/verdict.py`.
 """
 
 from __future__ import annotations
@@ -76,7 +76,9 @@ def judge_attempt(cell: Cell, seen: Observation, *, sandboxed: bool) -> Judged:
         if attempt.problem or (attempt.outcome == "pass" and not disk_is_full(seen)):
             return Judged(attempt, seen, is_transient=disk_is_full(seen))
         if cause := interference(cell, seen, sandboxed=sandboxed):
-            attempt = replace(attempt, outcome="error", problem=cause.reason)
+            attempt = replace(
+                attempt, outcome="error", problem=cause.reason, needs_network=cause.needs_network
+            )
             return Judged(attempt, seen, cause.is_transient)
     except TimeoutError:
         attempt = replace(seen.attempt, problem=_TOO_SLOW)
@@ -158,6 +160,7 @@ def judge_cell(cell: Cell, judged: Sequence[Judged], env: Environment, runner: s
     attempts = tuple(_trimmed(one.attempt, cell.case) for one in judged)
     verdict = verdict_of(attempts)
     errors = [one for one in judged if one.attempt.outcome == "error"]
+    subjects = env.modules_of(cell.case.subject) if cell.case.subject else {}
     diagnosis = None
     if verdict == "error":
         diagnosis = diagnose(errors[0].attempt, errors[0].seen.log, runner)
@@ -170,6 +173,8 @@ def judge_cell(cell: Cell, judged: Sequence[Judged], env: Environment, runner: s
         diagnosis=diagnosis,
         transient=verdict == "error" and any(one.is_transient for one in errors),
         notes=_unrelated_exceptions(attempts, env),
+        subject_modules=tuple(sorted({name.partition(".")[0] for name in subjects})),
+        subject_is_compiled=any(not path.endswith(".py") for path in subjects.values()),
     )
 
 

@@ -6,7 +6,7 @@ import itertools
 import math
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -15,15 +15,16 @@ from typing import Generic, TypeVar
 from harness.engine.core import FAULTS, Engine
 from harness.engine.events import Doing, Done, Note
 from harness.engine.runs.history import RECENT_RUNS
-from harness.engine.trials.flakiness import Rate
-from harness.engine.trials.trial import FAILING, Inconclusive, Trial
+from harness.engine.trials.trial import FAILING, USUAL, Inconclusive, Trial
 from harness.envs.backend import AS_TYPED, Variation
 from harness.errors import OutOfRuns
 from harness.model.case.definition import Case, Cell
+from harness.model.case.expand import name_axes
 from harness.model.case.symptom import Symptom, learn
+from harness.model.results.flakiness import Rate
 from harness.model.results.lock import Resolution, digest
 from harness.model.results.run import Attempt, CellResult
-from harness.model.results.verdict import TOLERATED_ERRORS
+from harness.model.results.verdict import TOLERATED_ERRORS, reason_for, verdict_of
 from harness.record import Record, replace
 from harness.system import cancellation
 from harness.system.once import Once
@@ -85,6 +86,19 @@ def _symptom_of(failure: Attempt) -> Symptom:
     return replace(symptom, message=None)
 
 
+def _without_repeated_details(attempts: Iterable[Attempt]) -> tuple[Attempt, ...]:
+    """The first attempt of each outcome stands for the others. A search keeps no logs."""
+    kept: list[Attempt] = []
+    for attempt in attempts:
+        if any(earlier.outcome == attempt.outcome for earlier in kept):
+            kept.append(
+                Attempt(attempt.exit_code, seconds=attempt.seconds, outcome=attempt.outcome)
+            )
+        else:
+            kept.append(replace(attempt, log=None, memory=()))
+    return tuple(kept)
+
+
 class _OneOff(Exception):
     """Carries a result past `Once`, which would keep it."""
 
@@ -106,9 +120,11 @@ class Trials:
         self._pool = pool
         self.rate = Rate(1, 1)
         self.learnt: Symptom | None = None
+        self.patience = USUAL  # with a pass that a claim will rest on
         self._keys_run: set[str] = set()
         self._most_runs = most_runs
         self._samples: Once[CellResult] = Once()
+        self._by_key: dict[str, dict[int, CellResult]] = {}  # each cell's samples, by number
         self._counting = threading.Lock()
         self._recent = _recent_results(runs)
 
@@ -209,9 +225,34 @@ class Trials:
             return result
 
         try:
-            return self._samples.get(name, recall_or_run)
+            result = self._samples.get(name, recall_or_run)
         except _OneOff as one_off:
             return one_off.result
+        self._by_key.setdefault(key, {})[number] = result
+        return result
+
+    def to_store(self, trial: Trial, moved: Mapping[str, str | None] | None = None) -> CellResult:
+        """A trial's result with the attempts of all its repeats, for an answer to cite.
+
+        `moved` are the axes that a search changed in the lock, and not in the cell.
+        """
+        cell, result = trial.cell, trial.result
+        for key, (value,) in name_axes(
+            cell.case, {k: (v,) for k, v in (moved or {}).items()}
+        ).items():
+            if value is not None or key in cell.axes:
+                cell = cell.with_axis(key, value)
+        result = replace(result, axes=cell.shown, role=cell.role, expected=None, surprise=False)
+        if trial.resolution:  # a remembered result may be another day's, with the same lock
+            result = replace(result, as_of=trial.resolution.as_of)
+        if trial.inconclusive:
+            return replace(result, verdict=trial.verdict, reason=trial.reason, attempts=())
+        samples = dict(self._by_key.get(result.key or "", {})).values() or [result]
+        attempts = [attempt for sample in samples for attempt in sample.attempts]
+        if attempts and verdict_of(attempts) == "flaky":
+            reason = reason_for(attempts, cell.case.symptoms)
+            result = replace(result, verdict="flaky", reason=reason)
+        return replace(result, attempts=_without_repeated_details(attempts))
 
     def _count_a_run(self, key: str) -> None:
         with self._counting:
@@ -239,9 +280,14 @@ class Trials:
         self.engine.tell(Doing(cell, ""))
         return failing
 
+    def suspect_flakiness(self) -> None:
+        """Makes the next `calibrate` measure the rate in full."""
+        if not self.rate.is_flaky:
+            self.rate = Rate(1, 2)
+
     def confirm(self, passed: Trial) -> Trial:
         """Repeats a pass, on all cores, since one clean attempt may have been luck."""
-        least = passed.worth_repeating
+        least = passed.repeats_within(self.patience)
         with suppress(*FAULTS):  # the attempt below meets the fault again, and reports it
             self._samples_of(passed, least)
         return self.attempt(passed.cell, passed.resolved, least=least)

@@ -13,6 +13,19 @@ FAILING = ("fail", "flaky")
 QUICK_SECONDS = 5
 QUICK_ATTEMPTS = 6
 _SLOW_ATTEMPTS = 2
+_LEAST_SECONDS = 0.01
+
+
+class Patience(Record, frozen=True):
+    """How often a pass is repeated at most, and for how long, to see that it was not luck."""
+
+    attempts: int
+    seconds: float
+
+
+USUAL = Patience(QUICK_ATTEMPTS, 0)
+FOR_A_REPLY = Patience(20, 10)  # 20 miss a bug that shows in 30% of runs once in 1,250 times
+FOR_A_FLAKY_REPORT = Patience(100, 40)
 
 
 class Inconclusive(Record, frozen=True):
@@ -46,18 +59,18 @@ class Trial(Record, frozen=True):
         return self.result.reason
 
     @property
-    def evidence(self) -> bool | None:
+    def shows_bug(self) -> bool | None:
         """Whether the bug is there. None if this trial does not tell."""
         return {"fail": True, "pass": False}.get(self.verdict)
 
     @property
     def passes(self) -> bool:
-        return self.evidence is False
+        return self.shows_bug is False
 
     @property
     def met_a_fault(self) -> bool:
         """Whether the machine or the network, and not the cell, kept it from giving evidence."""
-        if self.evidence is not None:
+        if self.shows_bug is not None:
             return False
         is_one_off = bool(self.result.attempts) and not self.result.key
         return self.result.transient or is_one_off
@@ -85,3 +98,11 @@ class Trial(Record, frozen=True):
         if self.result.timing:  # its rounds were repeats already
             return 1
         return QUICK_ATTEMPTS if self.is_quick else _SLOW_ATTEMPTS
+
+    def repeats_within(self, patience: Patience) -> int:
+        """How many attempts to spend on a pass. An install or a timing is not repeated."""
+        attempts = self.result.attempts
+        if self.result.timing or any(attempt.is_install for attempt in attempts):
+            return 1
+        affordable = patience.seconds / max(_LEAST_SECONDS, *(one.seconds for one in attempts))
+        return max(self.worth_repeating, min(patience.attempts, int(affordable)))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from packaging.version import Version
 
-from harness.errors import Unbuildable
+from harness.errors import OutOfTime, Unbuildable
 from harness.intake.environments import conda
 from harness.intake.environments.base import UNPINNED, Base, offline_base, public
 from harness.intake.environments.conda import CondaMatch
@@ -67,7 +67,7 @@ class Environments:
         try:
             Matcher(releases, fingerprinter, self._reading, first).run(exactly=is_install)
             others = [] if is_install else list(_Others(self._reading, releases, first).all())
-        except Unbuildable as error:  # it costs the check, and not the case
+        except (Unbuildable, OutOfTime) as error:  # it costs the check, and not the case
             first.missing.append(f"a check of the versions against the index: {error}")
             return [first]
         distinct: dict[object, Base] = {}
@@ -84,7 +84,7 @@ class Environments:
                 self._matches[key] = conda.nearest(
                     self._reading, list(first.packages), services.backend, releases.target, python
                 )
-        except Unbuildable as error:
+        except (Unbuildable, OutOfTime) as error:
             first.missing.append(f"the reporter's conda packages: {error}")
             return
         if self._matches[key].values:

@@ -7,55 +7,26 @@ from collections.abc import Iterator
 
 from harness.intake.names import names
 from harness.intake.report.text import Report
-from harness.record import Record
+from harness.model.text import tracebacks
+from harness.model.text.tracebacks import Call, as_call
 
 MOST_FRAMES = 2000
 _LONGEST_SOURCE_LINE = 400
 
-# File "/env/lib/site-packages/six.py", line 12, in wraps
-_PLAIN = r"""
-    File [ ] " (?P<path> [^"\n]{0,400} ) "
-    ,[ ] line [ ] (?P<number> \d{1,7} )
-    ,?[ ] in [ ]? (?P<function> [\w<>.]{0,80} )
-"""
-# /env/lib/site-packages/six.py:12: in wraps
-_PYTEST = r"""
-    ^ (?P<path> \S{1,400}? \.py ) : (?P<number> \d{1,7} )
-    :[ ] in [ ] (?P<function> [\w<>.]{1,80} ) $
-"""
-# File /env/lib/site-packages/six.py:12, in wraps(f)
-#      11 def wraps(f):
-# ---> 12     return f
-_IPYTHON = r"""
-    ^ (?: File [ ] )? (?P<path> \S [^\n]{0,400}? \.py ) (?: : \d{1,7} , )?
-    [ ] in [ ] (?P<function> [\w<>.?]{1,80} ) [^\n]{0,600} \n
-    (?: [ \d(] [^\n]{0,300} \n ){0,12}?
-    -{1,4} > [ ]{0,4} (?P<number> \d{1,7} ) [ ] (?P<text> [^\n]{0,300} )
-"""
 _END_OF_SOURCE_LINE = re.compile(r'File "|\n')
-_BACKSLASHES = re.compile(r"\\+")
-# /env/lib/site-packages/six-1.0.egg/six.py
-_INSTALLED = re.compile(r"(?:site|dist)-packages/(?:[^/]+\.egg/)?(?P<path>.+\.py)$")
 
 
-class Frame(Record, frozen=True):
-    """One call in a traceback."""
+class Frame(Call, frozen=True):
+    """One call in a report's traceback."""
 
-    path: str
-    number: int  # of the line in its file
-    function: str
     text: str  # starts with the source line. In a flattened traceback, other text may follow it
     line: int  # of the report
 
     @property
-    def installed(self) -> str | None:
-        """The path below `site-packages`."""
-        found = _INSTALLED.search(self.path)
-        return found["path"] if found else None
-
-    @property
     def module(self) -> str | None:
-        return self.installed and self.installed.removesuffix(".py").replace("/", ".")
+        if not self.installed or not self.installed.endswith(".py"):
+            return None
+        return self.installed.removesuffix(".py").replace("/", ".")
 
 
 def read_frames(report: Report) -> list[Frame]:
@@ -63,20 +34,19 @@ def read_frames(report: Report) -> list[Frame]:
     in_order = sorted(_matches(report), key=lambda pair: pair[0].start())
     frames = []
     for found, text in in_order[:MOST_FRAMES]:
-        path = _BACKSLASHES.sub("/", found["path"])
+        call = as_call(found)
         line = report.line_at(found.start())
-        function = found["function"].rpartition(".")[2]  # IPython gives its class too
-        frames.append(Frame(path, int(found["number"]), function, text.strip(), line))
+        frames.append(Frame(call.path, call.number, call.function, text.strip(), line))
     return frames
 
 
 def _matches(report: Report) -> Iterator[tuple[re.Match[str], str]]:
     """Each frame's match, with its source line."""
-    for pattern in (_PLAIN, _PYTEST):
+    for pattern in (tracebacks.FRAME, tracebacks.PYTEST_FRAME):
         for found in report.find(pattern):
             following = report.text[found.end() : found.end() + _LONGEST_SOURCE_LINE]
             yield found, _END_OF_SOURCE_LINE.split(following.lstrip())[0]
-    for found in report.find(_IPYTHON):
+    for found in report.find(tracebacks.IPYTHON_FRAME):
         yield found, found["text"]
 
 

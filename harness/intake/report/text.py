@@ -175,6 +175,13 @@ class Report(Record, dict=True):
             text = text.replace(leftover, character)
         return [_QUOTE_MARKS.sub("", line).rstrip() for line in text.split("\n")]
 
+    def is_cut(self, first: int, last: int) -> bool:
+        """Whether any of these lines was left out of `lines`, wholly or in part, for its length."""
+        whole = unify_line_ends(self.original)
+        if len(whole) <= MOST_CHARACTERS_READ:
+            return False
+        return whole.split("\n")[first - 1 : last] != abridge(whole).split("\n")[first - 1 : last]
+
     @cached_property
     def text(self) -> str:
         """The text that facts are read from: `lines`, with plain characters for fancy ones."""

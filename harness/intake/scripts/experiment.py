@@ -31,10 +31,13 @@ class Script(Record, frozen=True):
 
 
 class Experiment(Record, frozen=True):
+    """A script or a command, with the symptom to look for and the packages that it needs."""
+
     script: Script | None = None
     symptom: Symptom | None = None
     healthy: tuple[Symptom, ...] = ()
     quote: str = ""  # the report's words for the symptom
+    is_quoted: bool = True  # whether the report shows the symptom, and not only implies it
     script_line: int = 0  # both in the report
     symptom_line: int = 0
     command: tuple[str, ...] = ()

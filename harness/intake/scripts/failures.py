@@ -14,12 +14,13 @@ from harness.intake.scripts.composer import Composer
 from harness.intake.scripts.experiment import Experiment, Script
 from harness.intake.scripts.joins import as_at_the_prompt, code_blocks, expression_of, joinings
 from harness.model.case.symptom import Symptom
+from harness.model.text import tracebacks
 from harness.record import replace
 
 _MOST_BLOCKS_TRIED = 4
 _IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
 _CLEAN_EXIT = Symptom(exit_code=0)
-_IPYTHON_FRAME = r"^ -{1,4} > [ ]{0,4} \d"
+_IPYTHON_FRAME = rf"^ {tracebacks.IPYTHON_ARROW} \d"
 _DRAWING = """\
 for method in ("__repr__", "_repr_png_", "_repr_html_", "_repr_latex_"):
     getattr(value, method, str)()
@@ -61,7 +62,7 @@ def of_own_assertions(composer: Composer) -> Iterator[Experiment]:
     for block in code_blocks(composer.reading.blocks):
         if _ASSERTION.search(block.text) and block.label is not Label.GOOD:
             mention = Mention(Symptom(exception="AssertionError"), block.end, Doubt.SPOKEN)
-            yield from experiments(composer, mention)
+            yield from (replace(one, is_quoted=False) for one in experiments(composer, mention))
             return
 
 

@@ -10,13 +10,14 @@ from harness.engine.trials.trial import Trial
 from harness.intake.extract.contents import Reading
 from harness.intake.names import names
 from harness.intake.scripts.experiment import Experiment
+from harness.model.answer.script import ScriptSource, called_name, literal_text
 from harness.model.case.definition import DEFAULT_SCRIPT
 from harness.model.case.symptom import Symptom, search
 from harness.model.results.run import Raised
-from harness.model.text.source import nodes, parse
+from harness.model.text.source import nodes
 from harness.model.text.tracebacks import Call, calls_of
 
-_INCOMPLETE = "it shows the symptom only because it is incomplete"
+INCOMPLETE = "it shows the symptom only because it is incomplete"
 _SIGNS_OF_A_GAP = ("NameError", "SyntaxError", "IndentationError", "FileNotFoundError")
 MISSING_MODULE = re.compile(r"No module named '(?P<module>[\w.]+)'")
 _WAITS = re.compile(r"\b(?:sleep|input|show|wait|acquire)\(|^\s*(?:while (?:True|1)|pass|continue)")
@@ -28,8 +29,11 @@ _ENDING_CALLS |= {"string_at", "_sigabrt", "pthread_kill"}
 
 
 def why_it_does_not_count(experiment: Experiment, trial: Trial, reading: Reading) -> str | None:
+    """Why a trial that shows the symptom does not show the bug. None if it does."""
     symptom = experiment.symptom
     assert symptom
+    if why := why_staged(experiment):
+        return why
     attempt = trial.result.first_failure
     calls = calls_of(attempt)
     if experiment.script is None:
@@ -53,22 +57,19 @@ def why_it_does_not_count(experiment: Experiment, trial: Trial, reading: Reading
 def _of_exception(
     experiment: Experiment, raised: Raised, calls: list[Call], trial: Trial, reading: Reading
 ) -> str | None:
-    if (
-        calls
-        and calls[0].is_in(DEFAULT_SCRIPT)
-        and _always_raises(experiment.code, calls[0].number)
-    ):
+    line = calls[0].number if calls and calls[0].is_in(DEFAULT_SCRIPT) else 0
+    if ScriptSource(experiment.code, ()).always_raises(line):
         return BY_ITSELF
     own_calls = [place for place, call in enumerate(calls) if call.is_in(DEFAULT_SCRIPT)]
     below_script = calls[: own_calls[-1]] if own_calls else calls  # a test runner stands above it
     if any(call.is_in_package for call in below_script):
         return None
     if raised.type in _SIGNS_OF_A_GAP:
-        return _INCOMPLETE
+        return INCOMPLETE
     if missing := MISSING_MODULE.search(raised.message):
         installed = trial.result.installed
         if names().provider(missing["module"], installed) not in installed:
-            return _INCOMPLETE
+            return INCOMPLETE
     ends_in_package = reading.frames and reading.frames[-1].installed
     is_vague = not (experiment.symptom and experiment.symptom.message)
     if (ends_in_package or is_vague) and raised.type != "AssertionError" and own_calls:
@@ -76,24 +77,8 @@ def _of_exception(
     return None
 
 
-def _always_raises(code: str, number: int) -> bool:
-    """Whether a line is a `raise`, or an `assert False`, that no check stands before."""
-    tree = parse(code)
-    enclosing = [node for node in ast.walk(tree) if _holds(node, number)] if tree else []
-    for node in enclosing:
-        is_check = isinstance(node, ast.If) and "__name__" not in ast.unparse(node.test)
-        if is_check or isinstance(node, ast.Try):
-            return False
-    if any(isinstance(one, ast.Assert) and isinstance(one.test, ast.Constant) for one in enclosing):
-        return True
-    return any(isinstance(node, ast.Raise) for node in enclosing)
-
-
-def _holds(node: ast.AST, number: int) -> bool:
-    return isinstance(node, ast.stmt) and node.lineno <= number <= (node.end_lineno or 0)
-
-
 def why_staged(experiment: Experiment) -> str | None:
+    """Why a script would show its symptom anywhere, as far as its source tells."""
     symptom = experiment.symptom
     if symptom is None:
         return None
@@ -101,54 +86,32 @@ def why_staged(experiment: Experiment) -> str | None:
     calls = [node for node in nodes(code) if isinstance(node, ast.Call)]
     is_staged = (
         _crashes_itself(symptom, calls)
-        or _warns_itself(symptom, calls)
-        or _prints_itself(symptom, calls)
+        or _says_it_itself(symptom, calls)
         or any(_raises(node, symptom) for node in _outside_definitions(code))
         or any(_raises_in_so_many_words(node, symptom) for node in _in_functions(code))
     )
     return BY_ITSELF if is_staged else None
 
 
-def _name(node: ast.expr) -> str:
-    called = node.func if isinstance(node, ast.Call) else node
-    return ast.unparse(called).rpartition(".")[2]
-
-
 def _crashes_itself(symptom: Symptom, calls: list[ast.Call]) -> bool:
     if not (symptom.signal or symptom.exit_code):
         return False
-    exits = [call for call in calls if _name(call) == "exit" and call.args]
+    exits = [call for call in calls if called_name(call) == "exit" and call.args]
     has_fixed_code = any(not isinstance(call.args[0], ast.Call) for call in exits)
-    return has_fixed_code or any(_name(call) in _ENDING_CALLS for call in calls)
+    return has_fixed_code or any(called_name(call) in _ENDING_CALLS for call in calls)
 
 
-def _warns_itself(symptom: Symptom, calls: list[ast.Call]) -> bool:
-    if not symptom.warning:
-        return False
-    texts = [_literal_text(call) for call in calls if _name(call) == "warn"]
-    return any(search(symptom.message or "", text) for text in texts)
-
-
-def _prints_itself(symptom: Symptom, calls: list[ast.Call]) -> bool:
+def _says_it_itself(symptom: Symptom, calls: list[ast.Call]) -> bool:
+    """Whether it prints or warns so, whatever happens. `print("bad" if ... else "ok")` does not."""
     pattern = symptom.stdout_pattern or symptom.output
-    if not pattern:
-        return False
-    texts = [_literal_text(call) for call in calls if _name(call) in ("print", "write", "exit")]
-    return search(pattern, "\n".join(texts))
-
-
-def _literal_text(call: ast.Call) -> str:
-    """What its arguments come to, as far as they are constants."""
-    words = []
-    for argument in call.args:
-        if isinstance(argument, ast.Call) and _name(argument) in ("repr", "str") and argument.args:
-            argument = argument.args[0]
-        is_constant = not any(isinstance(node, ast.Name) for node in ast.walk(argument))
-        if isinstance(argument, ast.Constant):
-            words.append(str(argument.value))
-        else:
-            words.append(ast.unparse(argument) if is_constant else "\0")
-    return " ".join(words)
+    names: tuple[str, ...] = ("print", "write", "exit")
+    if symptom.warning:
+        pattern, names = symptom.message or "", ("warn",)
+    fixed = [
+        call for call in calls if not any(isinstance(one, ast.IfExp) for one in ast.walk(call))
+    ]
+    texts = [literal_text(call) for call in fixed if called_name(call) in names]
+    return pattern is not None and bool(texts) and search(pattern, "\n".join(texts))
 
 
 def _outside_definitions(code: str) -> Iterator[ast.AST]:
@@ -168,11 +131,13 @@ def _in_functions(code: str) -> Iterator[ast.AST]:
 def _raises_in_so_many_words(node: ast.AST, symptom: Symptom) -> bool:
     if not (symptom.message and isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call)):
         return False
-    return _raises(node, symptom) and search(symptom.message, _literal_text(node.exc))
+    return _raises(node, symptom) and search(
+        symptom.message, " ".join(map(literal_text, node.exc.args))
+    )
 
 
 def _raises(node: ast.AST, symptom: Symptom) -> bool:
     if isinstance(node, ast.Raise) and node.exc:
-        return _name(node.exc) == symptom.exception
+        return called_name(node.exc) == symptom.exception
     is_constant_assert = isinstance(node, ast.Assert) and isinstance(node.test, ast.Constant)
     return is_constant_assert and symptom.exception == "AssertionError"

@@ -9,18 +9,19 @@ from enum import IntEnum
 from harness.engine.runs.selection import one_cell
 from harness.engine.trials.runner import Trials
 from harness.engine.trials.trial import Trial
+from harness.errors import OutOfTime
 from harness.intake.candidate import Candidate, Choice, Tried
 from harness.intake.environments.guesses import Environments
 from harness.intake.scripts.composer import Composer, flaw_of
 from harness.intake.scripts.experiment import Experiment
-from harness.intake.verify.false_positives import why_it_does_not_count, why_staged
+from harness.intake.verify.false_positives import INCOMPLETE, why_it_does_not_count
 from harness.intake.verify.repairs import Repairer
-from harness.intake.write.case_files import case_files
-from harness.model.case.definition import CASE_FILE
+from harness.intake.write.case_files import as_case, case_files
+from harness.model.results.run import CellResult
 from harness.model.text.display import one_line
 from harness.record import replace
 from harness.system import machine
-from harness.workspace.cases.reader import read_case
+from harness.system.cancellation import Deadline
 
 _SECONDS_FOR_AN_ATTEMPT = 120
 _MOST_REPAIRS = 10
@@ -43,24 +44,31 @@ class Progress(IntEnum):
 
 
 class Search:
+    """Tries experiments in their environments, and mends them, until one shows the symptom."""
+
     def __init__(
         self,
         trials: Trials,
         composer: Composer,
         environments: Environments,
         name: str,
+        last_start: Deadline,
     ) -> None:
         self._trials = trials
         self._reading = composer.reading
         self._environments = environments
         self._repairer = Repairer(composer, trials.engine)
         self._name = name
+        self._last_start = last_start
         # Each as far as it has been mended, and how far it got.
         self.standings: list[tuple[Experiment, Progress]] = []
         self.endings: dict[int, str] = {}  # the last of each, by its place in `standings`
         self._tried: list[Tried] = []
         self._unbuildable: set[object] = set()
         self._has_timed_out = False
+        self._results: dict[object, CellResult] = {}  # by the experiment's and the base's identity
+        self._fault: str | None = None
+        self._blocked: set[int] = set()  # the places of those that need the network
         self.found: Candidate | None = None
 
     def add(self, experiments: Sequence[Experiment]) -> None:
@@ -83,13 +91,15 @@ class Search:
     def choice(self, stopped: str | None) -> Choice:
         tried = tuple(self._tried)
         if self.found:
-            return Choice(self.found, reproduced=True, tried=tried, stopped=stopped)
+            return Choice(self.found, True, tried, stopped, self._result_of(self.found))
         best, _ = self.standings[self._best_of(range(len(self.standings)))[0]]
         base = self._environments.of(best, self._reading.value("platform"))[0]
         timeout = _SECONDS_FOR_AN_ATTEMPT if self._has_timed_out else None
-        return Choice(
-            Candidate(best, base, timeout), reproduced=False, tried=tried, stopped=stopped
-        )
+        candidate = Candidate(best, base, timeout)
+        return Choice(candidate, False, tried, stopped, self._result_of(candidate), self._fault)
+
+    def _result_of(self, candidate: Candidate) -> CellResult | None:
+        return self._results.get((candidate.experiment.identity, candidate.base.identity))
 
     def _best_of(self, places: Sequence[int]) -> list[int]:
         def rank(place: int) -> tuple[bool, int]:
@@ -111,16 +121,20 @@ class Search:
         return [machine.PLATFORM]
 
     def _try_with_repairs(self, place: int, platform: str | None, number: int) -> bool:
-        """In its environment of this number. False if it has no more."""
+        """Tries an experiment in its nth environment. False if it has fewer, or none can help."""
         experiment, reached = self.standings[place]
         for _ in range(_MOST_REPAIRS):
             bases = self._environments.of(experiment, platform)
-            if number >= len(bases):
+            if number >= len(bases) or place in self._blocked:
                 return False
             if bases[number].identity in self._unbuildable:
                 return True
             candidate = Candidate(replace(experiment, flaw=None), bases[number])
+            if self._last_start.has_passed:
+                raise OutOfTime("the time ran out")
             trial = self._attempt(candidate)
+            if trial.passes and number == 0:  # or another environment would get chance's credit
+                trial = self._trials.confirm(trial)
             if trial.verdict == "unbuildable":
                 self._unbuildable.add(candidate.base.identity)
             progress, objection = self._weigh(candidate, trial)
@@ -141,10 +155,9 @@ class Search:
         return True
 
     def _weigh(self, candidate: Candidate, trial: Trial) -> tuple[Progress, str | None]:
-        if trial.evidence:
+        if trial.shows_bug:
             experiment = candidate.experiment
-            objection = why_staged(experiment)
-            objection = objection or why_it_does_not_count(experiment, trial, self._reading)
+            objection = why_it_does_not_count(experiment, trial, self._reading)
             return (Progress.STAGED if objection else Progress.REPRODUCED), objection
         if trial.passes:
             return Progress.CLEAN, None
@@ -154,6 +167,13 @@ class Search:
         self, place: int, candidate: Candidate, trial: Trial, objection: str | None
     ) -> None:
         self._has_timed_out |= any(attempt.timed_out for attempt in trial.result.attempts)
+        result = self._trials.to_store(trial)
+        if objection != INCOMPLETE:
+            self._results[candidate.experiment.identity, candidate.base.identity] = result
+        if any(attempt.needs_network for attempt in result.attempts):
+            self._blocked.add(place)
+        if place in self._blocked or result.transient:
+            self._fault = self._fault or result.reason
         tried = Tried(
             candidate.experiment.script_line,
             str(candidate.base),
@@ -165,26 +185,25 @@ class Search:
         self.endings[place] = "\n".join([str(tried), *stacks[:1]])
         self._trials.note(f"tried {tried}")
 
-    def _attempt(self, candidate: Candidate, **axes: str) -> Trial:
+    def _attempt(self, candidate: Candidate) -> Trial:
         """Through a case's files, so that what is tried is what would be written."""
-        engine = self._trials.engine
         limited = Choice(replace(candidate, timeout=_SECONDS_FOR_AN_ATTEMPT))
-        with engine.store.scratch() as folder:
-            for filename, text in case_files(self._reading, limited).items():
-                (folder / filename).write_text(text, "utf-8")
-            case = read_case(folder / CASE_FILE, self._name)
-            return self._trials.attempt(one_cell(case, engine.world, list(axes.items())))
+        case = as_case(case_files(self._reading, limited), self._name)
+        return self._trials.attempt(one_cell(case, self._trials.engine.world, []))
 
     def _settle(self, candidate: Candidate, trial: Trial) -> None:
         """Each step is kept as soon as it is made, since the time may run out at the next."""
         self.found = candidate
-        self.found = self._with_checked_health(candidate)
         if trial.is_quick and not trial.failed_to_install:
-            self.found = self._made_steady(self.found)
+            self.found = self._made_steady(candidate, was_steady=not self._has_passed(candidate))
 
-    def _made_steady(self, candidate: Candidate) -> Candidate:
+    def _has_passed(self, candidate: Candidate) -> bool:
+        result = self._result_of(candidate)
+        return result is not None and result.verdict == "flaky"
+
+    def _made_steady(self, candidate: Candidate, *, was_steady: bool) -> Candidate:
         """A symptom that comes and goes often depends on the order of a set."""
-        if self._always_fails(candidate, _ATTEMPTS_TO_CONFIRM):
+        if was_steady and self._always_fails(candidate, _ATTEMPTS_TO_CONFIRM):
             return candidate
         for seed in _HASH_SEEDS:
             env = {**candidate.experiment.env, "PYTHONHASHSEED": seed}
@@ -199,20 +218,6 @@ class Search:
     def _always_fails(self, candidate: Candidate, attempts: int) -> bool:
         result = self._attempt(replace(candidate, repeat=attempts)).result
         return {attempt.outcome for attempt in result.attempts} == {"fail"}
-
-    def _with_checked_health(self, candidate: Candidate) -> Candidate:
-        """People paraphrase what they expect, and then no fixed release could ever pass."""
-        experiment = candidate.experiment
-        if not any(sign.prints for sign in experiment.healthy):
-            return candidate
-        newest = self._attempt(candidate, subject="latest")
-        ran_cleanly = [attempt.exit_code for attempt in newest.result.attempts] == [0]
-        if newest.evidence is not None or not ran_cleanly:
-            return candidate
-        why = (
-            "left out `healthy`: the newest release prints neither the wrong nor the expected text"
-        )
-        return replace(candidate, experiment=replace(experiment, healthy=()).repaired(why))
 
 
 def _needs_windows(experiment: Experiment) -> bool:

@@ -1,50 +1,73 @@
-"""Writing an imported case's files. A report's text enters them only as quoted values."""
+"""An imported case's files. A report's text enters `case.yaml` only as a value."""
 
 from __future__ import annotations
 
-import json
-import re
+import io
+import sys
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 import msgspec
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.scalarint import HexCapsInt
+from ruamel.yaml.scalarstring import LiteralScalarString
 
 from harness.intake.candidate import Choice
 from harness.intake.environments.base import Base
 from harness.intake.extract.contents import Reading
 from harness.intake.report.blocks.block import Label
+from harness.intake.report.blocks.labels import DENIAL
 from harness.intake.scripts.experiment import Experiment
 from harness.intake.write.differences import SYSTEMS, differences, name_of
 from harness.intake.write.notes import notes
 from harness.model.case.axis import Axis
 from harness.model.case.conda_spec import parse_conda_spec
-from harness.model.case.definition import CASE_FILE, DEFAULT_SCRIPT
-from harness.model.case.package_spec import as_version
+from harness.model.case.definition import CASE_FILE, DEFAULT_SCRIPT, Case
 from harness.model.case.symptom import Symptom
+from harness.model.text.display import one_line, plain
 from harness.model.text.source import parse, unbound
+from harness.record import replace
+from harness.system.files import write_tree
+from harness.workspace.cases.reader import read_case
 
 HANG_SECONDS = 60
 
-# 1.7.1+cu110: a value that YAML reads back unchanged without quotes.
-_PLAIN_VALUE = re.compile(r"[A-Za-z0-9][\w.+-]*", re.ASCII)
 # A larger code is a Windows status, which people know in hexadecimal: 0xC0000005.
 _LARGEST_POSIX_EXIT_CODE = 255
 _WORKAROUND = "workaround.py"
 _ENVIRONMENT = "environment.yml"
 _MOST_INLINE = 12  # conda packages in `base`; more would swamp the case and its tables
+_LINES_OF_AFTERTHOUGHT = 3
+
+_COMMENTS = {
+    "trusted": "a stranger's code: it runs only in a sandbox",
+    "draft": "remove this line when it has a symptom, and a script that runs",
+    "repeat": "the symptom shows only some of the time",
+    "constraints": "the rest of the reporter's list: these apply only if the package is installed",
+}
 
 
 def case_files(reading: Reading, choice: Choice) -> dict[str, str]:
     """The new case's files, by name."""
-    experiment = choice.candidate.experiment
+    experiment, base = choice.candidate.experiment, choice.candidate.base
     files = dict(experiment.files)
     if experiment.script:
         files[DEFAULT_SCRIPT if parse(experiment.code) else "script.txt"] = experiment.code
     if workaround := _workaround(reading, experiment):
         files[_WORKAROUND] = workaround
-    if _has_environment_file(choice.candidate.base):
-        files[_ENVIRONMENT] = "\n".join(_environment_lines(choice.candidate.base)) + "\n"
-    lines = _case_lines(reading, choice, has_workaround=_WORKAROUND in files)
-    return {CASE_FILE: "\n".join(lines) + "\n", **files}
+    if _has_environment_file(base):
+        files[_ENVIRONMENT] = _as_yaml(_environment(base))
+    document = _case(reading, choice, has_workaround=_WORKAROUND in files)
+    return {CASE_FILE: _as_yaml(document), **files}
+
+
+def as_case(files: Mapping[str, str], name: str) -> Case:
+    """The case that these files would be, once written."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_tree(Path(folder), {path: text.encode() for path, text in files.items()})
+        return replace(read_case(Path(folder, CASE_FILE), name), folder=Path.cwd())
 
 
 def keys_of(symptom: Symptom) -> dict[str, object]:
@@ -61,78 +84,69 @@ def keys_of(symptom: Symptom) -> dict[str, object]:
 
 
 def _workaround(reading: Reading, experiment: Experiment) -> str | None:
+    """The report's own, unless the words before or after it say that it fails."""
     if not experiment.script or experiment.command:
         return None
     for block in reading.blocks:
         is_whole = block.is_python and not block.is_inline and unbound(block.text) == set()
-        if block.label is Label.WORKAROUND and is_whole:
+        after = reading.report.lines[block.end : block.end + _LINES_OF_AFTERTHOUGHT]
+        is_denied = DENIAL.search(" ".join([block.lead, *after]))
+        if block.label is Label.WORKAROUND and is_whole and not is_denied:
             return block.text
     return None
 
 
-def _case_lines(reading: Reading, choice: Choice, *, has_workaround: bool) -> Iterator[str]:
-    """The lines of `case.yaml`. They are not dumped by PyYAML, which cannot write comments."""
+def _case(reading: Reading, choice: Choice, *, has_workaround: bool) -> CommentedMap:
     candidate = choice.candidate
     experiment, base = candidate.experiment, candidate.base
-    yield f"title: {_quoted(reading.title)}"
-    if reading.report.source:
-        yield f"source: {_quoted(reading.report.source)}"
-    yield "trusted: false  # a stranger's code: it runs only in a sandbox"
-    if not experiment.is_runnable:
-        yield "draft: true  # remove this line when it has a symptom, and a script that runs"
-    if experiment.command:
-        yield f"command: {_flow(experiment.command)}"
-    is_hang = experiment.symptom and experiment.symptom.hang
-    if timeout := HANG_SECONDS if is_hang else candidate.timeout:
-        yield f"timeout: {timeout}"
-    if candidate.repeat > 1:
-        yield f"repeat: {candidate.repeat}  # the symptom shows only some of the time"
-    yield from _symptom_lines(experiment)
-    if base.conda and base.subject:
-        yield f"subject: {base.from_conda.get(base.subject, base.subject)}"
-    yield from _base_lines(base, experiment.env)
-    yield from _matrix_lines(reading, choice)
+    symptom = experiment.symptom
+    matrix = list(_blocks(reading, choice))
     if has_workaround:
-        yield "  - name: the report's workaround"
-        yield "    role: workaround"
-        yield f"    script: {_WORKAROUND}"
-    yield from _difference_lines(reading, base)
-    yield from _constraint_lines(base)
-    if story := list(notes(reading, choice)):
-        yield "notes: |"
-        yield from (f"  {line}".rstrip() for line in story)
+        matrix.append(
+            {"name": "the report's workaround", "role": "workaround", "script": _WORKAROUND}
+        )
+    story = "\n".join(notes(reading, choice)).strip()
+    document = {
+        "title": reading.title,
+        "source": reading.report.source,
+        "trusted": False,
+        "draft": None if experiment.is_runnable else True,
+        "command": _on_one_line(experiment.command) or None,
+        "timeout": HANG_SECONDS if symptom and symptom.hang else candidate.timeout,
+        "repeat": candidate.repeat if candidate.repeat > 1 else None,
+        "symptom": symptom and _sign(symptom),
+        "healthy": (symptom and list(map(_sign, experiment.healthy))) or None,
+        "subject": base.from_conda.get(base.subject or "", base.subject) if base.conda else None,
+        "base": _base(base, experiment.env),
+        "matrix": matrix,
+        "differs_from_report": list(differences(reading, base)) or None,
+        "constraints": base.constraints or None,
+        "notes": LiteralScalarString(f"{story}\n") if story else None,
+    }
+    return _commented(document, _COMMENTS)
 
 
-def _symptom_lines(experiment: Experiment) -> Iterator[str]:
-    if not experiment.symptom:
-        return
-    yield "symptom:"
-    for key, value in keys_of(experiment.symptom).items():
-        yield f"  {key}: {_flow(value)}"
-    if experiment.healthy:
-        yield "healthy:"
-    for sign in experiment.healthy:
-        yield f"  - {_flow(keys_of(sign))}"
+def _sign(symptom: Symptom) -> dict[str, object]:
+    keys = keys_of(symptom)
+    if (symptom.exit_code or 0) > _LARGEST_POSIX_EXIT_CODE:
+        keys["exit_code"] = HexCapsInt(symptom.exit_code)
+    return keys
 
 
-def _base_lines(base: Base, env: Mapping[str, str]) -> Iterator[str]:
-    yield "base:"
-    for key, value in (("platform", base.platform), ("python", base.python), ("as_of", base.as_of)):
-        if value:
-            yield f"  {_commented_entry(key, value, base)}"
-    if env:
-        yield f"  env: {_flow(env)}"
+def _base(base: Base, env: Mapping[str, str]) -> CommentedMap:
     packages = {name: one for name, one in base.packages.items() if name not in base.from_conda}
-    if _has_environment_file(base):
-        yield f"  requirements: {_ENVIRONMENT}"
-    else:
+    if not _has_environment_file(base):
         packages |= base.beside_conda
-    if inline := _inline_conda(base):
-        yield "  conda:"
-        yield from (f"    {name}: {_quoted(value)}" for name, value in inline.items())
-    yield "  packages:" if packages else "  packages: {}"
-    for name, version in packages.items():
-        yield f"    {_commented_entry(name, version, base)}"
+    axes = {
+        "platform": base.platform,
+        "python": base.python,
+        "as_of": base.as_of,
+        "env": dict(env) or None,
+        "requirements": _ENVIRONMENT if _has_environment_file(base) else None,
+        "conda": _inline_conda(base) or None,
+        "packages": _commented(packages, base.comments),
+    }
+    return _commented(axes, base.comments)
 
 
 def _has_environment_file(base: Base) -> bool:
@@ -145,105 +159,79 @@ def _inline_conda(base: Base) -> dict[str, str]:
     return base.conda
 
 
-def _environment_lines(base: Base) -> Iterator[str]:
-    yield "dependencies:"
-    for name, value in base.conda.items():
-        yield f"  - {_quoted(parse_conda_spec(value).match_spec(name))}"
+def _environment(base: Base) -> dict[str, object]:
+    dependencies: list[object] = [
+        parse_conda_spec(value).match_spec(name) for name, value in base.conda.items()
+    ]
     if base.beside_conda:
-        yield "  - pip:"
-    for name, version in base.beside_conda.items():
-        yield f"    - {name}=={version}"
+        dependencies.append({"pip": [f"{name}=={one}" for name, one in base.beside_conda.items()]})
+    return {"dependencies": dependencies}
 
 
-def _pypi_block_lines(base: Base) -> Iterator[str]:
-    """If this one passes where conda's fails, that is the finding."""
-    yield "  - name: with PyPI's wheels"
-    if _has_environment_file(base):
-        yield "    requirements: null"
-    if inline := _inline_conda(base):
-        yield f"    conda: {_flow(dict.fromkeys(inline))}"
-    if base.from_conda:
-        yield f"    packages: {_flow({name: base.packages[name] for name in base.from_conda})}"
-
-
-def _commented_entry(key: str, value: str, base: Base) -> str:
-    entry = f"{key}: {_quoted(value)}"
-    if key in base.comments:
-        entry += f"  # {base.comments[key]}"
-    return entry
-
-
-def _matrix_lines(reading: Reading, choice: Choice) -> Iterator[str]:
+def _blocks(reading: Reading, choice: Choice) -> Iterator[dict[str, object]]:
+    """The case's matrix."""
     base = choice.candidate.base
-    yield "matrix:"
-    yield f"  - name: {_quoted(name_of(reading, base))}"
+    yield {"name": name_of(reading, base)}
     reported = reading.value("platform")
     if reported and base.platform != reported:
-        yield f"  - name: on {SYSTEMS[reported]}, the reporter's system"
-        yield f"    platform: {reported}"
+        yield {"name": f"on {SYSTEMS[reported]}, the reporter's system", "platform": reported}
     elif reported == "macos":
-        yield "  - name: on Linux"
-        yield "    platform: linux"
+        yield {"name": "on Linux", "platform": "linux"}
     if base.conda:
-        yield from _pypi_block_lines(base)
+        yield _pypi_block(base)
     if not choice.reproduced:
         yield from _other_guesses(reading, base)
-    for name in base.packages:
-        for version in list(filter(as_version, reading.other_versions(name, worked=True)))[:1]:
-            yield f"# The report also names {name} {version}, but not as the failing version."
     if base.packages:
-        yield "  - name: the newest release"
-        yield "    subject: latest"
+        yield {"name": "the newest release", "subject": "latest"}
 
 
-def _other_guesses(reading: Reading, base: Base) -> Iterator[str]:
+def _pypi_block(base: Base) -> dict[str, object]:
+    """If this one passes where conda's fails, that is the finding."""
+    block: dict[str, object] = {"name": "with PyPI's wheels"}
+    if _has_environment_file(base):
+        block["requirements"] = None
+    if inline := _inline_conda(base):
+        block["conda"] = dict.fromkeys(inline)
+    if base.from_conda:
+        block["packages"] = {name: base.packages[name] for name in base.from_conda}
+    return block
+
+
+def _other_guesses(reading: Reading, base: Base) -> Iterator[dict[str, object]]:
     """Blocks for what the report leaves open, where no run has settled it."""
     for name, fitting in base.inferred.items():
         if name in base.packages and base.packages[name] not in fitting:
-            yield f"  - name: with the {name} that the traceback fits"
-            yield f"    packages: {_flow({name: fitting[-1]})}"
+            yield {
+                "name": f"with the {name} that the traceback fits",
+                "packages": {name: fitting[-1]},
+            }
     is_dated_by_guess = base.as_of not in (None, "today") and not reading.day
     if is_dated_by_guess and not base.constraints:
-        yield "  - name: with today's dependencies"
-        yield "    as_of: today"
+        yield {"name": "with today's dependencies", "as_of": "today"}
 
 
-def _difference_lines(reading: Reading, base: Base) -> Iterator[str]:
-    sentences = list(differences(reading, base))
-    if sentences:
-        yield "differs_from_report:"
-    for sentence in sentences:
-        yield f"  - {_quoted(sentence)}"
+def _commented(values: Mapping[str, object], comments: Mapping[str, str]) -> CommentedMap:
+    """Those of the values that are set, each with its comment."""
+    mapping = CommentedMap({key: value for key, value in values.items() if value is not None})
+    for key in mapping.keys() & comments.keys():
+        mapping.yaml_add_eol_comment(one_line(plain(comments[key])), key, column=0)
+    return mapping
 
 
-def _constraint_lines(base: Base) -> Iterator[str]:
-    if not base.constraints:
-        return
-    comment = "the rest of the reporter's list: these apply only if the package gets installed"
-    yield f"constraints:  # {comment}"
-    for name, version in base.constraints.items():
-        yield f"  {name}: {_quoted(version)}"
+def _on_one_line(words: Sequence[str]) -> CommentedSeq:
+    sequence = CommentedSeq(words)
+    sequence.fa.set_flow_style()
+    return sequence
 
 
-def _flow(value: object) -> str:
-    """Any value as YAML on one line."""
-    if isinstance(value, str):
-        return _quoted(value)
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key}: {_flow(one)}" for key, one in value.items()) + "}"
-    if isinstance(value, Sequence):
-        return "[" + ", ".join(map(_flow, value)) + "]"
-    if isinstance(value, int) and value > _LARGEST_POSIX_EXIT_CODE:
-        return f"0x{value:X}"
-    return json.dumps(value)
-
-
-def _quoted(text: str) -> str:
-    """Any text as one YAML value on one line, in the lightest quotes that will do."""
-    if _PLAIN_VALUE.fullmatch(text) and text.lower() != "null":
-        return text
-    if text.isprintable():
-        escaped = text.replace("'", "''")
-        return f"'{escaped}'"
-    # Only double quotes can hold escapes, and YAML's include JSON's.
-    return json.dumps(text)
+def _as_yaml(document: object) -> str:
+    """By ruamel.yaml, since PyYAML cannot write comments."""
+    writer = YAML()
+    writer.width = sys.maxsize
+    writer.indent(mapping=2, sequence=4, offset=2)
+    writer.representer.add_representer(
+        type(None), lambda self, _: self.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    text = io.StringIO()
+    writer.dump(document, text)
+    return text.getvalue()

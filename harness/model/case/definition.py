@@ -14,7 +14,7 @@ from harness.model.case.requirements import Requirements
 from harness.model.case.selector import Selector
 from harness.model.case.symptom import Slower, Symptom
 from harness.model.results.lock import DIGEST_LENGTH, digest
-from harness.model.results.run import CaseSummary, CellResult, Layout, Role, Verdict
+from harness.model.results.run import Attempt, CaseSummary, CellResult, Layout, Role, Verdict
 from harness.model.text.redaction import redact
 from harness.record import Record, replace
 
@@ -191,6 +191,13 @@ class Case(Record, frozen=True, dict=True):
     def command_paths(self) -> list[str]:
         """The command's words as file names: pytest's `test_x.py::test_y` is `test_x.py`."""
         return [word.partition("::")[0] for word in self.command]
+
+    def shown_in(self, failure: Attempt) -> list[Symptom]:
+        """The symptoms that a failed attempt may have shown. Its output is no longer at hand."""
+        patterns = [
+            text for one in self.symptoms for text in (one.output, one.stdout_pattern) if text
+        ]
+        return [symptom for symptom in self.symptoms if symptom.matches(failure, seen=patterns)]
 
     def expected(self, result: CellResult) -> Verdict | None:
         """The verdict of the last rule that matches."""

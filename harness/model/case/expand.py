@@ -33,14 +33,19 @@ MAX_CELLS = 200_000
 Choices = Mapping[str, tuple[str | None, ...]]
 
 
-class World(Record, frozen=True):
+class Defaults(Record, frozen=True):
+    """What a cell gets where it names no platform or no Python."""
+
+    platform: str
+    python: str
+
+
+class World(Defaults, frozen=True):
     """What expansion must know from outside.
 
     The two functions may use the network, and are called only for a range that needs them.
     """
 
-    platform: str  # for a cell that names none
-    python: str  # for a cell that names none
     releases: Callable[[Case, Axis], Sequence[Version]]  # a package's stable releases
     newest_python: Callable[[], str]
 
@@ -162,7 +167,7 @@ def within(versions: Sequence[Version], first: str, last: str) -> list[Version]:
 
 
 def lay_over(
-    case: Case, own: Mapping[str, str | None], world: World, block: Block | None = None
+    case: Case, own: Mapping[str, str | None], world: Defaults, block: Block | None = None
 ) -> Cell:
     """The cell that has its `own` values, and the base's for every other axis."""
     wants_latest = _wants_latest(own)

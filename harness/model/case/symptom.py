@@ -143,6 +143,13 @@ class Symptom(Record, frozen=True):
         return bool(self.exception or self.message or self.warning)
 
     @property
+    def is_text(self) -> bool:
+        """Whether it is printed text and nothing else."""
+        endings = (self.signal, self.exit_code, self.hang, self.memory_over)
+        has_text = self.prints or self.output or self.output_digest
+        return bool(has_text) and not self.is_raised and not any(endings)
+
+    @property
     def hashed(self) -> msgspec.Raw:
         """Its part of a case's digest. It is encoded here, since `digest` would sort the keys."""
         fields = msgspec.structs.asdict(self).items()

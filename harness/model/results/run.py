@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from typing import Literal
 
-from harness.model.case.axis import conda_key, package_key
+from harness.model.case.axis import Axis, conda_key, package_key
+from harness.model.case.package_spec import as_version
 from harness.model.results.lock import Resolution, digest
 from harness.record import Record
 
@@ -36,6 +37,7 @@ class Raised(Record, frozen=True):
     message: str
     classes: tuple[str, ...] = ()  # its class and each base class, with their modules
     origin: Origin | None = None  # None for the main thread of the script's own process
+    modules: tuple[str, ...] = ()  # of a warning: the top-level modules that were on the stack
 
 
 class Frame(Record, frozen=True):
@@ -82,6 +84,8 @@ class Attempt(Record, frozen=True):
     printed: str | None = None  # the start of stdout, for a case that looks at it
     output_digest: str | None = None  # of all of it, less what differs from run to run anyway
     is_install: bool = False  # it stands for the install, and no script ran
+    tail: str = ""  # the last lines of its stdout and stderr
+    needs_network: bool = False  # its `problem` is that the sandbox has none
 
     @property
     def exceptions(self) -> tuple[Raised, ...]:
@@ -172,6 +176,8 @@ class CellResult(PlannedCell, frozen=True):
     forced: tuple[str, ...] = ()  # pins that contradict a declared requirement
     timing: Timing | None = None
     conda: dict[str, str] = {}  # `VERSION=BUILD` by name. `installed` has their versions too
+    subject_modules: tuple[str, ...] = ()  # the top-level modules of the case's subject
+    subject_is_compiled: bool = False
 
     @property
     def by_axis(self) -> dict[str, str]:
@@ -188,6 +194,25 @@ class CellResult(PlannedCell, frozen=True):
         """What its axes stood for, with every package that it had."""
         settings = {"python": self.python, "as_of": self.as_of}
         return self.by_axis | {key: value for key, value in settings.items() if value}
+
+    @property
+    def fails(self) -> bool:
+        """Whether any of its attempts showed the symptom."""
+        return self.verdict in ("fail", "flaky")
+
+    @property
+    def clean_attempts(self) -> int:
+        return sum(attempt.outcome == "pass" for attempt in self.attempts)
+
+    def release_of(self, axis: Axis) -> str | None:
+        """The release that it had of a package. None for a build from git or a folder."""
+        if axis.is_conda:
+            version = as_version(self.conda.get(axis.name, "").partition("=")[0])
+        elif axis.name in self.sources:
+            return None
+        else:
+            version = as_version(self.installed.get(axis.name, ""))
+        return str(version) if version else None
 
     @property
     def first_failure(self) -> Attempt:

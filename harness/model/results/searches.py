@@ -1,11 +1,13 @@
-"""What searches find. These structures are the JSON of `bisect`, `explain` and `shrink`."""
+"""What searches find. These structures are stored, and are the JSON of their commands."""
 
 from __future__ import annotations
 
+import shlex
 from typing import Literal
 
 from msgspec import field
 
+from harness.model.results.history import ReleaseHistory
 from harness.model.results.run import CellResult, Culprit
 from harness.record import Record
 
@@ -32,6 +34,8 @@ class Edge(Record, frozen=True):
     pre_releases: tuple[str, ...] = ()  # those in between, which only `--pre` tries
     outputs: tuple[str, str] | None = None  # with `--on-output`, those of `before` and `after`
     next_command: str = ""  # that goes on from these two releases to the guilty commit
+    commits: tuple[str, ...] = ()  # the two on either side of the guilty commit's change
+    instead: str | None = None  # what the passing side shows, if it is not known to be right
 
 
 class Bisection(Record, frozen=True, kw_only=True):
@@ -55,6 +59,9 @@ class Bisection(Record, frozen=True, kw_only=True):
     on_output: bool = False  # then `fail` stands for the base cell's output, and `pass` for another
     bug_id: str = field(default="", name="question")  # as in `Case`
     is_cut_short: bool = False  # the time ran out, so an edge may be wide and have no culprit
+    cells: dict[str, CellResult] = {}  # by value, and by commit for the edges' `commits`
+    history: ReleaseHistory | None = None  # if the values are releases
+    branch: str | None = None  # the default branch, if the values are its unreleased commits
 
     @property
     def exit_code(self) -> int:
@@ -74,6 +81,20 @@ class Factor(Record, frozen=True):
     # The changes without which this one is no fix, or cannot be installed.
     together_with: tuple[Culprit, ...] = ()
     builds: str | None = None  # as in `Culprit`
+    cell: CellResult | None = None  # the one that passes
+    instead: str | None = None  # as in `Edge`
+
+
+class Workaround(Record, frozen=True):
+    """An install that was tried as it is typed, in a new environment, and was right."""
+
+    requirements: tuple[str, ...]  # the words after `pip install`
+    axis: str  # of the package that it moves
+    cell: CellResult
+
+    @property
+    def command(self) -> str:
+        return shlex.join(["pip", "install", *self.requirements])
 
 
 class Explanation(Record, frozen=True, kw_only=True):
@@ -93,6 +114,8 @@ class Explanation(Record, frozen=True, kw_only=True):
     bug_id: str = field(default="", name="question")  # as in `Case`
     # Not cleared: it fails with their other values, but one move may have hidden another's fix.
     together: tuple[str, ...] = ()
+    fails_in: CellResult | None = None
+    workaround: Workaround | None = None  # `pin`, as it was tried
 
     @property
     def exit_code(self) -> int:
@@ -116,10 +139,30 @@ class Shrunk(Record, frozen=True, kw_only=True):
 
 
 class Intake(Record, frozen=True, kw_only=True):
-    """What is known of an imported case beside its runs, for the reply."""
+    """What the import knew of a case, and the case's files do not say."""
 
     case: str
     bug_id: str = field(name="question")  # as in `Case`
     tried: tuple[str, ...] = ()
     questions: tuple[str, ...] = ()  # for the reporter
-    unfinished: tuple[str, ...] = ()  # the steps of `triage` for which the time ran out
+    unfinished: tuple[str, ...] = ()  # what the time ran out for
+    is_quoted: bool = True  # whether the report shows the symptom
+    reported: dict[str, str] = {}  # by axis, what the report says that the reporter had
+    cell: CellResult | None = None  # how the case ended when the import tried it
+    fault: str | None = None  # of this machine or the network, which kept candidates from running
+    # Hashes, by which a second `triage` knows its own report and whether the case was edited.
+    report: str = ""
+    files: dict[str, str] = {}
+
+
+class FollowUp(Record, frozen=True, kw_only=True):
+    """What a triage found out beside its run and its searches."""
+
+    case: str
+    bug_id: str  # as in `Case`
+    cells: tuple[CellResult, ...] = ()  # the failing one, the newest release and a pre-release
+    workarounds: tuple[Workaround, ...] = ()
+    unfinished: tuple[str, ...] = ()  # the steps for which the time ran out
+
+
+Finding = Bisection | Explanation | Shrunk | Intake | FollowUp

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 import msgspec
+import regex
 
-from harness.model.case.axis import Axis
+from harness.model.case.axis import Axes, Axis
 from harness.model.text.redaction import redact
 
 T = TypeVar("T")
 
+_SHORTEST_SECRET = 4
 HIDDEN = "..."
 LOCAL = "(local)"  # stands where a folder was
 
@@ -22,12 +24,13 @@ _TOKEN = re.compile(
     r"\b(?:gh[pousr]_|github_pat_|pypi-AgE|hf_|sk-|AKIA)(?=[\w-]*[\dA-Z])[\w-]{16,}"
 )
 # /home/me/work/ of /home/me/work/x.py, or the same on Windows
-_FOLDERS = re.compile(
+_FOLDERS = regex.compile(
     r"""
+      (?<! output[ ] | message[ ] | fails[ ]with[ ] )  # a symptom's /pattern/
       (?: file:// | (?<! [\w.:/)\]-] ) ) (?: / [^\s/'"<>:]+ )+ /
     | \b [A-Za-z]: (?: \\+ [^\s\\'"<>:]+ )+ \\+
     """,
-    re.VERBOSE,
+    regex.VERBOSE,
 )
 
 
@@ -42,6 +45,12 @@ class Censor:
     def __init__(self, folders: Sequence[str], secrets: Sequence[str]) -> None:
         self._folders = sorted(filter(lambda path: len(path) > 1, folders), key=len, reverse=True)
         self._secrets = sorted(filter(None, secrets), key=len, reverse=True)
+
+    @classmethod
+    def for_axes(cls, cells: Iterable[Axes], folders: Sequence[str]) -> Censor:
+        """Its secrets are the values of those variables of these cells that are named like one."""
+        secrets = {value for axes in cells for key, value in axes.items() if is_secret(key)}
+        return cls(folders, [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET])
 
     def script(self, text: str) -> str:
         """Its other paths may be part of the bug."""

@@ -5,53 +5,51 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator
 
+from harness.model.answer.evidence import script_of
+from harness.model.answer.record import CaseRecord
 from harness.model.case.axis import SEED_PACKAGES, packages_of, variables_of
 from harness.model.case.definition import CASE_FILE, Case, Cell
-from harness.model.case.pythons import minor_of
+from harness.model.case.pythons import minor_number, minor_of
 from harness.model.results.run import CellResult
-from harness.model.results.searches import Shrunk
-from harness.model.text.privacy import Censor
-from harness.model.text.source import METADATA_BLOCK
-from harness.record import replace
+from harness.model.text.display import plain
+from harness.model.text.privacy import Censor, is_secret
 from harness.render.markdown import code_block, inline_code
-from harness.workspace.cases.scripts import command_of
-from harness.workspace.stored.case_record import CaseRecord
-from harness.workspace.text import runnable
+from harness.workspace.cases.scripts import command_of, files_to_run
 
-_MOST_PINS = 20
+_MOST_PINS = 150  # each is pinned, since an unpinned one would be today's
+_OLDEST_MINOR_OF_UV = 8
 _ONLY_FOR_THE_HARNESS = {"image", "checkout", "cuda"}
-
-
-def censored(shrunk: Shrunk, censor: Censor) -> Shrunk:
-    return replace(censor.stored(shrunk), script=censor.script(shrunk.script))
 
 
 def script_and_command(
     record: CaseRecord, failing: CellResult, censor: Censor, room: int
 ) -> Iterator[str]:
-    """`room` is the most characters that the script may take."""
+    """The script is shown byte for byte as it ran, or not at all. It may take `room` characters."""
     case, shrunk = record.case, record.shrunk
     if shrunk and shrunk.fails_in:
         failing = shrunk.fails_in
-    command = command_of(Cell(case, failing.axes))
-    paths = replace(case, command=command).command_paths
-    name = next((path for path in paths if path in case.contents), "")
-    text = censor.script(runnable(case.contents.get(name, b"")).decode("utf-8", "replace"))
-    heading = "The script"
+    cell = Cell(case, failing.axes)
+    name = script_of(case, failing.axes) or ""
+    heading, text = "The script", files_to_run(cell).get(name, b"").decode("utf-8", "replace")
     if shrunk and shrunk.script:
-        text, heading = shrunk.script, "The smallest script found"
-    text = METADATA_BLOCK.sub("", text).strip("\n")  # the command names the versions that failed
+        heading, text = "The smallest script found", shrunk.script
 
-    is_shown = bool(name) and 0 < len(text) <= room
+    survives = censor.script(plain(text)) == text and "\ufffd" not in text
+    is_shown = survives and 0 < len(text) <= room
     if is_shown:
         yield f"{heading}, {inline_code(name)}:"
-        yield code_block(text, "python")
+        yield code_block(text, "python", exact=True)
+
     has_more_files = case.contents.keys() - {name, CASE_FILE, *_others_scripts(case)} or case.files
-    words = _with_uv(failing, command) if is_shown and not has_more_files else None
-    system = failing.axes.get("platform")
-    on_system = {"windows": " on Windows", "macos": " on macOS"}.get(system or "", "")
-    yield f"To check it{on_system if words else ', with repro-harness'}:"
-    yield code_block(censor.text(words or _with_the_harness(case, failing)), "sh")
+    is_alone = is_shown and not has_more_files and not case.all_indexes
+    command = _with_uv(failing, command_of(cell)) if is_alone else None
+    if command and censor.text(command) == command:
+        system = {"windows": " on Windows", "macos": " on macOS"}.get(failing.axes["platform"], "")
+        yield f"To check it{system}:"
+    else:
+        yield "To check it, with repro-harness and this case:"
+        command = censor.text(_with_the_harness(case, censor.stored(failing)))
+    yield code_block(command, "sh")
 
 
 def _others_scripts(case: Case) -> set[str | None]:
@@ -63,15 +61,20 @@ def _with_uv(cell: CellResult, command: tuple[str, ...]) -> str | None:
     """None where uv alone could not give the cell's environment."""
     if cell.conda or cell.sources or cell.forced or cell.axes.keys() & _ONLY_FOR_THE_HARNESS:
         return None
+    variables = variables_of(cell.axes)
+    is_too_old = not cell.python or minor_number(cell.python) < _OLDEST_MINOR_OF_UV
+    needs_posix_shell = variables and cell.axes["platform"] == "windows"
+    if is_too_old or needs_posix_shell or any(map(is_secret, cell.axes)):
+        return None
     own = {*packages_of(cell.axes), *cell.imported}
     names = [name for name in cell.installed if name in own or name not in SEED_PACKAGES]
     if len(names) > _MOST_PINS:
-        names = [name for name in names if name in own]
+        return None
     words = ["uv", "run", "--no-project", "--isolated", "--python", minor_of(cell.python or "3")]
     if names:
         words += ["--with", ",".join(f"{name}=={cell.installed[name]}" for name in names)]
-    variables = [f"{name}={shlex.quote(value)}" for name, value in variables_of(cell.axes).items()]
-    return " ".join([*variables, shlex.join([*words, *command])])
+    assignments = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+    return " ".join([*assignments, shlex.join([*words, *command])])
 
 
 def _with_the_harness(case: Case, cell: CellResult) -> str:

@@ -25,6 +25,7 @@ from harness.system.files import free_bytes
 
 _LONGEST_STACK = 20_000
 _LONGEST_PRINTED = 20_000
+_LONGEST_TAIL = 400
 _KILLED_BY_SIGNAL = 128  # a shell's exit code is this plus the signal's number
 # What a shell says of a command that a signal ended.
 _SHELL_WORDS = {
@@ -40,7 +41,7 @@ _SHELL_WORDS = {
 
 
 class Observation(Record, frozen=True):
-    """What happened. `attempt.outcome` is not set: that is for `engine/judging.py` to say."""
+    """What happened. `attempt.outcome` is not set: that is for `engine/judge` to say."""
 
     attempt: Attempt
     log: bytes
@@ -57,6 +58,7 @@ class Observation(Record, frozen=True):
     free_disk_bytes: int | None = None  # where the attempt's folder lies, as it ended
     modules: frozenset[str] = frozenset()  # that the script imported
     preloaded: frozenset[str] = frozenset()  # that came with the interpreter's start
+    own_modules: frozenset[str] = frozenset()  # that came from its own tree, and no package
     used_gpu: bool = False
     cuda_runtime: str | None = None
     enabled_the_gil: bool = False  # in a free-threaded Python
@@ -81,7 +83,8 @@ def observe(runner: Runner, job: Job) -> Observation:
     dumps = probe.dumps()
     attempt = _with_crashes(attempt, job, ending, dumps, log_text)
     attempt = _with_exceptions(attempt, unhandled, dumps)
-    attempt = replace(attempt, warnings=tuple(probe.warnings()))
+    tail = job.env.without_paths(log_text[-_LONGEST_TAIL:]).strip()
+    attempt = replace(attempt, warnings=tuple(probe.warnings()), tail=tail)
 
     seen = set(capture.seen)
     stdout = ""
@@ -107,6 +110,7 @@ def observe(runner: Runner, job: Job) -> Observation:
         free_disk_bytes=free_bytes(job.folder),
         modules=modules,
         preloaded=preloaded,
+        own_modules=probe.own_modules(),
         used_gpu=cuda_runtime is not None,
         cuda_runtime=cuda_runtime or None,
         enabled_the_gil=probe.has_enabled_the_gil(),

@@ -11,6 +11,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from harness.model.results.run import Origin, Raised
+from harness.model.text import tracebacks
 from harness.runners.observe.probe import Unhandled
 
 _BANNERS: dict[str, Origin] = {
@@ -25,7 +26,7 @@ _BANNERS: dict[str, Origin] = {
 _REPORT = re.compile(
     rf"""
     ^ (?P<banner> {"|".join(map(re.escape, _BANNERS))} ) .* \n
-    Traceback [ ] \(most[ ]recent[ ]call[ ]last\): \n
+    {tracebacks.HEADING} .* \n
     (?: [ ][ ] .* \n )*
     (?P<name> [\w.<>]+ ) (?: :[ ] (?P<message> .* ) )? $
     """,

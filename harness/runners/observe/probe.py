@@ -12,7 +12,7 @@ from typing import cast, get_args
 
 from harness.model.case.axis import variables_of
 from harness.model.results.run import Origin, Raised
-from harness.record import Record
+from harness.record import Record, replace
 from harness.runners.base import Job
 from harness.runners.warden import MARSHAL_VERSION
 from harness.system.files import read_inside
@@ -94,6 +94,10 @@ class ProbeFiles:
         of_kind = [fields for name, *fields in self._journal if name == kind]
         return [fields for fields in of_kind if len(fields) >= least_fields]
 
+    def own_modules(self) -> frozenset[str]:
+        """The top-level modules that were imported from the script's own tree."""
+        return frozenset(name for name, *_ in self._records("own module", 1))
+
     def output_encoding(self) -> str:
         """That of the first process's stdout."""
         for _, encoding, *_ in self._records("started", 2):
@@ -112,7 +116,10 @@ class ProbeFiles:
         ]
 
     def warnings(self) -> list[Raised]:
-        return [raised for fields in self._records("warned") for raised in _as_raised(fields)]
+        found = []
+        for modules, *fields in self._records("warned", least_fields=1):
+            found += [replace(one, modules=tuple(modules.split())) for one in _as_raised(fields)]
+        return found
 
     def test_runner(self) -> str | None:
         """The first that was started."""

@@ -64,11 +64,24 @@ def next_point(
     if everything or not has_failure:
         return _coarse_to_fine(size, known)
 
-    for gap in gaps(known):
-        point = _inside(gap, known, leaps)
-        if point is not None:
-            return point
-    return _outward(size, known)
+    point = next_in_a_gap(known, leaps)
+    return _outward(size, known) if point is None else point
+
+
+def next_in_a_gap(known: Known, leaps: Sequence[int] = ()) -> int | None:
+    """The point that narrows a change of verdict down, or None if each is as narrow as can be."""
+    points = (_inside(gap, known, leaps) for gap in gaps(known))
+    return next((point for point in points if point is not None), None)
+
+
+def next_among_failures(known: Known) -> int | None:
+    """The middle of the longest untried stretch between two failures, where a fix could hide."""
+    stretches = [
+        pair for pair in pairwise(_points_with_evidence(known)) if all(map(known.get, pair))
+    ]
+    longest_first = sorted(stretches, key=lambda pair: pair[0] - pair[1])
+    points = (_middle(low, high, known) for low, high in longest_first)
+    return next((point for point in points if point is not None), None)
 
 
 def likelier_first(point: int, known: Known, leaps: Sequence[int]) -> list[Known]:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 
 from harness.engine.core import FAULTS
 from harness.engine.judge.verdicts import judge_fault
-from harness.engine.trials.flakiness import Rate
 from harness.engine.trials.runner import Started, Trials
 from harness.engine.trials.trial import Inconclusive, Trial
 from harness.envs.backend import Variation
@@ -25,6 +24,7 @@ from harness.search.bisect.ranges import Range, between, too_old_to_compile
 
 # After so many faults the index is taken to be down, and is not asked about each remaining day.
 _MOST_FAULTS = 8
+_MOST_OTHER_LINES = 4
 _TOO_OLD = "it is older than any wheel that fits. Start the range there to try it"
 
 
@@ -33,14 +33,17 @@ def _outcome(trial: Trial) -> tuple[str | None, str, str]:
 
 
 class Bisector:
-    """A point is the index of a value in the range.
+    """Chooses and runs the probes of one bisect, along one line of history at a time.
 
-    Trials are kept by the value's label, since the points move when yanked releases join.
+    A point is the index of a value in that line, `range`. Trials are kept by label, since
+    lines share releases, and the points move when yanked releases join.
     """
 
     def __init__(self, trials: Trials, base: Cell, values: Range, *, everything: bool) -> None:
         self.base = base
-        self.range = values
+        self.values = values
+        self.lines = values.lines()
+        self._line = 0
         self.tried: dict[str, Trial] = {}
         self._trials = trials
         self._everything = everything
@@ -52,20 +55,51 @@ class Bisector:
         self._confirmed: set[str] = set()
         self._announced: set[str] = set()
         self._steps_left: int | None = None
+        self._choose: Callable[[algorithm.Known, str | None], int | None] = self._from_a_failure
+
+    @property
+    def range(self) -> Range:
+        """The line that is being searched."""
+        return self.lines[self._line]
 
     @property
     def known(self) -> algorithm.Known:
-        points = {label: point for point, label in enumerate(self.range.labels)}
-        return {points[label]: trial.evidence for label, trial in self.tried.items()}
+        return self.known_on(self.range)
+
+    def known_on(self, line: Range) -> algorithm.Known:
+        points = {label: point for point, label in enumerate(line.labels)}
+        return {
+            points[label]: one.shows_bug for label, one in self.tried.items() if label in points
+        }
 
     def from_the_base(self) -> None:
+        """Searches the base's own line in both directions, and then how the other lines end."""
+        self._probes.clear()
         self._begin()
-        self._search()
+        own = self._line
+        self._search(own, self._from_a_failure)
+        others = [number for number in range(len(self.lines)) if number != own]
+        for number in others if self._everything else others[:_MOST_OTHER_LINES]:
+            has_failure = any(trial.shows_bug for trial in self.tried.values())
+            if self._everything or not has_failure:
+                self._search(number, self._from_a_failure)
+            elif number == 0 or self._was_maintained_since_the_bug(self.lines[number]):
+                self._search(number, self._from_the_tip)
+
+    def among_failures(self, samples: int) -> None:
+        """Tries so many values between failing ones, since a bug may have gone and come back."""
+        self._probes.clear()
+        for _ in range(samples):
+            for number, line in enumerate(self.lines):
+                point = algorithm.next_among_failures(self.known_on(line))
+                if point is not None:
+                    self._search(number, partial(self._from_a_sample, line.labels[point]))
+                    break
 
     def between_ends(self) -> None:
         """For a range whose ends are believed to differ, after another search has calibrated."""
         self._is_calibrated = True
-        self._search()
+        self._search(0, self._from_the_ends)
 
     def _begin(self) -> None:
         """Starts from the base cell, if that fails."""
@@ -76,12 +110,15 @@ class Bisector:
         self._variation = replace(self._variation, may_force=resolution.forced)
         if self.base.python_is_default:  # or each day would choose its own
             self.base = self.base.with_axis("python", resolution.lock.interpreter.minor)
-        self._too_old = too_old_to_compile(
-            self._trials.engine, self.base, self.range, resolution.lock
-        )
-        with self._scouting(resolution.lock):
+        lock = resolution.lock
+        self._too_old = too_old_to_compile(self._trials.engine, self.base, self.values, lock)
+        own = lock.by_axis.get(self.values.axis.bare_key)
+        holding = (n for n, line in enumerate(self.lines) if own and own.version in line.labels)
+        self._line = next(holding, 0)
+        self._choose = self._from_a_failure
+        with self._scouting(lock):
             base = first_look(self._trials, self.base, resolution)
-            if base.evidence:
+            if base.shows_bug:
                 self._calibrate(base)
                 self._start = self.range.label_of(base.result)
 
@@ -101,8 +138,11 @@ class Bisector:
 
         def scout() -> None:
             known: dict[int, bool | None] = {self.range.labels.index(own.label): True}
-            while not is_over.is_set() and (point := self._next(known, own.label)) is not None:
-                known[point] = self.probe(self.range.labels[point]).evidence
+            while (
+                not is_over.is_set()
+                and (point := self._from_a_failure(known, own.label)) is not None
+            ):
+                known[point] = self.probe(self.range.labels[point]).shows_bug
 
         self._trials.start(scout)
         try:
@@ -111,14 +151,42 @@ class Bisector:
             is_over.set()
 
     def _calibrate(self, failing: Trial) -> None:
-        """What was tried before the symptom and its rate were known counts for nothing."""
+        """What passed before the symptom and its rate were known must be tried again."""
+        had_symptom = failing.cell.case.symptoms or self._trials.learnt
         self._trials.calibrate(failing)
         self._is_calibrated = True
         self._probes.clear()
-        self.tried.clear()
         self._confirmed.clear()
+        for label, trial in list(self.tried.items()):
+            if trial.passes or not had_symptom:
+                del self.tried[label]
+
+    def _was_maintained_since_the_bug(self, line: Range) -> bool:
+        days = self.values.days
+        failing = [days.get(label, "") for label, trial in self.tried.items() if trial.shows_bug]
+        return bool(line.labels) and days.get(line.labels[-1], "") >= min(failing)
 
     def _next(self, known: algorithm.Known, start: str | None) -> int | None:
+        return self._choose(known, start)
+
+    def _from_the_ends(self, known: algorithm.Known, _: str | None) -> int | None:
+        return self._these_then_gaps([len(self.range.labels) - 1, 0], known)
+
+    def _from_a_sample(self, label: str, known: algorithm.Known, _: str | None) -> int | None:
+        return self._these_then_gaps([self.range.labels.index(label)], known)
+
+    def _from_the_tip(self, known: algorithm.Known, start: str | None) -> int | None:
+        """The line's last release, and the one that it had on the day of the failing release."""
+        days, labels = self.values.days, self.range.labels
+        day = days.get(start or "", "")
+        of_that_day = [point for point, label in enumerate(labels) if days.get(label, "") <= day]
+        return self._these_then_gaps([*range(len(labels))[-1:], *of_that_day[-1:]], known)
+
+    def _these_then_gaps(self, points: list[int], known: algorithm.Known) -> int | None:
+        untried = [point for point in points if point not in known]
+        return untried[0] if untried else algorithm.next_in_a_gap(known, self.range.leaps)
+
+    def _from_a_failure(self, known: algorithm.Known, start: str | None) -> int | None:
         first = list(self._hints(start)) if start in self.range.labels else []
         size = len(self.range.labels)
         leaps = self.range.leaps
@@ -152,7 +220,10 @@ class Bisector:
         moving = (self.range.axis.bare_key, "as_of", "python")
         return {key: one for key, one in axes.items() if Axis.parse(key).bare_key not in moving}
 
-    def _search(self) -> None:
+    def _search(
+        self, line: int, choose: Callable[[algorithm.Known, str | None], int | None]
+    ) -> None:
+        self._line, self._choose = line, choose
         self._narrow()
         while self._admit_yanked():
             self._narrow()
@@ -162,7 +233,7 @@ class Bisector:
             label = self.range.labels[point]
             trial = self._infer(label) or self._try(point)
             self.tried[label] = trial
-            if trial.evidence and not self._is_calibrated:
+            if trial.shows_bug and not self._is_calibrated:
                 self._calibrate(trial)
                 self._start = label
                 continue
@@ -244,10 +315,12 @@ class Bisector:
         labels = self.range.labels
         left_out = [version for version in self.range.yanked if version not in labels]
         gaps = algorithm.gaps(self.known)
-        wanted = [] if gaps else left_out
+        wanted = left_out if not gaps and self._choose == self._from_a_failure else []
         for gap in gaps:
             wanted += between(left_out, labels[gap.before], labels[gap.after])
-        self.range = self.range.admitting(wanted)
+        self.lines = [
+            line.admitting([one for one in wanted if one in line.yanked]) for line in self.lines
+        ]
         return bool(wanted)
 
     def _confirm_edges(self) -> None:
@@ -269,8 +342,8 @@ class Bisector:
     def _confirm(self, label: str) -> None:
         self._confirmed.add(label)
         again = self._trials.confirm(self.tried[label])
-        if again.evidence:
-            self._trials.rate = Rate(1, 2)  # the bug is flaky after all
+        if again.shows_bug:
+            self._trials.suspect_flakiness()
             self._calibrate(again)
         elif not again.passes:
             self._withdraw(self.tried[label], self._trials.show(again))

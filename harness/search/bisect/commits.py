@@ -2,32 +2,36 @@
 
 from __future__ import annotations
 
-import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from harness.engine.runs.selection import Pairs
 from harness.engine.trials.runner import Trials
 from harness.engine.trials.trial import Trial
 from harness.model.case.axis import Axis
-from harness.model.case.definition import Cell
+from harness.model.case.definition import Case, Cell
 from harness.model.case.expand import name_axes
 from harness.model.case.package_spec import THIS_REPOSITORY, as_version, tag_of
+from harness.model.case.pythons import is_path
 from harness.model.results.run import Commit, Culprit
 from harness.model.text.display import short_value
 from harness.record import Record, replace
 from harness.search.bisect import algorithm
-from harness.search.bisect.edges import repository_of
+from harness.search.bisect.links import repository_of
+from harness.search.command import axes_of
 from harness.store.repositories import Repositories
-from harness.system import machine
 from harness.system.git import current_repository, git
 from harness.workspace.project import project_names
 
 # Whether a commit shows the bug. None if it cannot be tested.
-Evidence = Callable[[str], bool | None]
+ShowsBug = Callable[[str], bool | None]
 
 
 class Found(Record, frozen=True):
+    """Two commits between which the verdict changes."""
+
     before: str
     after: str
     untested: tuple[str, ...] = ()
@@ -36,7 +40,7 @@ class Found(Record, frozen=True):
 
 
 def guilty_commit(
-    repositories: Repositories, url: str, before: str, after: str, evidence: Evidence
+    repositories: Repositories, url: str, before: str, after: str, evidence: ShowsBug
 ) -> Found:
     """A commit is guilty if its verdict is that of none of its parents."""
     new = evidence(after)
@@ -65,7 +69,7 @@ def guilty_commit(
 
 
 def _on_branch(
-    repositories: Repositories, url: str, tip: str, without: list[str], evidence: Evidence
+    repositories: Repositories, url: str, tip: str, without: list[str], evidence: ShowsBug
 ) -> Found | None:
     """Where the verdict changes between a branch's fork and its tip. None if it does not."""
     own = list(repositories.line(url, tip, without))
@@ -84,22 +88,27 @@ def _on_branch(
 
 
 class Onward(Record, frozen=True):
-    """A search over commits that would go on from an edge."""
+    """A search over commits that would go on from an edge between two releases."""
 
     base: Cell
     axis: Axis
-    text: str  # its range
-    is_here: bool  # whether the repository is the current one, so that nothing need be fetched
+    address: str  # of the repository, or `.`
+    first: str
+    last: str
 
-    def command(self, name: str, flags: list[str]) -> str:
-        """`name` is the case as it was typed."""
-        words = [name, f"{self.axis.key}={self.text}"]
-        for key, value in self.base.shown.items():
-            is_searched = Axis.parse(key).bare_key == self.axis.bare_key
-            usual = self.base.case.base.get(key, machine.PLATFORM if key == "platform" else None)
-            if not is_searched and value != usual:
-                words.append(f"{key}={value}")
-        return shlex.join(["repro", "bisect", *words, *flags])
+    @property
+    def is_here(self) -> bool:
+        """Whether the repository is the current one, so that nothing need be fetched."""
+        return self.address == THIS_REPOSITORY
+
+    @property
+    def text(self) -> str:
+        return f"git+{self.address}@{self.first}..{self.last}"
+
+    @property
+    def axes(self) -> Pairs:
+        """The arguments of that search."""
+        return [(self.axis.key, self.text), *axes_of(self.base, without=self.axis)]
 
 
 def onward_from(trials: Trials, after: Trial, culprit: Culprit) -> Onward | None:
@@ -110,23 +119,29 @@ def onward_from(trials: Trials, after: Trial, culprit: Culprit) -> Onward | None
         return None
     if not after.resolution or after.cell.case.tests_install:
         return None
-
-    is_here = _is_the_current_project(after.cell, axis, ends)
+    is_here = clone_of(after.cell.case, axis, ends)
     address = THIS_REPOSITORY if is_here else repository_of(trials.engine, after, axis)
     if not address:
         return None
-    # A commit has no day of its own, and today's dependencies could hide the bug.
-    cell = after.cell.with_axis("as_of", after.resolved.as_of)
-    if cell.python_is_default:
-        cell = cell.with_axis("python", after.resolved.lock.interpreter.minor)
-    (key,) = name_axes(cell.case, {axis.key: ()})
-    cell = replace(cell, python_may_rise=False)
-    return Onward(cell, Axis.parse(key), f"git+{address}@{'..'.join(ends)}", is_here)
+    (key,) = name_axes(after.cell.case, {axis.key: ()})
+    return Onward(held_in_time(after), Axis.parse(key), address, *ends)
 
 
-def _is_the_current_project(cell: Cell, axis: Axis, versions: list[str]) -> bool:
-    top = current_repository(cell.case.folder)
-    if top is None or axis.name not in {canonicalize_name(name) for name in project_names(top)}:
-        return False
+def held_in_time(trial: Trial) -> Cell:
+    """A trial's cell, for a commit: that has no day, and today's packages could hide the bug."""
+    cell = trial.cell.with_axis("as_of", trial.resolved.as_of)
+    if cell.python_is_default or cell.python_may_rise:
+        minor = trial.resolved.lock.interpreter.minor
+        cell = cell.with_axis(
+            "python", cell.axes["python"] if is_path(cell.axes["python"]) else minor
+        )
+    return cell
+
+
+def clone_of(case: Case, package: Axis, versions: Sequence[str]) -> Path | None:
+    """The current repository, if it is the package's and has a tag for each of these releases."""
+    top = current_repository(case.folder)
+    if top is None or package.name not in {canonicalize_name(one) for one in project_names(top)}:
+        return None
     tags = git("tag", cwd=top).text.split()
-    return all(tag_of(version, tags) for version in versions)
+    return top if all(tag_of(version, tags) for version in versions) else None

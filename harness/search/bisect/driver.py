@@ -2,49 +2,54 @@
 
 from __future__ import annotations
 
-import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from packaging.version import Version
 
 from harness.engine.runs.selection import Pairs, one_cell
 from harness.engine.trials.runner import Trials
 from harness.engine.trials.trial import Trial
 from harness.errors import BadInput, OutOfTime
+from harness.model.answer.results import instead_of_right
 from harness.model.case.axis import SUBJECT, Axis
-from harness.model.case.definition import Case, Cell
+from harness.model.case.definition import Case
 from harness.model.case.expand import name_axes
 from harness.model.results.outputs import variants
-from harness.model.results.run import Commit
+from harness.model.results.run import CellResult, Commit
 from harness.model.results.searches import Bisection, Edge
+from harness.model.text.display import short_value
 from harness.record import replace
 from harness.search.baseline import with_output_as_symptom
 from harness.search.bisect import algorithm
 from harness.search.bisect.bisector import Bisector
 from harness.search.bisect.commits import Onward, guilty_commit
 from harness.search.bisect.edges import Sides
-from harness.search.bisect.ranges import Range, between, is_range, read_range
+from harness.search.bisect.ranges import between, is_range, read_range
+from harness.search.command import Command
+from harness.system import cancellation
 from harness.workspace.arguments import axis_named
+
+_MOST_REVERTS_TRIED = 6
 
 
 def bisect(
     trials: Trials,
     case: Case,
     pairs: Pairs,
-    command: str,
+    command: Command,
     *,
     everything: bool = False,
     on_output: bool = False,
     commits: bool = True,
 ) -> Bisection:
-    """With `commits`, an edge between releases of the current project leads on to its commits."""
-    axis, text, fixed = _split(case, pairs)
-    base = one_cell(case, trials.engine.world, fixed)
-    trials.engine.capabilities.require(base)
-    values = read_range(trials.engine, base, axis, text)
-    if on_output:
-        base = with_output_as_symptom(trials, base)
-    if everything:
-        values = values.admitting(values.yanked)
-    return _Bisect(trials, base, values, command, everything=everything, commits=commits).run()
+    """Searches the one range among `pairs`, with the other axes as they say.
+
+    With `commits`, an edge between releases of the current project leads on to its commits.
+    """
+    search = Bisect.of(trials, case, pairs, command, everything=everything, on_output=on_output)
+    found = search.find_edges()
+    return search.find_commits() if commits and search.can_reach_commits else found
 
 
 def _split(case: Case, pairs: Pairs) -> tuple[Axis, str, Pairs]:
@@ -69,165 +74,232 @@ def _output(trial: Trial) -> str:
     return trial.result.attempts[0].printed or ""
 
 
-class _Bisect:
-    """One search, and what it makes of each edge."""
+class Bisect:
+    """One search. Each `find_` method takes it further, and gives all that is known by then.
+
+    When the time runs out, a method gives what it has, and may be called again later.
+    """
 
     def __init__(
-        self,
+        self, trials: Trials, bisector: Bisector, command: Command, command_line: str
+    ) -> None:
+        self._trials = trials
+        self._bisector = bisector
+        self._case = bisector.base.case
+        self._values = bisector.values
+        self._command = command
+        self._command_line = command_line
+        # Each by the two values of its edge, as the probes left them.
+        self._edges: dict[tuple[str, str], Edge] = {}
+        self._onward: dict[tuple[str, str], Onward] = {}
+        self._commits: dict[str, Trial] = {}  # that lie off the range's own line
+        self._notes: list[str] = []
+
+    @classmethod
+    def of(
+        cls,
         trials: Trials,
-        base: Cell,
-        values: Range,
-        command: str,
+        case: Case,
+        pairs: Pairs,
+        command: Command,
         *,
         everything: bool = False,
-        commits: bool = False,
-    ) -> None:
-        self._command = command
-        self._case = base.case
-        self._follows_commits = commits
-        self._trials = trials
-        self._bisector = Bisector(trials, base, values, everything=everything)
-        self._tried = self._bisector.tried
-        self._off_the_line: dict[str, Trial] = {}  # by commit
-        self._is_cut_short = False
-        self.notes_on_merges: list[str] = []
+        on_output: bool = False,
+    ) -> Bisect:
+        """The search that a command line asks for. Raises BadInput."""
+        axis, text, fixed = _split(case, pairs)
+        base = one_cell(case, trials.engine.world, fixed)
+        trials.engine.capabilities.require(base)
+        values = read_range(trials.engine, base, axis, text)
+        if on_output:
+            if axis.is_installable and axis.key not in base.axes:  # as for a bare script
+                base = values.cell(base, values.labels[0])
+            base = with_output_as_symptom(trials, base)
+        if everything:
+            values = values.admitting(values.yanked)
+        flags = ["--all"] * everything + ["--on-output"] * on_output
+        bisector = Bisector(trials, base, values, everything=everything)
+        return cls(trials, bisector, command, command.line("bisect", pairs, *flags))
 
-    @property
-    def _range(self) -> Range:
-        return self._bisector.range
+    @classmethod
+    def over_commits(cls, trials: Trials, onward: Onward, command: Command) -> Bisect:
+        values = read_range(trials.engine, onward.base, onward.axis, onward.text)
+        bisector = Bisector(trials, onward.base, values, everything=False)
+        return cls(trials, bisector, command, command.line("bisect", onward.axes))
 
-    def run(self) -> Bisection:
+    def find_edges(self) -> Bisection:
+        """Looks in both directions from the base."""
         return self._after(self._bisector.from_the_base)
 
-    def between_ends(self) -> Bisection:
+    def find_between_ends(self) -> Bisection:
+        """Looks only between the range's ends, and only if they differ."""
         return self._after(self._bisector.between_ends)
 
-    def _after(self, probe: Callable[[], None]) -> Bisection:
-        try:
-            probe()
-        except OutOfTime:
-            self._is_cut_short = True
-        return self._findings()
+    def find_more_edges(self, samples: int) -> Bisection:
+        """Looks among the failing values too."""
+        return self._after(partial(self._bisector.among_failures, samples))
 
-    def _evidence_at(self, commit: str) -> bool | None:
-        """For a commit that may lie off the main line."""
-        if commit not in self._tried and commit not in self._off_the_line:
-            self._off_the_line[commit] = self._trials.show(self._bisector.probe(commit))
-        return (self._tried | self._off_the_line)[commit].evidence
+    @property
+    def can_reach_commits(self) -> bool:
+        """Whether an edge lies between two tags of the current repository."""
+        return any(onward.is_here for onward in self._onward.values())
 
-    def _edge(self, gap: algorithm.Gap, notes: list[str]) -> Edge:
-        """If the time runs out, it has what was found by then."""
-        values = self._range
-        before, after = values.labels[gap.before], values.labels[gap.after]
-        spanned = values.labels[gap.before : gap.after + 1]
-        edge = Edge(
-            "broke" if gap.broke else "fixed",
-            before,
-            after,
-            untested=tuple(spanned[1:-1]),
-            days={label: values.days[label] for label in (before, after) if label in values.days},
-            yanked=tuple(label for label in spanned if label in values.yanked),
-            pre_releases=between(values.pre_releases, before, after),
-        )
+    def find_commits(self) -> Bisection:
+        def follow_each() -> None:
+            for ends, onward in list(self._onward.items()):
+                if onward.is_here:
+                    self._edges[ends] = self._with_commit(self._edges[ends], onward)
+                    del self._onward[ends]
+
+        return self._after(follow_each)
+
+    def _after(self, work: Callable[[], None]) -> Bisection:
         try:
-            edge, commit = self._inside_merges(edge)
-            tried = self._tried | self._off_the_line
-            sides = Sides(self._trials, values, tried[edge.before], tried[edge.after])
-            edge = sides.with_culprits(edge, commit)
-            notes += sides.notes(edge)
-            if self._case.keeps_stdout:
-                edge = replace(edge, outputs=(_output(sides.before), _output(sides.after)))
-            if onward := sides.onward(edge):
-                edge = replace(edge, next_command=self._onward_command(onward))
-                if onward.is_here and self._follows_commits:
-                    edge = self._with_commit(edge, onward, notes)
+            work()
+            for ends, edge in self._plain_edges().items():
+                if ends not in self._edges:
+                    self._edges[ends] = self._with_culprits(edge)
         except OutOfTime:
-            self._is_cut_short = True
+            return replace(self._result(), is_cut_short=True)
+        return self._result()
+
+    def _plain_edges(self) -> dict[tuple[str, str], Edge]:
+        """The changes of verdict along every line of history, in the order of their values."""
+        edges = {}
+        for line in self._bisector.lines[::-1]:
+            for gap in algorithm.gaps(self._bisector.known_on(line)):
+                spanned = line.labels[gap.before : gap.after + 1]
+                before, *untested, after = spanned
+                edges[before, after] = Edge(
+                    "broke" if gap.broke else "fixed",
+                    before,
+                    after,
+                    untested=tuple(untested),
+                    days={
+                        label: line.days[label] for label in (before, after) if label in line.days
+                    },
+                    yanked=tuple(label for label in spanned if label in line.yanked),
+                    pre_releases=between(line.pre_releases, before, after),
+                )
+        if not self._values.is_of_releases:
+            return edges
+        return dict(sorted(edges.items(), key=lambda item: Version(item[1].after)))
+
+    def _trial_at(self, label: str) -> Trial:
+        """It is tried now if it is a commit off the main line."""
+        if label in self._bisector.tried:
+            return self._bisector.tried[label]
+        if label not in self._commits:
+            self._commits[label] = self._trials.show(self._bisector.probe(label))
+        return self._commits[label]
+
+    def _with_culprits(self, edge: Edge) -> Edge:
+        ends = edge.before, edge.after
+        edge, commit = self._inside_merges(edge)
+        before, after = self._trial_at(edge.before), self._trial_at(edge.after)
+        sides = Sides(self._trials, self._values, before, after)
+        edge = sides.with_culprits(edge, commit)
+        self._notes += sides.notes(edge)
+        if self._case.keeps_stdout:
+            edge = replace(edge, outputs=(_output(before), _output(after)))
+        if onward := sides.onward(edge):
+            self._onward[ends] = onward
+            edge = replace(edge, next_command=self._command.line("bisect", onward.axes))
         return edge
 
     def _inside_merges(self, edge: Edge) -> tuple[Edge, Commit | None]:
-        url = self._range.repository
+        url = self._values.repository
         if not url or edge.untested:
             return edge, None
         repositories = self._trials.engine.stage.repositories
-        found = guilty_commit(repositories, url, edge.before, edge.after, self._evidence_at)
-        self.notes_on_merges += filter(None, [found.note])
+        found = guilty_commit(
+            repositories, url, edge.before, edge.after, lambda sha: self._trial_at(sha).shows_bug
+        )
+        self._notes += filter(None, [found.note])
         days = {sha: repositories.describe(url, sha).date for sha in (found.before, found.after)}
         return replace(edge, before=found.before, after=found.after, days=days), found.commit
 
-    def _onward_command(self, onward: Onward) -> str:
-        _, _, name, *words = shlex.split(self._command)
-        flags = [word for word in words if word.startswith(("--symptom=", "--no-sandbox"))]
-        return onward.command(name, flags)
-
-    def _with_commit(self, edge: Edge, onward: Onward, notes: list[str]) -> Edge:
+    def _with_commit(self, edge: Edge, onward: Onward) -> Edge:
         """Goes on to the commits between the culprit's two tags."""
         self._trials.note(f"on to the commits between {edge.before} and {edge.after}")
         try:
-            values = read_range(self._trials.engine, onward.base, onward.axis, onward.text)
+            inner, found = lasting_change(self._trials, onward, self._command)
         except BadInput as error:
-            notes.append(f"the commits were not searched: {error}")
+            self._notes.append(f"the commits were not searched: {error}")
             return edge
-        inner = _Bisect(self._trials, onward.base, values, edge.next_command)
-        found = inner.between_ends()
-        self._is_cut_short |= found.is_cut_short
-        edges = [one for one in found.edges if one.change == edge.change]
-        commits = [culprit.commit for one in edges for culprit in one.culprits if culprit.commit]
-        notes += inner.notes_on_merges
-        if commits:
-            (culprit,) = edge.culprits
-            culprits = (replace(culprit, commit=commits[0]),)
-            return replace(edge, culprits=culprits, next_command="")
-        if not found.is_cut_short:
-            why = next(iter(found.reasons.values()), "their verdicts differ from the releases'")
-            notes.append(f"no single commit between the two tags can be named: {why}")
+        self._notes += inner._notes
+        for last in [one for one in found.edges if one.change == edge.change][-1:]:
+            if commit := next((one.commit for one in last.culprits if one.commit), None):
+                around = (last.before, last.after)
+                self._commits |= {sha: inner._trial_at(sha) for sha in around}
+                culprits = (replace(edge.culprits[0], commit=commit),)
+                return replace(edge, culprits=culprits, commits=around, next_command="")
+        why = next(iter(found.reasons.values()), "their verdicts differ from the releases'")
+        self._notes.append(f"no single commit between the two tags can be named: {why}")
         return edge
 
-    def _findings(self) -> Bisection:
-        known = self._bisector.known
-        verdicts: dict[str, str] = {}
-        reasons = {}
-        distinct = set()
-        for point in sorted(known):
-            label = self._range.labels[point]
-            trial = self._tried[label]
-            verdicts[label] = trial.verdict
-            if trial.evidence is None:
-                reasons[label] = trial.reason
-            if trial.result.attempts:
-                distinct.add(trial.result.key or trial.result.lock)
+    def revert_of(self, edge: Edge, last: str) -> str | None:
+        """A commit up to `last` that takes an edge's change back, and has the old verdict again."""
+        url = self._values.repository
+        if not url or edge.untested:
+            return None
+        repositories = self._trials.engine.stage.repositories
+        old = self._trial_at(edge.before).shows_bug
+        undoing = repositories.undoing(url, edge.after, last)[:_MOST_REVERTS_TRIED]
+        return next((sha for sha in undoing if self._trial_at(sha).shows_bug is old), None)
 
-        gaps = algorithm.gaps(known)
-        notes: list[str] = []
-        edges = tuple(self._edge(gap, notes) for gap in gaps)
-        notes += self.notes_on_merges
-        for label in verdicts:
-            if len(variants(self._tried[label].result.attempts)) > 1:
-                notes.append(f"the output at {label} is unstable: two runs differ")
-
-        rate = self._trials.rate
-        failure_rate = confidence = None
-        if rate.is_flaky:
-            failure_rate = round(rate.failures / rate.attempts, 3)
-            confidence = round(rate.confidence(max(1, len(gaps))), 4)
-        learnt = self._trials.learnt
+    def _result(self) -> Bisection:
+        labels = self._values.admitting(self._values.yanked).labels
+        tried = {one: self._bisector.tried[one] for one in labels if one in self._bisector.tried}
+        cells = {
+            one: self._trials.to_store(trial) for one, trial in (self._commits | tried).items()
+        }
+        edges = [self._edges.get(ends, edge) for ends, edge in self._plain_edges().items()]
+        reasons = {label: one.reason for label, one in tried.items() if one.shows_bug is None}
+        ran = {one.result.key or one.result.lock for one in tried.values() if one.result.attempts}
+        unstable = [label for label, one in tried.items() if len(variants(one.result.attempts)) > 1]
+        notes = [
+            *self._notes,
+            *(f"the output at {one} is unstable: two runs differ" for one in unstable),
+        ]
+        rate, learnt = self._trials.rate, self._trials.learnt
         return Bisection(
-            axis=self._range.axis.bare_key,
-            probes=len(distinct) + len(self._off_the_line),
+            axis=self._values.axis.bare_key,
+            probes=len(ran) + (len(self._commits) if self._values.repository else 0),
             untested=tuple(reasons),
-            edges=edges,
+            edges=tuple(self._with_passing_side(edge, cells) for edge in edges),
             case=self._case.name,
-            verdicts=verdicts,
+            verdicts={label: trial.verdict for label, trial in tried.items()},
             reasons=reasons,
-            values=len(self._range.labels),
+            values=len({*self._values.labels, *tried}),
             runner=self._trials.engine.capabilities.runner(self._bisector.base).traits.name,
             learnt_symptom=str(learnt) if learnt else None,
-            failure_rate=failure_rate,
+            failure_rate=round(rate.failures / rate.attempts, 3) if rate.is_flaky else None,
             repeats=rate.repeats,
-            confidence=confidence,
+            confidence=round(rate.confidence(max(1, len(edges))), 4) if rate.is_flaky else None,
             notes=tuple(dict.fromkeys(notes)),
             on_output=self._case.keeps_stdout,
-            command=self._command,
+            command=self._command_line,
             bug_id=self._case.bug_id,
-            is_cut_short=self._is_cut_short,
+            cells=cells,
+            history=self._values.history,
         )
+
+    def _with_passing_side(self, edge: Edge, cells: Mapping[str, CellResult]) -> Edge:
+        failing, passing = sorted(
+            (cells[edge.before], cells[edge.after]), key=lambda one: not one.fails
+        )
+        return replace(edge, instead=instead_of_right(self._case, passing, failing))
+
+
+def lasting_change(trials: Trials, onward: Onward, command: Command) -> tuple[Bisect, Bisection]:
+    """Searches commits for the change that is still in the last one: none that was reverted."""
+    while True:
+        search = Bisect.over_commits(trials, onward, command)
+        found = search.find_between_ends()
+        cancellation.check()
+        revert = search.revert_of(found.edges[-1], onward.last) if found.edges else None
+        if revert is None:
+            return search, found
+        trials.note(f"{short_value(revert)} takes that change back; searching on from there")
+        onward = replace(onward, first=revert)

@@ -19,6 +19,7 @@ from harness.model.case.expand import python_range, within
 from harness.model.case.package_spec import as_version, parse_git, parse_package_spec, split_range
 from harness.model.case.pythons import minor_of
 from harness.model.case.values import clean_value
+from harness.model.results.history import ReleaseHistory
 from harness.model.results.lock import Lock, is_pure
 from harness.model.results.run import CellResult
 from harness.record import Record, replace
@@ -29,6 +30,8 @@ _DAYS_BACK = 5 * 365  # where an open range of days starts, if no pin dates the 
 
 
 class Range(Record, frozen=True, dict=True):
+    """The values of one axis that a bisect may try, in order."""
+
     axis: Axis
     labels: list[str]  # the values, as they are reported
     prefix: str = ""  # turns a label into a value of the axis
@@ -38,6 +41,7 @@ class Range(Record, frozen=True, dict=True):
     pre_releases: tuple[str, ...] = ()
     repository: str | None = None  # its address, if the labels are commits
     is_open_below: bool = False  # for releases
+    history: ReleaseHistory | None = None  # of a package, even outside the range
 
     @property
     def is_of_days(self) -> bool:
@@ -61,6 +65,22 @@ class Range(Record, frozen=True, dict=True):
             return self
         return replace(self, labels=sorted({*self.labels, *versions}, key=Version))
 
+    def lines(self) -> list[Range]:
+        """Each line of history as a range of its own, the newest release's first.
+
+        Only releases have several: a series that is maintained after a later one has begun.
+        """
+        if not self.history:
+            return [self]
+        tree = self.history.only({*self.labels, *self.yanked})
+        lines = []
+        for tip in tree.tips:
+            on_it = set(tree.line_to(tip))
+            labels = [label for label in self.labels if label in on_it]
+            yanked = tuple(version for version in self.yanked if version in on_it)
+            lines.append(replace(self, labels=labels, yanked=yanked))
+        return lines
+
     def cell(self, base: Cell, label: str) -> Cell:
         case = base.case
         if self.is_of_days:
@@ -74,12 +94,10 @@ class Range(Record, frozen=True, dict=True):
 
     def label_of(self, result: CellResult) -> str | None:
         """The value that a result had on this axis, which may lie outside the range."""
-        if self.axis.is_conda:
-            version = as_version(result.conda.get(self.axis.name, "").partition("=")[0])
-            return str(version) if version else None
-        if self.axis.is_package:
-            found = result.sources if self.prefix else result.installed
-            return found.get(self.axis.name)
+        if self.axis.is_installable:
+            return (
+                result.sources.get(self.axis.name) if self.prefix else result.release_of(self.axis)
+            )
         settings = {
             "as_of": result.as_of,
             "python": minor_of(result.python or ""),
@@ -185,6 +203,10 @@ def _releases(engine: Engine, base: Cell, axis: Axis, first: str, last: str) -> 
         yanked=tuple(yanked),
         pre_releases=tuple(pre_releases),
         is_open_below=not first,
+        history=ReleaseHistory(
+            days={str(version): release.day or "" for version, release in releases.items()},
+            yanked=tuple(str(one.version) for one in releases.values() if one.is_yanked),
+        ),
     )
 
 

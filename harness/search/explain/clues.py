@@ -10,9 +10,6 @@ from harness.engine.trials.trial import Trial
 from harness.model.results.run import Attempt
 from harness.model.text.tracebacks import calls_of
 
-# numpy, in .../site-packages/numpy/core/numeric.py
-_TOP_LEVEL = re.compile(r"site-packages[/\\](?P<module>\w+)")
-
 
 class Clues:
     """Each answer is a list of axis labels, the likeliest first."""
@@ -41,8 +38,7 @@ class Clues:
 
     def _packages(self, attempt: Attempt) -> Iterator[str]:
         """The innermost call; then the exception's words, as in a failed import; then the rest."""
-        paths = (_TOP_LEVEL.search(call.path) for call in calls_of(attempt))
-        called = [found["module"] for found in paths if found]
+        called = [call.top_module for call in calls_of(attempt) if call.top_module]
         named = re.findall(r"\w+", attempt.exception.message) if attempt.exception else []
         for module in (*called[:1], *named, *called[1:]):
             yield from sorted(self._owners.get(module, ()))

@@ -12,14 +12,16 @@ from harness.engine.runs.selection import Pairs, one_cell
 from harness.engine.trials.runner import Trials
 from harness.engine.trials.trial import Trial
 from harness.errors import NoAnswer, OutOfRuns
+from harness.model.answer.results import instead_of_right
 from harness.model.case.axis import Axis
 from harness.model.case.definition import Case, Cell
 from harness.model.case.expand import expand
 from harness.model.case.package_spec import as_version
-from harness.model.results.searches import Explanation, Factor
+from harness.model.results.run import Culprit
+from harness.model.results.searches import Explanation, Factor, Workaround
 from harness.record import replace
 from harness.search.baseline import first_failure, passing_cells
-from harness.search.blame import blame
+from harness.search.blame import blame, mix
 from harness.search.explain.clues import Clues
 from harness.search.explain.strategy import Exploration, Moves
 from harness.search.explain.suspects import (
@@ -29,9 +31,11 @@ from harness.search.explain.suspects import (
     suspects_of,
     unimported_suspects,
 )
+from harness.search.workarounds import try_workaround
 
 _ALL_DIGITS_SHARED = 9
 _MOST_PRIME_SUSPECTS = 5
+_MOST_PINS_TRIED = 3
 
 
 def explain(
@@ -43,7 +47,10 @@ def explain(
     *,
     everything: bool = False,
 ) -> Explanation:
-    """With `everything`, no packages are moved as a group."""
+    """Moves each suspect away from the failing cell, to see what fixes the bug.
+
+    `good` are the axes of a cell that passes. With `everything`, no packages are moved as a group.
+    """
     world = trials.engine.world
     cell = one_cell(case, world, pairs)
     good_cell = None
@@ -69,6 +76,8 @@ def _prime_suspects(failing: Trial, clues: Clues | None) -> list[str]:
 
 
 class _Explain:
+    """One search, from a calibrated failure."""
+
     def __init__(
         self, trials: Trials, failing: Trial, clues: Clues | None, prime: Sequence[str]
     ) -> None:
@@ -110,11 +119,8 @@ class _Explain:
             if fixes := suspect.fixes():
                 moved = self._moves.moved_along(suspect.axis, suspect.trials[fixes[0]])
                 together_with = tuple(change for change in moved if change.after)
-                factors.append(
-                    Factor(
-                        suspect.axis.key, suspect.failing, fixes[0], together_with, suspect.builds
-                    )
-                )
+                itself = Culprit(suspect.axis.key, suspect.failing, fixes[0], suspect.builds)
+                factors.append(self._factor(itself, together_with, suspect.trials[fixes[0]]))
         return factors
 
     def _between_two_lists(self, good: Cell | None) -> list[Factor]:
@@ -133,13 +139,42 @@ class _Explain:
         if passing is None:
             return []
         found = blame(self._trials, self._failing, passing)
+        if self._failing.resolution and passing.resolution:
+            with suppress(OutOfRuns):  # the cell that has these changes, and no others
+                passing = mix(
+                    self._trials, self._failing, passing, found.culprits + found.companions
+                )
         factors = []
         for culprit in found.culprits:
             others = tuple(one for one in found.culprits + found.companions if one != culprit)
-            factors.append(
-                Factor(culprit.axis, culprit.before, culprit.after, others, culprit.builds)
-            )
+            factors.append(self._factor(culprit, others, passing))
         return factors
+
+    def _factor(self, change: Culprit, others: tuple[Culprit, ...], passing: Trial) -> Factor:
+        moved = {one.axis: one.after for one in (change, *others)}
+        cell = self._trials.to_store(passing, moved)
+        instead = instead_of_right(self._failing.cell.case, cell, self._failing.result)
+        return Factor(
+            change.axis, change.before, change.after, others, change.builds, cell, instead
+        )
+
+    def _was_moved_alone(self, suspect: Suspect) -> bool:
+        """Whether each value with which it still fails was tried with no other package moved."""
+        if not suspect.axis.is_installable:
+            return True
+        failing = [trial for trial in suspect.trials.values() if trial.shows_bug]
+        moved = [one for trial in failing for one in self._moves.moved_along(suspect.axis, trial)]
+        return not any(change.after for change in moved)
+
+    def _best_pin(self, factors: Sequence[Factor]) -> tuple[str | None, Workaround | None]:
+        """The least change that is right when it is installed today, as requirements."""
+        pinnable = [factor for factor in factors if _pins_of(factor) and not factor.instead]
+        with suppress(OutOfRuns):
+            for factor in sorted(pinnable, key=_cost)[:_MOST_PINS_TRIED]:
+                pins = _pins_of(factor)
+                if workaround := try_workaround(self._trials, self._failing, pins):
+                    return " ".join(workaround.requirements[: len(pins)]), workaround
+        return None, None
 
     def _passing_trial(self, good: Cell | None) -> Trial | None:
         if good is None:
@@ -166,13 +201,14 @@ class _Explain:
                 untried[key] = tuple(step.value or "null" for step in steps)
             elif key in guilty:
                 continue
-            elif not any(trial.evidence for trial in suspect.trials.values()):
+            elif not any(trial.shows_bug for trial in suspect.trials.values()):
                 undecided[key] = _why_undecided(suspect)
-            elif suspect.is_in_doubt:
+            elif suspect.is_in_doubt or not self._was_moved_alone(suspect):
                 together.append(key)
             else:
                 cleared.append(key)
         learnt = self._trials.learnt
+        pin, workaround = self._best_pin(factors)
         return Explanation(
             factors=tuple(factors),
             cleared=tuple(cleared),
@@ -180,7 +216,9 @@ class _Explain:
             tried=tried,
             undecided=undecided,
             untried=untried,
-            pin=_best_pin(factors),
+            pin=pin,
+            workaround=workaround,
+            fails_in=self._trials.to_store(self._failing),
             runs=self._trials.runs,
             runner=self._failing.result.runner,
             learnt_symptom=str(learnt) if learnt else None,
@@ -195,22 +233,19 @@ def _why_undecided(suspect: Suspect) -> str:
     return next((trial.reason for trial in suspect.trials.values()), suspect.why_none)
 
 
-def _as_pins(factor: Factor) -> str | None:
-    """A fix as requirements, if it is made of releases alone."""
+def _pins_of(factor: Factor) -> dict[str, str]:
+    """A fix as package values by axis. Empty unless it is made of releases alone."""
     if factor.builds or any(change.builds for change in factor.together_with):
-        return None  # pip keeps what is installed away from a build
-    moves = [(factor.axis, factor.passing)]
-    moves += [(change.axis, change.after) for change in factor.together_with]
-    pins = []
-    for key, value in moves:
-        axis = Axis.parse(key)
-        if not axis.is_package or not as_version(value or ""):
-            return None
+        return {}  # pip keeps what is installed away from a build
+    moves = {factor.axis: factor.passing} | {one.axis: one.after for one in factor.together_with}
+    pins = {}
+    for key, value in moves.items():
+        if not (Axis.parse(key).is_package and value and as_version(value)):
+            return {}
         # `==2.0` would be content with the failing 2.0+local (PEP 440, "Version matching").
         is_ambiguous = key == factor.axis and (factor.failing or "").startswith(f"{value}+")
-        operator = "===" if is_ambiguous else "=="
-        pins.append(f"{axis.name}{operator}{value}")
-    return " ".join(pins)
+        pins[key] = f"==={value}" if is_ambiguous else value
+    return pins
 
 
 def _leading_digits_shared(old: Version, new: Version) -> int:
@@ -220,15 +255,8 @@ def _leading_digits_shared(old: Version, new: Version) -> int:
     return _ALL_DIGITS_SHARED
 
 
-def _best_pin(factors: Sequence[Factor]) -> str | None:
+def _cost(factor: Factor) -> tuple[int, int, bool]:
     """The fewest moves; then a patch release before a larger step; then an upgrade."""
-
-    def cost(factor: Factor) -> tuple[int, int, bool]:
-        old = as_version(factor.failing or "") or Version("0")
-        new = Version(factor.passing or "0")
-        return len(factor.together_with), -_leading_digits_shared(old, new), new < old
-
-    pinnable = list(filter(_as_pins, factors))
-    if not pinnable:
-        return None
-    return _as_pins(min(pinnable, key=cost))
+    old = as_version(factor.failing or "") or Version("0")
+    new = Version(factor.passing or "0")
+    return len(factor.together_with), -_leading_digits_shared(old, new), new < old

@@ -22,8 +22,8 @@ Group = Mapping[str, int]
 _MOST_WITH_NO_GAIN = 4  # so few need as many separating groups as they are
 
 
-class Outcome(Record, frozen=True):
-    evidence: bool | None
+class GroupResult(Record, frozen=True):
+    shows_bug: bool | None
     accused: Sequence[str] = ()  # who seems to have made the group untestable, the likeliest first
 
 
@@ -46,7 +46,11 @@ class Sweep:
     """
 
     def __init__(
-        self, sides: Mapping[str, FixSearch], test: Callable[[Group], Outcome], *, thorough: bool
+        self,
+        sides: Mapping[str, FixSearch],
+        test: Callable[[Group], GroupResult],
+        *,
+        thorough: bool,
     ) -> None:
         self._sides = sides
         self._test = test
@@ -77,8 +81,8 @@ class Sweep:
             return
         outcome = self._test(group)
         names = list(group)
-        if outcome.evidence or len(group) == 1:
-            self._record(group, outcome.evidence, is_sure=len(group) == 1)
+        if outcome.shows_bug or len(group) == 1:
+            self._record(group, outcome.shows_bug, is_sure=len(group) == 1)
         elif accused := [name for name in outcome.accused if name in group]:
             self._take_out(accused[0], group)
         else:

@@ -24,7 +24,7 @@ from harness.search.blame import (
     with_tool,
 )
 from harness.search.explain.clues import Clues
-from harness.search.explain.group_testing import Group, Outcome, Sweep
+from harness.search.explain.group_testing import Group, GroupResult, Sweep
 from harness.search.explain.suspects import Step, Suspect
 
 _SIDES = 2  # of a package: its newer releases, and its older
@@ -82,7 +82,7 @@ class Exploration:
         by_name = {suspect.axis.name: suspect for suspect in suspects if side < len(suspect.sides)}
         sides = {name: suspect.sides[side] for name, suspect in by_name.items()}
 
-        def test(group: Group) -> Outcome:
+        def test(group: Group) -> GroupResult:
             steps = [Step(by_name[name], sides[name], place) for name, place in group.items()]
             if len(steps) == 1:
                 return self._moves.alone(steps[0])
@@ -110,7 +110,7 @@ class Moves:
             if not suspect.next_step():
                 return
 
-    def alone(self, step: Step) -> Outcome:
+    def alone(self, step: Step) -> GroupResult:
         axis = step.suspect.axis
         if builds := step.suspect.builds:
             trial = with_tool(self._trials, self._failing, builds, axis, step.value or "")
@@ -119,9 +119,9 @@ class Moves:
         else:
             trial = with_setting(self._trials, self._failing, axis, step.value)
         self._record(step, trial)
-        return Outcome(trial.evidence)
+        return GroupResult(trial.shows_bug)
 
-    def together(self, steps: Sequence[Step], clues: Clues) -> Outcome:
+    def together(self, steps: Sequence[Step], clues: Clues) -> GroupResult:
         """Nothing else moves along, so a release that needs that makes the group untestable."""
         cell = self._failing.cell
         versions = {step.suspect.axis.key: step.value or "" for step in steps}
@@ -129,20 +129,20 @@ class Moves:
         try:
             resolution = self._trials.engine.resolve(cell, variation)
         except Conflict as conflict:
-            return Outcome(None, accused=_at_fault(conflict, steps))
+            return GroupResult(None, accused=_at_fault(conflict, steps))
         except FAULTS:
-            return Outcome(None)
+            return GroupResult(None)
 
         trial = self._trials.attempt(cell, resolution)
         self._trials.show(replace(trial, cell=replace(cell, axes=versions)))
         if trial.passes:
             self.passing_groups.append(trial)
-            return Outcome(False)
-        if trial.evidence is None:
-            return Outcome(None, accused=clues.to_the_error(trial))
+            return GroupResult(False)
+        if trial.shows_bug is None:
+            return GroupResult(None, accused=clues.to_the_error(trial))
         for step in steps:
             step.suspect.trials[step.value] = trial
-        return Outcome(True)
+        return GroupResult(True)
 
     def moved_along(self, axis: Axis, trial: Trial) -> list[Culprit]:
         """What else the failing cell had, and this trial has otherwise or not at all."""
@@ -156,7 +156,8 @@ class Moves:
         for side in suspect.sides:
             while (place := side.nearest_fix) is not None:
                 once = suspect.trials[side.values[place]]
-                again = self._trials.attempt(once.cell, once.resolved, least=once.worth_repeating)
+                least = once.repeats_within(self._trials.patience)
+                again = self._trials.attempt(once.cell, once.resolved, least=least)
                 if again.passes:
                     break
                 self._record(Step(suspect, side, place), again)
@@ -165,7 +166,7 @@ class Moves:
         shown = replace(trial.cell, axes={step.suspect.axis.key: step.value or "null"})
         self._trials.show(replace(trial, cell=shown))
         step.suspect.trials[step.value] = trial
-        step.side.known[step.place] = trial.evidence
+        step.side.known[step.place] = trial.shows_bug
 
     def _with_release(self, axis: Axis, version: str) -> Trial:
         trial = with_release(self._trials, self._failing, axis, version)

@@ -126,14 +126,14 @@ def suspected_axes(failing: Trial) -> list[Axis]:
 
 
 def _setting_suspects(engine: Engine, failing: Trial) -> Iterator[Suspect]:
-    """The settings and variables that the case's matrix varies."""
+    """The settings and variables that the case's matrix varies. Another script is another test."""
     cells = expand(failing.cell.case, engine.world)
     keys = dict.fromkeys(key for cell in cells for key in cell.axes)
     for axis in map(Axis.parse, keys):
         own = failing.cell.axes.get(axis.key)
         values = dict.fromkeys(cell.axes.get(axis.key) for cell in cells)
         others = [value for value in values if value != own]
-        if not others or axis.key in PICKING_PACKAGES or axis.is_installable:
+        if not others or axis.key in (*PICKING_PACKAGES, "script") or axis.is_installable:
             continue
         if axis.key == "python":
             others = _nearest_pythons_first(others, own)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -15,6 +14,7 @@ from harness.engine.trials.runner import Trials, why_stopped
 from harness.engine.trials.trial import Trial
 from harness.envs.backend import Variation
 from harness.errors import BadInput, OutOfTime
+from harness.model.answer.results import instead_of_right
 from harness.model.case.axis import Axis, installables_of
 from harness.model.case.definition import Case, Cell
 from harness.model.case.symptom import learn
@@ -95,28 +95,12 @@ def _script_of(cell: Cell) -> tuple[str, str]:
     return name, text
 
 
-def _is_a_packages_doing(failing: Trial) -> bool:
-    """False where the script itself calls a result wrong: by an assertion, a print or its exit."""
-    failure = failing.result.first_failure
-    if failure.signal or failure.status:
-        return True
-    if not all(symptom.is_raised for symptom in failing.cell.case.symptoms):
-        return False
-    calls = calls_of(failure)
-    is_assertion = any("AssertionError" in raised.type for raised in failure.exceptions)
-    return bool(calls) and calls[0].is_in_package and not is_assertion
-
-
 def _lines_in_traceback(result: CellResult, name: str, text: str) -> list[str]:
-    """The code of the script's lines that the failure came through."""
-    frame = rf'File "(?:[^"]*[/\\]work[/\\])?{re.escape(name)}", line (\d+)'
+    """The code of the script's lines that the failure came through, the outermost first."""
     lines = dict(enumerate(text.splitlines(), start=1))
-    found = []
-    for number in map(int, re.findall(frame, result.first_failure.stack or "")):
-        if number in lines:
-            code, _, _ = lines[number].partition("  #")
-            found.append(code.strip())
-    return found
+    calls = [call for call in calls_of(result.first_failure) if call.is_in(name)]
+    found = [lines[call.number] for call in reversed(calls) if call.number in lines]
+    return [line.partition("  #")[0].strip() for line in found]
 
 
 class _Packages:
@@ -174,9 +158,13 @@ class _Shrink:
         self._name, self.best = _script_of(cell)
         self.failing = failing_cell(trials, cell)
         self.passing = self._find_passing(deadline.share(_SHARE_FOR_A_PASS))
-        # With no passing cell to tell, `assert total == 3` would fail just as well without the
-        # call that got the total wrong.
-        self._is_careful = not self.passing and not _is_a_packages_doing(self.failing)
+        # With no right cell to tell, `cart.price("tea")` would raise just as well, and rightly so,
+        # without the `cart.add("tea")` before it. A crash is never right.
+        failure = self.failing.result
+        has_right_cell = self.passing and not instead_of_right(
+            cell.case, self.passing.result, failure
+        )
+        self._is_careful = not has_right_cell and not failure.first_failure.crash
         self.packages = _Packages(cell)
         # Every candidate must give each of these its verdict.
         self._references = list(filter(None, (self.failing, self.passing)))

@@ -24,8 +24,9 @@ _DECLARATION = re.compile(
 )
 # return total, or os._exit(1)
 _JUMP = re.compile(r"(?:return|yield|break|continue)\b|(?:\w+\.)?_?exit\(|raise SystemExit")
-# print(total), or assert total == 3
-_ONLY_LOOKS = re.compile(r"print\(|assert\b")
+# The bracket of any call but `print`, which changes nothing.
+_CALL = re.compile(r"(?<!\bprint)(?<=[\w)\]])\(")
+_LOOKS = re.compile(r"print\(|assert\b")
 _CAN_BE_UNWRAPPED = (cst.If, cst.With, cst.For, cst.While, cst.Try, cst.FunctionDef)
 _DEFINITIONS = (cst.FunctionDef, cst.ClassDef)
 # No statement is nested in these, so a walk need not enter them.
@@ -176,12 +177,14 @@ class Source:
         return set[int]().union(*(self._statements[number].nested for number in numbers))
 
     def _calls_on(self, kept: set[int]) -> set[int]:
-        """As `_effects_on`, but a module or an argument can be changed too."""
+        """The simple statements that may change a value, a module or an argument that is kept."""
         names = set[str]().union(*(self._statements[number].binds for number in kept))
         found = set()
         for statement in self._statements:
-            is_plain = not statement.binds and not statement.nested
-            if is_plain and statement.reads & names and not statement.starts_with(_ONLY_LOOKS):
+            if statement.nested or not statement.reads & names:
+                continue
+            only_looks = statement.binds or statement.starts_with(_LOOKS)
+            if _CALL.search(statement.code) or not only_looks:
                 found.add(statement.number)
         return found
 

@@ -1,60 +1,91 @@
-"""All that is stored about one case as it was last run: its cells, and its searches."""
+"""Gathering all that is stored about each case, from every run and search."""
 
 from __future__ import annotations
 
-import itertools
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from harness.errors import BadInput
+from harness.model.answer.record import CaseRecord
 from harness.model.case.definition import Case
-from harness.model.results.run import CellResult
-from harness.model.results.searches import Bisection, Explanation, Intake, Shrunk
-from harness.record import Record
+from harness.model.case.expand import Defaults
+from harness.model.results.lock import digest
+from harness.model.results.run import CaseSummary, CellResult, Run
+from harness.model.results.searches import Bisection, Finding
+from harness.record import replace
+from harness.system import machine
 from harness.workspace.root import Workspace
-from harness.workspace.stored.searches import Found
-
-_RUNS_SEARCHED = 100
-
-
-class CaseRecord(Record, frozen=True):
-    case: Case
-    cells: list[CellResult]  # the newest result of each
-    bisections: list[Bisection]
-    explanation: Explanation | None = None
-    shrunk: Shrunk | None = None
-    intake: Intake | None = None
+from harness.workspace.stored.migrations import TooOld, migrated
+from harness.workspace.stored.runs import StoredRun
 
 
-def read_case_record(workspace: Workspace, name: str) -> CaseRecord | None:
-    """None if the case was never run. What was found for another script or symptom is left out."""
-    case = None
-    cells: dict[str, CellResult] = {}
-    for stored, run in itertools.islice(workspace.runs.newest_first(), _RUNS_SEARCHED):
-        if name not in run.cases:
-            continue
-        with suppress(BadInput):  # its copy of the case is gone
-            copy = stored.case(name)
-            case = case or copy
-            if copy.bug_id != case.bug_id:
-                continue
-            for cell in run.cells:
-                is_better = cell.id not in cells or not cells[cell.id].says_something
-                if cell.case == name and is_better and cell.id not in run.flukes:
-                    cells[cell.id] = cell
-    if case is None:
-        return None
+def read_case_records(
+    workspace: Workspace,
+    names: Collection[str],
+    runs: Iterable[tuple[StoredRun, Run]] | None = None,
+) -> dict[str, CaseRecord]:
+    """A record for each of these cases that was ever run. `runs` are newest first; by default, all.
 
-    question = case.bug_id
+    A case counts as it was last run. What was found for another script or symptom is left out.
+    """
+    gathered: dict[str, _Gathered] = {}
+    for stored, run in workspace.runs.newest_first() if runs is None else runs:
+        cells_by_case = defaultdict(list)
+        flukes = run.flukes
+        for cell in run.cells:
+            if cell.case in names and not (flukes and cell.id in flukes):
+                cells_by_case[cell.case].append(cell)
+        for name in run.cases.keys() & set(names):
+            with suppress(BadInput):  # its copy of the case is gone
+                if name not in gathered:
+                    gathered[name] = _Gathered(stored.case(name), run)
+                if gathered[name].is_same_bug(stored, run.cases[name]):
+                    gathered[name].add(cells_by_case[name])
+    return {name: _with_searches(workspace, one) for name, one in gathered.items()}
 
-    def current(kind: type[Found]) -> list[Found]:
-        # A search that does not say what it was about, as in format 1, is left out too.
-        return [one for one in workspace.searches.read(name, kind) if one.bug_id == question]
 
-    return CaseRecord(
-        case,
-        list(cells.values()),
-        bisections=[found for found in current(Bisection) if not found.on_output],
-        explanation=next(iter(current(Explanation)), None),
-        shrunk=next(iter(current(Shrunk)), None),
-        intake=next(iter(current(Intake)), None),
+class _Gathered:
+    """One case's results. A night that only repeats an earlier one adds nothing."""
+
+    def __init__(self, case: Case, last_run: Run) -> None:
+        summary = last_run.cases[case.name]
+        self.last_run = last_run.id
+        self.case = case
+        self.cells: dict[object, CellResult] = {}
+        self._bug_ids = {digest(summary.files): case.bug_id}  # spares reading each run's copy
+
+    def is_same_bug(self, stored: StoredRun, summary: CaseSummary) -> bool:
+        files = digest(summary.files)
+        if files not in self._bug_ids:
+            self._bug_ids[files] = stored.case(self.case.name).bug_id
+        return self._bug_ids[files] == self.case.bug_id
+
+    def add(self, cells: Iterable[CellResult]) -> None:
+        for cell in cells:
+            key = (frozenset(cell.axes.items()), cell.lock, cell.commit, cell.verdict)
+            self.cells.setdefault((*key, len(cell.attempts)), cell)
+
+
+def _with_searches(workspace: Workspace, gathered: _Gathered) -> CaseRecord:
+    case = gathered.case
+    defaults = Defaults(machine.PLATFORM, machine.PYTHON)
+    record = CaseRecord(
+        case=case,
+        defaults=defaults,
+        last_run=gathered.last_run,
+        cells=tuple(gathered.cells.values()),
     )
+    for found in workspace.searches.read_all(case.name):
+        try:
+            if found.bug_id not in ("", case.bug_id) or _is_of_outputs(found):
+                continue
+            record = record.including(migrated(found, record))
+        except TooOld as why:
+            record = replace(record, left_out=(*record.left_out, str(why)))
+    return record
+
+
+def _is_of_outputs(found: Finding) -> bool:
+    """`bisect --on-output` looks for another symptom than the case's."""
+    return isinstance(found, Bisection) and found.on_output

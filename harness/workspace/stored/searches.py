@@ -9,15 +9,21 @@ from typing import TypeVar
 import msgspec
 
 from harness.model.results.lock import digest
-from harness.model.results.searches import Bisection, Explanation, Intake, Shrunk
+from harness.model.results.searches import Bisection, Explanation, Finding, FollowUp, Intake, Shrunk
 from harness.system.files import write_atomically
 from harness.workspace.stored.runs import to_json
 
 log = logging.getLogger(__name__)
 
-Found = TypeVar("Found", Bisection, Explanation, Shrunk, Intake)
+Found = TypeVar("Found", bound=Finding)
 
-_STEMS = {Bisection: "bisect", Explanation: "explain", Shrunk: "shrink", Intake: "import"}
+_STEMS: dict[type, str] = {
+    Bisection: "bisect",
+    Explanation: "explain",
+    Shrunk: "shrink",
+    Intake: "import",
+    FollowUp: "triage",
+}
 _DIGEST_LENGTH = 8
 
 
@@ -27,7 +33,7 @@ class Searches:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def save(self, found: Found) -> None:
+    def save(self, found: Finding) -> None:
         """A failure is only a warning, so that the result is still shown."""
         stem = _STEMS[type(found)]
         if isinstance(found, Bisection):
@@ -36,6 +42,16 @@ class Searches:
             write_atomically(self._folder / found.case / f"{stem}.json", to_json(found))
         except OSError as error:
             log.warning("the result was not saved: %s", error)
+
+    def cases(self) -> list[str]:
+        """The names of the cases that have any."""
+        return sorted(folder.name for folder in self._folder.glob("*/"))
+
+    def read_all(self, case: str) -> list[Finding]:
+        found: list[Finding] = []
+        for kind in _STEMS:
+            found += self.read(case, kind)
+        return found
 
     def read(self, case: str, kind: type[Found]) -> list[Found]:
         """Oldest first. A damaged one is left out, with a warning."""

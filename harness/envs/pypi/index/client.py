@@ -83,6 +83,10 @@ class Index:
         on_outage(f"the index is out of reach, so {name} may have newer releases")
         return last_seen
 
+    def check_is_up(self, name: str, indexes: Sequence[str]) -> None:
+        """Asks for a package's pages once more, only for the fault that this may raise."""
+        self._among(indexes, lambda index: self._fetch(index, name))
+
     def lacks(self, name: str, indexes: Sequence[str]) -> bool:
         """Whether `files` has looked for this package and found none. It asks nobody."""
         return (name, *indexes) in self._lacking

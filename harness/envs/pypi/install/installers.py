@@ -25,7 +25,7 @@ from harness.record import Record
 from harness.store.core import Store
 from harness.system import machine
 from harness.system.files import read_inside, sha256_of
-from harness.system.tools import Command, run_tool
+from harness.system.tools import Words, run_tool
 from harness.system.trees import link_or_copy, remove_tree
 
 _PIP_OPTIONS = (
@@ -66,7 +66,7 @@ class UvInstaller(Record, frozen=True):
     builds: SourceBuilds
 
     def install(self, env: Environment, case: Case) -> None:
-        destination: Command
+        destination: Words
         if env.lock.conda:
             destination = ["-p", env.host_python.program, *_into_conda(env)]
         elif env.is_foreign:
@@ -170,7 +170,7 @@ class PipInstaller(Record, frozen=True):
             return Path(bundled.path)
         raise Unbuildable("installer: pip needs a pip wheel, and the index has none")
 
-    def _must(self, program: str, command: Command) -> None:
+    def _must(self, program: str, command: Words) -> None:
         variables = {
             name: value
             for name, value in os.environ.items()

@@ -119,7 +119,10 @@ class Requests:
         if _is_on_base_day(cell):
             firm = _has_base_packages(cell)
             request = replace(
-                request, constraints={**cell.constraints, **case.constraints}, firm_constraints=firm
+                request,
+                constraints={**cell.constraints, **case.constraints},
+                firm_constraints=firm,
+                dated_constraints=() if firm else tuple(case.constraints),
             )
         if "cuda" in cell.axes:
             selection = CudaSelection(self._index, self._cuda_table(), request, cell.axes["cuda"])

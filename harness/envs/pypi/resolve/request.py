@@ -34,6 +34,7 @@ class Request(Record, frozen=True, kw_only=True):
     local: tuple[LockedFile, ...] = ()  # path and git values
     constraints: dict[str, str] = {}
     firm_constraints: bool = False  # a contradicted one is forced like a pin, and not dropped
+    dated_constraints: tuple[str, ...] = ()  # those that hold only on the day `as_of`
     may_force: tuple[str, ...] | None = None  # pins that may contradict a requirement; None: all
     undated: tuple[str, ...] = ()  # packages that ignore the day
     offered: dict[str, tuple[File, ...]] = {}  # files from a framework maker's own index

@@ -22,7 +22,7 @@ from harness.store.core import Store
 from harness.system import machine
 from harness.system.once import Once
 
-_RULES = 4  # raised when the same request would now give another lock
+_RULES = 5  # raised when the same request would now give another lock
 
 
 class MissingPin(Unbuildable):
@@ -128,7 +128,9 @@ class Resolver:
         except Conflict:
             if request.tests_install and named_day(request.as_of):
                 raise
-            solved = self._first_later_day(request, day)
+            lasting = request.constraints.keys() - request.dated_constraints
+            constraints = {name: request.constraints[name] for name in sorted(lasting)}
+            solved = self._first_later_day(replace(request, constraints=constraints), day)
         note = f"nothing fits on {day}; {solved.resolution.as_of} is the first day that works"
         return _with_first_note(solved, note)
 

@@ -74,6 +74,7 @@ class Solver:
                 solved = solving.accept(self._compile(solving.problem))
             except (Conflict, NeedsBuild) as refusal:
                 if not solving.loosen(refusal):
+                    solving.doubt(refusal)
                     raise
             else:
                 if solved:
@@ -283,6 +284,9 @@ class _Solving:
                 return False
             self._from_source(refusal.name, refusal.version)
             return True
+        # uv takes a refusal or a notice of maintenance for an absence. Asking again raises that.
+        for name in (*refusal.missing, *refusal.missing_pins):
+            self._index.check_is_up(name, self._request.indexes)
         return (
             self._look_further(refusal.missing)
             or self._leave_out_a_seed(refusal)
@@ -290,6 +294,13 @@ class _Solving:
             or self._replace_a_supplied(refusal)
             or self._give_way(refusal)
         )
+
+    def doubt(self, refusal: Conflict | NeedsBuild) -> None:
+        """Raises a passing fault if uv missed a pinned release that the index has just listed."""
+        for name in refusal.missing_pins if isinstance(refusal, Conflict) else ():
+            if name in self._pins and self._is_usable_pin(name, self._request.wants[name]):
+                reason = f"the index listed {name} {self._request.wants[name]}, and then did not"
+                raise Unbuildable(f"{reason}. Run again.", transient=True, detail=refusal.detail)
 
     def _replace_a_supplied(self, conflict: Conflict) -> bool:
         """One that another package rules out goes before one that rules another out."""
@@ -307,7 +318,6 @@ class _Solving:
     def _look_further(self, names: Iterable[str]) -> bool:
         """Offers uv a package that it could not see, from a place that it was not told of."""
         for name in names:
-            # uv takes a refusal or a wrong page for an absence. Asking again raises that fault.
             files = self._index.files(name, self._request.indexes, fresh=True)
             is_in_an_index = files and files != self._index.linked(name)
             if is_in_an_index or name in self.problem.offered:

@@ -88,6 +88,7 @@ def _holding(index: Index, request: Request, held: Held, spare: Mapping[str, str
         offered=offered,
         constraints={name: version for name, version in spare.items() if name not in held},
         firm_constraints=False,
+        dated_constraints=(),
         seeds=(),
     )
 

@@ -24,7 +24,7 @@ from harness.record import Record
 from harness.store.core import Store
 from harness.system.settings.merged import Access
 from harness.system.settings.values import is_on
-from harness.system.tools import Command, Output, run_tool
+from harness.system.tools import Output, Words, run_tool
 
 # The user's variables could change what uv chooses, but for those that say how it connects.
 _DROPPED_PREFIXES = ("UV_", "PYTHON", "VIRTUAL_ENV", "CONDA_", "FORCE_COLOR", "RUST_LOG")
@@ -103,7 +103,7 @@ class Uv:
             folder, self._index, self._access, indexes=indexes, offered=offered, metadata=metadata
         )
 
-    def install(self, words: Command, config: Config) -> None:
+    def install(self, words: Words, config: Config) -> None:
         """`uv pip install` of a lock: from the cache alone if it can."""
         if self.run("pip", "install", *words, *config.kept, "--offline").ok:
             return
@@ -121,7 +121,7 @@ class Uv:
         self.run("cache", "prune", env=wait_briefly)  # `clean` can leave unpacked wheels behind
 
     def compile(
-        self, words: Command, config: Config, wanted: Sequence[str], *, is_past: bool
+        self, words: Words, config: Config, wanted: Sequence[str], *, is_past: bool
     ) -> Solution:
         """`uv pip compile`. `is_past` says that no upload of the last minutes can matter."""
         if is_on(self._variables.get("UV_OFFLINE")):
@@ -145,7 +145,7 @@ class Uv:
             own.set()
 
     def _from_kept_pages(
-        self, words: Command, config: Config, wanted: Sequence[str], *, is_past: bool
+        self, words: Words, config: Config, wanted: Sequence[str], *, is_past: bool
     ) -> Solution | None:
         """None wherever an old page could have decided the answer."""
         refreshed = self._refreshed.setdefault(config.indexes, set())
@@ -165,7 +165,7 @@ class Uv:
             must_be_fresh |= solution.names
         return solution if must_be_fresh <= refreshed else None
 
-    def _from_fresh_pages(self, words: Command, config: Config, wanted: Sequence[str]) -> Solution:
+    def _from_fresh_pages(self, words: Words, config: Config, wanted: Sequence[str]) -> Solution:
         refreshed = self._refreshed.setdefault(config.indexes, set())
         try:
             solution = self._compile((*words, *config.fresh), config)
@@ -175,7 +175,7 @@ class Uv:
         refreshed.update(solution.names, solution.passed_over)
         return solution
 
-    def _compile(self, words: Command, config: Config) -> Solution:
+    def _compile(self, words: Words, config: Config) -> Solution:
         command = ("pip", "compile", "--format", "pylock.toml", "--no-header", *words)
         done = self.run(*command, cwd=config.folder, env=errors.SOLVER_LOG)
         if refusal := errors.refusal(done):

@@ -12,7 +12,7 @@ from harness.envs.pypi.index.client import KEPT_SECONDS, Index
 from harness.envs.pypi.index.files import File
 from harness.record import Record
 from harness.system.settings.merged import FIRST_INDEX, Access
-from harness.system.tools import Command
+from harness.system.tools import Words
 
 Table = Mapping[str, object]
 _KEEP = f"max-age={KEPT_SECONDS}"
@@ -29,11 +29,11 @@ class Config(Record, frozen=True):
     indexes: tuple[str, ...]
 
     @property
-    def kept(self) -> Command:
+    def kept(self) -> Words:
         return ("--config-file", self.folder / "kept.toml")
 
     @property
-    def fresh(self) -> Command:
+    def fresh(self) -> Words:
         return ("--config-file", self.folder / "fresh.toml", "--refresh")
 
 

@@ -41,6 +41,9 @@ _FAILED_BUILD = re.compile(r"Failed to build `(?P<name>[\w.-]+)==(?P<version>[^`
 # Because there are no versions of dep
 _NOT_FOUND = re.compile(r"(?P<name>[\w.-]+) was not found in the (?:package registry|provided)")
 _NO_VERSIONS = re.compile(rf"no versions of (?P<name>{_NAME})")
+# Because there is no version of dep==1.0
+_NO_SUCH_PIN = re.compile(rf"no version of (?P<name>{_NAME})(?:\[[^]]*\])?==")
+
 # warning: `dep-1.0-py3-none-any.whl` is missing an upload date
 _NO_UPLOAD_DATE = re.compile(r"`(?P<name>[\w.]+)-\d[^`]*` is missing an upload date")
 # DEBUG No compatible version found for: dep
@@ -118,6 +121,7 @@ def _conflict(reason: str, detail: str) -> Conflict:
         involved=re.findall(_NAME, explanation),
         demands=_demands(detail),
         missing=map(canonicalize_name, missing),
+        missing_pins=map(canonicalize_name, _NO_SUCH_PIN.findall(detail)),
         undated=map(canonicalize_name, _NO_UPLOAD_DATE.findall(detail)),
     )
 

@@ -19,3 +19,15 @@ def is_called_by_library(plumbing):
     if package_of(frame) in ("__main__", *TEST_RUNNERS):
         return False
     return str(frame.f_globals.get("__file__")).startswith(LIBRARY_FOLDERS)
+
+
+def packages_on_stack():
+    """The top-level modules of the calls under way, up to the script's outermost one."""
+    found, below_script = set(), None
+    frame = sys._getframe()
+    while frame:
+        found.add(package_of(frame))
+        if package_of(frame) == "__main__":
+            below_script = set(found)
+        frame = frame.f_back
+    return sorted((below_script or found) - {"_repro_probe"})

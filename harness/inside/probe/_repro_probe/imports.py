@@ -1,5 +1,6 @@
 """Logging each import, and patching a module once the script itself has imported it."""
 
+import os
 import sys
 
 from _repro_probe import journal
@@ -35,6 +36,17 @@ def apply(patch, module):
         pass
 
 
+def comes_before_site_packages(name):
+    """Whether a top-level module will be found in the script's own tree."""
+    for folder in sys.path:
+        if not isinstance(folder, str) or folder.startswith((sys.prefix, sys.base_prefix)):
+            return False
+        stem = os.path.join(folder, name)
+        if os.path.isfile(stem + ".py") or os.path.isfile(os.path.join(stem, "__init__.py")):
+            return True
+    return False
+
+
 class ImportLog:
     """A finder that leaves the finding to the others. It logs at once, so a crash loses no name."""
 
@@ -44,6 +56,8 @@ class ImportLog:
         if caller is None or caller.f_code.co_name != "_find_and_load_unlocked":
             return None  # a mere look-up, not an import
         journal.append("imports", name + "\n")
+        if path is None and comes_before_site_packages(name):
+            journal.add("own module", name)
         if name not in patches:
             return None
         for finder in sys.meta_path:

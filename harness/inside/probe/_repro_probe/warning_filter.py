@@ -11,7 +11,7 @@ import _warnings
 import sys
 
 from _repro_probe import journal
-from _repro_probe.callers import is_called_by_library
+from _repro_probe.callers import is_called_by_library, packages_on_stack
 from _repro_probe.imports import after_import
 
 PLUMBING = ("warnings", "_py_warnings", "contextlib")
@@ -40,7 +40,7 @@ class NoteCategory(type):
         facts = compared.pop(_thread.get_ident(), {})
         text = journal.text_of(facts.get("text", ""))
         if not is_handled_by_library(category, text, facts.get("module", "")):
-            journal.add("warned", *journal.describe(category, text))
+            journal.add("warned", " ".join(packages_on_stack()), *journal.describe(category, text))
         return False
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from harness.intake.extract.symptoms.mention import Doubt, Mention
 from harness.intake.report.text import Report
 from harness.model.case.symptom import Symptom, generalise
+from harness.model.text import tracebacks
 
 _MOST = 500
 _LONGEST_MESSAGE = 400
@@ -50,7 +51,8 @@ _FAILED_ASSERT = r"""
 _PYTESTS_ASSERT = r"^ E [ ]{2,12} assert [ ]"
 
 _FRAME = re.compile(
-    r'File "[^"\n]{0,400}", line \d|^-{1,4}> {0,4}\d|Traceback \(most recent|^E {3}', re.MULTILINE
+    rf"{tracebacks.START} | ^ {tracebacks.IPYTHON_ARROW} \d | ^ E [ ]{{3}}",
+    re.MULTILINE | re.VERBOSE,
 )
 _CHAINED = re.compile(r"During handling of the above|was the direct cause|Original Traceback")
 _MESSAGE_END = re.compile(

@@ -58,6 +58,22 @@ _HTML = re.compile(r"<!--.{0,1000}?-->|</?(?:details|summary|br|p)>", re.DOTALL)
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?。])\s+(?=[^a-z])")
 
 
+# A workaround of which the reporter says that it is none.
+DENIAL = re.compile(
+    r"""
+      (?: \b not | n't | \b no [ ] longer | \b never | \b neither | \b none [ ] of [ ] \w+ )
+      [ ] (?: \w+ [ ] )? (?: help | work | fix | solve | change | avoid | succeed )
+    | \b (?: no [ ] (?: luck | avail | effect | difference | success ) | without [ ] success
+           | (?: still | also ) [ ] (?: \w+ [ ] )?
+             (?: fail | crash | rais | wrong | get | happen | broken )
+           | (?: fails | wrong | broken ) [ ] (?: too | as [ ] well )
+           | same [ ] (?: error | problem | result ) )
+    | 没有?用 | 无效 | 不行 | 仍然 | 还是 | 依然
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
 def labelled(blocks: Sequence[Block]) -> list[Block]:
     result = []
     heading = ""

@@ -9,6 +9,7 @@ from harness.intake.report.blocks import code, sessions, shell
 from harness.intake.report.blocks.block import Block, Kind
 from harness.intake.report.blocks.unflatten import flattened_block
 from harness.intake.report.text import Fence
+from harness.model.text import tracebacks
 from harness.record import replace
 
 _SHELLS = {"sh", "bash", "zsh", "shell", "console", "shell-session", "cmd", "bat", "powershell"}
@@ -21,7 +22,7 @@ _OTHER_LANGUAGES = {
 
 # The line above a traceback's echo of a source line, which is no code of the report's own.
 _FRAME = re.compile(r'File "|\.py:\d+:|^\s*-+> ?\d')
-_TRACEBACK = re.compile(r'\s*(?:Traceback \(most recent|File ".{0,400}", line \d)')
+_TRACEBACK = re.compile(rf"\s* {tracebacks.START}", re.VERBOSE)
 _LIST_MARK = re.compile(rf"(?P<margin>\s{{0,8}})(?:[-*•] |\d\. )(?={code.IMPORT})")
 # The totals are wrong here, but
 _SENTENCE = re.compile(r"(?:[A-Z][a-z']*|[a-z]+),?(?: [A-Za-z'`]+,?){3}|[^\x00-\x7f⎛-⎭─-╿]{6}|#+ ")

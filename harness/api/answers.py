@@ -1,0 +1,55 @@
+"""`answer` and `reply`: what is known about a case, as a value and as Markdown."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from pathlib import Path
+
+from harness.api.workspaces import Root, Word, stored_name, with_runs
+from harness.errors import BadInput, HarnessError
+from harness.model.answer.definition import Answer
+from harness.model.answer.outcome import answer_for
+from harness.model.answer.record import CaseRecord
+from harness.store.core import default_root
+from harness.workspace.root import Workspace
+from harness.workspace.stored.case_record import read_case_records
+
+
+def answer(case: Word, *, root: Root = None) -> Answer:
+    return answer_for(_record(case, root)[1])
+
+
+def reply(case: Word, *, root: Root = None) -> str:
+    found, text = answer_and_reply(case, root)
+    if found.outcome == "no_answer":
+        raise no_answer(found)
+    return text
+
+
+def answer_and_reply(case: Word, root: Root) -> tuple[Answer, str]:
+    """The reply is empty if there is no answer."""
+    from harness.render import reply as rendering  # Markdown is slow to load
+
+    workspace, record = _record(case, root)
+    found = answer_for(record)
+    if found.outcome == "no_answer":
+        return found, ""
+    own = [Path.cwd(), Path.home(), workspace.root, default_root()]
+    scratch = Path(tempfile.gettempdir())  # which says nothing of this machine
+    return found, rendering.reply(found, record, [str(path) for path in own if path != scratch])
+
+
+def no_answer(found: Answer) -> HarnessError:
+    fix = "Nothing is the reporter's to mend. Give the same command again once that is gone."
+    return HarnessError(f"no answer for {found.case}: {(found.fault or '').rstrip('.')}. {fix}")
+
+
+def _record(case: Word, root: Root) -> tuple[Workspace, CaseRecord]:
+    word = os.fspath(case).removeprefix("case=")
+    name = stored_name(word)
+    for workspace in with_runs(root):
+        if record := read_case_records(workspace, [name]).get(name):
+            return workspace, record
+    problem = f"no run of {word} is stored, so there is nothing to say"
+    raise BadInput(f"{problem}. Run `repro run {word}`.")

@@ -1,0 +1,82 @@
+"""`repro import`: a report in, a case's files out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from harness.engine.trials.runner import Trials, why_stopped
+from harness.engine.trials.trial import FOR_A_FLAKY_REPORT, FOR_A_REPLY, Patience
+from harness.errors import BadInput
+from harness.intake.candidate import Candidate, Choice
+from harness.intake.environments.guesses import Environments
+from harness.intake.extract.contents import Reading
+from harness.intake.imported import Imported
+from harness.intake.scripts import propose
+from harness.intake.scripts.composer import Composer
+from harness.intake.scripts.experiment import Experiment
+from harness.intake.services import Services
+from harness.intake.verify.search import Search
+from harness.intake.verify.writer import consult
+from harness.record import Record
+from harness.system.cancellation import Deadline
+
+_SPEAKS_OF_CHANCE = r"""
+    (?i: \b (?: flak[iy] | sometimes | intermittent | occasional | sporadic | randomly
+              | non-?determinis | race [ ] condition | at [ ] random | now [ ] and [ ] then
+              | (?: not | n't ) [ ] (?: always | every [ ] (?: time | run ) )
+              | (?: once | runs? | times? ) [ ] (?: in | out [ ] of ) [ ] \w+
+              | of [ ] (?: the [ ] )? (?: time | runs ) ) )
+    | 偶尔 | 偶现 | 有时 | 随机 | 概率
+"""
+
+
+class Importer(Record, frozen=True, dict=True):
+    """Makes a case of one report. With no `services`, nothing is looked up."""
+
+    composer: Composer
+    services: Services | None
+    writer: Sequence[str] = ()  # the user's command that proposes more candidates
+
+    @property
+    def reading(self) -> Reading:
+        return self.composer.reading
+
+    @cached_property
+    def experiments(self) -> list[Experiment]:
+        """What is worth trying, the likeliest first."""
+        return propose(self.composer)
+
+    @property
+    def patience(self) -> Patience:
+        """How far a pass is repeated: further if the report says that the bug comes and goes."""
+        is_flaky = next(self.reading.report.find(_SPEAKS_OF_CHANCE), None)
+        return FOR_A_FLAKY_REPORT if is_flaky else FOR_A_REPLY
+
+    def check_usable(self, source: str) -> None:
+        """Raises BadInput unless there is enough to draft a case from. "It hangs" alone is not."""
+        first, reading = self.experiments[0], self.reading
+        has_symptom = first.symptom and not first.symptom.hang
+        if not (first.script or has_symptom or reading.packages or reading.report.subject):
+            fix = "Start from `repro new NAME` instead."
+            raise BadInput(f"{source}: found no script, symptom or package version. {fix}")
+
+    def first(self) -> Imported:
+        """The likeliest candidate. Nothing is run."""
+        first = self.experiments[0]
+        environments = Environments(self.reading, self.services)
+        base, *_ = environments.of(first, self.reading.value("platform"))
+        return Imported(self.reading, Choice(Candidate(first, base)))
+
+    def best(self, trials: Trials, name: str, last_start: Deadline) -> Imported:
+        """The first candidate that shows the symptom, or else the one that came nearest."""
+        trials.patience = self.patience
+        environments = Environments(self.reading, self.services)
+        search = Search(trials, self.composer, environments, name, last_start)
+
+        def work() -> None:
+            search.add(self.experiments)
+            if self.writer:
+                consult(list(self.writer), search, self.composer, trials.note)
+
+        return Imported(self.reading, search.choice(why_stopped(work)))
