@@ -66,7 +66,7 @@ def _outcome(answer: Answer) -> str:
         how_often = ", some of the time," if side.cell.verdict == "flaky" else ""
         return f"{opening}{how_often} {place}: {_quote(side.shows)}"
     if answer.outcome == "unconfirmed":
-        return f"{opening}: the script fails {place}, but only by its own say."
+        return f"{opening}: the failure is reproduced {place}, but only by the script's own say."
     if answer.outcome == "needs_information":
         return f"{opening}: {place}, the script ends so: {_quote(side.shows)}"
     attempts = count(len(side.cell.attempts), "attempt")
@@ -98,29 +98,29 @@ def _swapped(answer: Answer) -> str:
 
 def _why_unconfirmed(answer: Answer) -> str:
     assert answer.headline
-    culprit = f"Its line {_quote(answer.failing_line)}" if answer.failing_line else "It"
+    line = f"The line {_quote(answer.failing_line)}" if answer.failing_line else "The script"
     lacking = ["no environment was found in which the same script is right"]
     if not answer.evidence.through_subject:
         lacking.append("the failure was not seen to come from the package's code")
     if not answer.evidence.quoted:
         lacking.append("the report does not show this result, or the script spells it out itself")
-    gives = f"{culprit} gives {_quote(answer.headline.shows)}."
+    gives = f"{line} ends so: {_quote(answer.headline.shows)}."
     return f"{gives} That may or may not be a bug: {', and '.join(lacking)}."
 
 
 def _base(answer: Answer) -> Iterator[str]:
     if base := answer.base:
-        yield f"**It does not show** {where(base.cell)}: {_ending(base)}."
+        yield f"**It does not show** {where(base.cell)}. There {_ending(base)}."
 
 
 def _ending(side: Side) -> str:
     if side.behaviour is Behaviour.RIGHT:
-        return f"that is right{_in_attempts(side.cell.clean_attempts)}"
+        return f"it is right{_in_attempts(side.cell.clean_attempts)}"
     if side.behaviour is Behaviour.CHANGED:
-        return f"that gives {_quote(side.shows)}, which is not known to be right"
+        return f"it does something else, which is not known to be right: {_quote(side.shows)}"
     if side.behaviour is Behaviour.FAILS:
-        return "that gives the same"
-    return f"that gave no evidence, {_quote(side.shows)}"
+        return "it ends the same way"
+    return f"it gave no evidence: {_quote(side.shows)}"
 
 
 def _in_attempts(number: int) -> str:
@@ -139,8 +139,8 @@ def _releases(answer: Answer, subject: str | None) -> Iterator[str]:
         name = escape(f"{subject} {newest.release}" if newest.release else subject)
         ending = _ending(newest)
         if not answer.headline.cell.fails and newest.behaviour is not Behaviour.UNKNOWN:
-            ending = f"that does not show it, and gives {_quote(newest.shows)}"
-        yield f"**The newest release** is {name}: {ending}{words.stand_in_mark([newest.cell])}."
+            ending = f"it does not show the symptom either: {_quote(newest.shows)}"
+        yield f"**The newest release** is {name}, and {ending}{words.stand_in_mark([newest.cell])}."
     if answer.oldest_failing and answer.outcome == "reproduced":
         oldest = escape(f"{subject} {answer.oldest_failing}")
         yield f"**The oldest release** that gave evidence is {oldest}, and it fails."
@@ -195,9 +195,9 @@ def _fixed(claim: Claim) -> Iterator[str]:
 def _changed(claim: Claim) -> Iterator[str]:
     old, new = map(_quote, claim.outputs[:2])
     before, after = _value(claim, claim.before), _value(claim, claim.after)
-    sides = f"{before} gives {old}, and {after} gives {new}"
+    sides = f"from {old} with {before} to {new} with {after}"
     doubt = "Neither is known to be right."
-    yield f"**Changed**{_conditions(claim)}: {sides}. {doubt}{_caveats(claim)}"
+    yield f"**Changed** {sides}{_conditions(claim)}. {doubt}{_caveats(claim)}"
     yield from _culprits(claim, "Changed by")
 
 

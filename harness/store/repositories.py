@@ -13,7 +13,8 @@ from harness.model.results.run import Commit
 from harness.model.text.display import one_line
 from harness.model.text.redaction import redact
 from harness.store.core import Store
-from harness.system.git import current_repository, git, is_shallow
+from harness.system.files import write_atomically
+from harness.system.git import current_repository, git, is_shallow, promisor_of
 from harness.system.http import local_path
 from harness.system.once import Once
 from harness.system.tools import Output
@@ -36,6 +37,23 @@ def _must(done: Output, doing: str) -> str:
 
 def _start_mirror(folder: Path) -> None:
     _must(git("init", "-q", "--bare", cwd=folder), "start a repository (is git installed?)")
+
+
+def _copy_partial_clone(clone: Path, mirror: Path, promisor: str) -> None:
+    """Git will not serve a fetch from one, so the mirror becomes a partial clone as well."""
+    words = ("rev-parse", "--path-format=absolute", "--git-path", "objects")
+    objects = Path(_must(git(*words, cwd=clone), f"read {clone}"))
+    for file in objects.glob("*/*"):
+        copy = mirror / "objects" / file.relative_to(objects)
+        if file.parent.name != "info" and file.is_file() and not copy.exists():
+            write_atomically(copy, file.read_bytes())
+    _fetch_lazily_from(promisor, mirror)
+
+
+def _fetch_lazily_from(promisor: str, repository: Path) -> None:
+    settings = {"url": redact(promisor), "promisor": "true", "partialclonefilter": "blob:none"}
+    for key, value in settings.items():
+        _must(git("config", f"remote.upstream.{key}", value, cwd=repository), "set a remote")
 
 
 def address_of(want: PackageSpec, folder: Path) -> str:
@@ -125,6 +143,8 @@ class Repositories:
         mirror = self._mirror(url)
         copied = git("clone", "-q", "--no-hardlinks", "--no-checkout", mirror, folder, cwd=mirror)
         _must(copied, "copy the repository")
+        if promisor := promisor_of(mirror):
+            _fetch_lazily_from(promisor, folder)
         # A submodule's address may be relative to the origin's.
         renamed = git("remote", "set-url", "origin", "--", redact(url), cwd=folder)
         _must(renamed, "copy the repository")
@@ -156,6 +176,8 @@ class Repositories:
         with self._store.locked(mirror):
             for stale in mirror.glob("refs/**/*.lock"):  # left by a kill
                 stale.unlink()
+            if (path := local_path(url)) and (promisor := promisor_of(path)):
+                _copy_partial_clone(path, mirror, promisor)
             options = ("-q", "--prune", "--force", "--update-shallow")
             done = git("fetch", *options, "--", url, *refs, cwd=mirror)
             self._store.record_size(mirror)

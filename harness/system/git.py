@@ -35,3 +35,12 @@ def current_repository(folder: Path) -> Path | None:
 
 def is_shallow(repository: Path) -> bool:
     return git("rev-parse", "--is-shallow-repository", cwd=repository).text.strip() == "true"
+
+
+def promisor_of(repository: Path) -> str | None:
+    """The address from which a partial clone fetches the files that it lacks."""
+    found = git("config", "--get-regexp", r"^remote\..*\.promisor$", "true", cwd=repository)
+    if not found.ok:
+        return None
+    remote = found.text.split()[0].removeprefix("remote.").removesuffix(".promisor")
+    return git("remote", "get-url", remote, cwd=repository).text.strip() or None

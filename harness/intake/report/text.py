@@ -177,10 +177,13 @@ class Report(Record, dict=True):
 
     def is_cut(self, first: int, last: int) -> bool:
         """Whether any of these lines was left out of `lines`, wholly or in part, for its length."""
+        return bisect.bisect_left(self._cut_lines, first) < bisect.bisect(self._cut_lines, last)
+
+    @cached_property
+    def _cut_lines(self) -> list[int]:
         whole = unify_line_ends(self.original)
-        if len(whole) <= MOST_CHARACTERS_READ:
-            return False
-        return whole.split("\n")[first - 1 : last] != abridge(whole).split("\n")[first - 1 : last]
+        pairs = zip(whole.split("\n"), abridge(whole).split("\n"), strict=True)
+        return [number for number, (old, new) in enumerate(pairs, start=1) if old != new]
 
     @cached_property
     def text(self) -> str:

@@ -25,7 +25,6 @@ from harness.workspace.habits import Habits, Project
 _HELPERS = ("pandas", "matplotlib", "pillow", "numpy", "tqdm")
 _MOST_GUESSED_PACKAGES = 5
 _MOST_NAMES_SHOWN = 6
-TOO_LONG = "it is too long to be read whole, and was cut"
 # The module in: cannot import name 'triu' from 'scipy.linalg'
 _MODULE_IN_MESSAGE = re.compile(r"(?:from|module) '(?P<module>[A-Za-z]\w*)[\w.]*'")
 
@@ -57,18 +56,12 @@ class Composer(Record, frozen=True, dict=True):
 
     def finished(self, experiment: Experiment) -> Experiment:
         """With all that can be supplied before it has run, and the flaw that is left."""
-        if experiment.script and self._is_cut(experiment.script_line):
-            experiment = replace(experiment, flaw=TOO_LONG)
         if experiment.script and not experiment.flaw:
             experiment = self._with_a_caller(experiment)
             experiment = self._with_setup(experiment)
             experiment = self._with_names(experiment)
             experiment = replace(experiment, flaw=flaw_of(experiment))
         return self.with_packages(experiment)
-
-    def _is_cut(self, line: int) -> bool:
-        blocks = [one for one in self.reading.blocks if one.is_python and one.end >= line > 0]
-        return any(self.reading.report.is_cut(one.line, one.end) for one in blocks[:1])
 
     def with_packages(self, experiment: Experiment) -> Experiment:
         return self._with_variables(replace(experiment, packages=self._packages(experiment)))

@@ -77,6 +77,8 @@ def draft(composer: Composer) -> Experiment:
     if fragments := [block for block in reading.blocks if block.kind is Kind.FRAGMENT]:
         longest = max(fragments, key=lambda block: len(block.text))
         flaw = "its line breaks or indentation are lost, so it needs an edit"
+        if longest.is_cut:
+            flaw = "it is too long to be read whole, and was cut"
         return replace(blank, script=Script(longest.text), script_line=longest.line, flaw=flaw)
     return replace(blank, flaw="the report has no code")
 

@@ -111,4 +111,11 @@ _MAKERS = (edges, _newest_release, _factors, _installs, _own_workarounds)
 
 def claims_of(results: Results) -> tuple[Claim, ...]:
     """All claims about a case that has a failing cell, in the order in which they are told."""
-    return tuple(claim for make in _MAKERS for claim in make(results))
+    distinct: dict[object, Claim] = {}
+    for make in _MAKERS:
+        for claim in make(results):
+            # `explain` may find the change that a bisect has found, from its other side.
+            values = frozenset((claim.before, claim.after))
+            about = (claim.kind, claim.axis, values, claim.command, *claim.conditions.items())
+            distinct.setdefault(about, claim)
+    return tuple(distinct.values())

@@ -37,11 +37,10 @@ def edges(results: Results) -> Iterator[Claim]:
     for key in dict.fromkeys(packages):
         for cells in _by_conditions(results, Axis.parse(key)):
             claims += _Releases(results, Axis.parse(key), cells).claims()
-    for bisection in bisections:
+    for bisection in reversed(bisections):  # of two that find one change, the later speaks
         if not bisection.history and not bisection.branch:
             claims += _of_other_values(results, bisection)
-    distinct = {(one.kind, one.axis, one.cells[:2]): one for one in claims}
-    yield from sorted(distinct.values(), key=lambda claim: bool(claim.conditions))
+    yield from sorted(claims, key=lambda claim: bool(claim.conditions))
 
 
 def _by_conditions(results: Results, package: Axis) -> Iterable[list[CellResult]]:

@@ -108,6 +108,7 @@ class Results:
         self.subject = Axis.parse(key) if (key := record.case.subject_key) else None
         self.cells = [*record.cells, *record.search_cells]
         self._base_axes = lay_over(self.case, {}, record.defaults).shown
+        self._conditions: dict[object, dict[str, str]] = {}
         self._failing_environments = {_environment(cell) for cell in self.cells if cell.fails}
         # The failing cell that is most like the case's base. A control is never a reproduction.
         self.failing = self.nearest(cell for cell in self.cells if cell.fails and not cell.role)
@@ -168,6 +169,12 @@ class Results:
 
     def conditions(self, cell: CellResult, axis: str | None) -> dict[str, str]:
         """The axes in which a cell differs from the case's base, other than this one."""
+        key = (id(cell), axis)  # `cells` keeps each alive
+        if key not in self._conditions:
+            self._conditions[key] = self._find_conditions(cell, axis)
+        return self._conditions[key]
+
+    def _find_conditions(self, cell: CellResult, axis: str | None) -> dict[str, str]:
         bare_key = Axis.parse(axis).bare_key if axis else None
         along = {key: one for key, one in cell.axes.items() if Axis.parse(key).bare_key == bare_key}
         # `latest` frees the other packages and the day, which is no condition of its own.

@@ -29,6 +29,6 @@ def _top_level_blocks(report: Report) -> Iterator[Block]:
     done = 0
     for fence in report.fences:
         yield from splitter.unfenced(report.lines[done : fence.start - 1], first_line=done + 1)
-        yield from splitter.fenced(fence)
+        yield from splitter.fenced(fence, is_cut=report.is_cut(fence.start + 1, fence.end))
         done = fence.end + 1
     yield from splitter.unfenced(report.lines[done:], first_line=done + 1)

@@ -45,6 +45,7 @@ class Block(Record, frozen=True):
     lead: str = ""  # the sentence that introduces it
     filename: str | None = None  # the name that the report gives it
     is_inline: bool = False  # whether it stood in backticks, within a sentence
+    is_cut: bool = False  # whether a part of it was not read, since the report is so long
     repairs: tuple[str, ...] = ()  # what was changed to make it parse
     echo_of: str | None = None  # the failing test whose source pytest printed here
 

@@ -32,8 +32,13 @@ _CAPTION = re.compile(r"[A-Z][A-Za-z ]{2,40}:$")
 _PYTEST_HEADING = re.compile(r"_{3,} (?P<test>\w+)\S* _{3,}$")
 
 
-def fenced(fence: Fence) -> Iterator[Block]:
-    """What follows the heading of a failure in pytest's output is an echo of that test."""
+def fenced(fence: Fence, *, is_cut: bool) -> Iterator[Block]:
+    """The blocks in one fence. Code that `is_cut` is a mere fragment, even if it parses."""
+    if is_cut and (fence.language in _PYTHONS or re.match(code.IMPORT, fence.lines[0])):
+        yield replace(_plain(Kind.FRAGMENT, fence.lines, fence.start + 1), is_cut=True)
+        return
+
+    # What follows the heading of a failure in pytest's output is an echo of that test.
     place = _first_match(_PYTEST_HEADING, fence.lines)
     heading = next(map(_PYTEST_HEADING.match, fence.lines[place:]), None)
     for block in _blocks_of(fence):

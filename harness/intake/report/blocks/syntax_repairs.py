@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterable
 from harness.intake.report.text import STRAIGHT_QUOTES
 from harness.model.text.source import parse
 
-MOST_CHARACTERS = 100_000
-
 # %timeit -n 10 total(x)
 TIMING_MAGIC = re.compile(r"%time(?:it)? +(?:-[nr] ?\d+ +|-[oq] +)*")
 # %matplotlib inline, or !pip list
@@ -42,8 +40,6 @@ def tidy(lines: Iterable[str]) -> tuple[str, tuple[str, ...]] | None:
     """The lines as Python that parses, and the repairs. None if no repair is enough."""
     lines = list(lines)
     text = _without_tools(lines, filler="")
-    if len(text) > MOST_CHARACTERS:
-        return None
     if parse(text):
         return text, ()
 
