@@ -17,10 +17,35 @@ from harness.workspace.stored.case_record import read_case_records
 
 
 def answer(case: Word, *, root: Root = None) -> Answer:
+    """What is known about a case, from its stored runs and searches.
+
+    Args:
+        case: A case's name or path, or a bare script.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+
+    Returns:
+        The outcome, its evidence, and the claims with the cells that they rest on.
+
+    Raises:
+        BadInput: No run of the case is stored.
+    """
     return answer_for(_record(case, root)[1])
 
 
 def reply(case: Word, *, root: Root = None) -> str:
+    """The answer for a case's issue, in Markdown.
+
+    Args:
+        case: A case's name or path, or a bare script.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+
+    Returns:
+        Text that fits one comment.
+
+    Raises:
+        BadInput: No run of the case is stored.
+        HarnessError: There is no answer, since this machine or the network failed.
+    """
     found, text = answer_and_reply(case, root)
     if found.outcome == "no_answer":
         raise no_answer(found)

@@ -43,7 +43,18 @@ assert 1 + 1 == 2
 
 
 def new(name: str, *, root: Root = None) -> Path:
-    """Starts a case, and a workspace if there is none. Gives the case's folder."""
+    """Starts a case, and a workspace if there is none.
+
+    Args:
+        name: The new case's name.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+
+    Returns:
+        The case's folder.
+
+    Raises:
+        BadInput: The name is taken, or cannot name a folder.
+    """
     files = {"case.yaml": _NEW_CASE.format(python=machine.PYTHON), "repro.py": _NEW_SCRIPT}
     return Workspace.find(root).add_case(name, files)
 
@@ -55,7 +66,21 @@ def keep(
     symptom: Sequence[str] = (),
     root: Root = None,
 ) -> Path:
-    """Makes a case of a bare script, by default under the script's name. Gives its folder."""
+    """Makes a case of a bare script.
+
+    Args:
+        script: The script's path.
+        *axes: One value goes into the case's base, and several into its matrix.
+        name: The new case's name. By default, the script's.
+        symptom: For a bare script, how its bug shows, such as `["exception=KeyError"]`.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+
+    Returns:
+        The case's folder.
+
+    Raises:
+        BadInput: An argument or a file is wrong. The message names the place and the fix.
+    """
     asked = split_words(cells.as_text([script, *axes]))
     if len(asked.cases) != 1 or asked.matrix or not is_script(asked.cases[0]):
         raise BadInput("keep takes one Python script that exists, and axes such as numpy=1.0,2.0.")
@@ -65,6 +90,8 @@ def keep(
 
 
 class Checked(Record, frozen=True):
+    """What `check` found."""
+
     ok: bool
     cases: list[str]
     matrices: list[str]
@@ -72,7 +99,18 @@ class Checked(Record, frozen=True):
 
 
 def check(*cases: Word, root: Root = None) -> Checked:
-    """Validates some cases, or else all cases and matrices. Installs and runs nothing."""
+    """Validates cases and matrices. Installs and runs nothing.
+
+    Args:
+        *cases: Names or paths. By default, all cases and matrices.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+
+    Returns:
+        What was checked, with a line for each problem.
+
+    Raises:
+        BadInput: There is no workspace.
+    """
     workspace = Workspace.find(root)
     if cases:
         names = list(split_words(cells.as_text(cases)).cases)
@@ -100,7 +138,14 @@ def check(*cases: Word, root: Root = None) -> Checked:
 
 
 def schema(kind: Literal["case", "matrix"] = "case") -> dict[str, Any]:
-    """The JSON Schema of case or matrix files."""
+    """The JSON Schema of case or matrix files, for editors.
+
+    Args:
+        kind: Which of the two.
+
+    Returns:
+        The schema.
+    """
     return json_schema(kind)
 
 
@@ -113,7 +158,24 @@ def export(
     root: Root = None,
     listener: Listener = ignore,
 ) -> str:
-    """One cell in a form that needs no harness. This machine need not be able to run it."""
+    """Writes one cell in a form that needs no harness. It need not be able to run here.
+
+    Args:
+        case: A case's name or path, or a bare script.
+        *axes: Words such as `"python=3.9"`, laid over the case's base.
+        format: The form to write.
+        symptom: For a bare script, how its bug shows, such as `["exception=KeyError"]`.
+        sandbox: If off, scripts and builds run with the caller's rights.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+        listener: Is called with each event of the progress.
+
+    Returns:
+        The file's text.
+
+    Raises:
+        BadInput: The axes give several cells, or the form cannot hold this one.
+        HarnessError: This machine or the network failed.
+    """
     from harness.api.assembly import open_engine
     from harness.export import FORMATS, Export
 

@@ -27,7 +27,18 @@ if TYPE_CHECKING:
 
 
 def load(case: Word, *, root: Root = None) -> Case:
-    """A case by its name or path. Raises BadInput, with the file, the line and the fix."""
+    """Reads a case.
+
+    Args:
+        case: A case's name or path, or a bare script.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+
+    Returns:
+        The case, with its files.
+
+    Raises:
+        BadInput: An argument or a file is wrong. The message names the place and the fix.
+    """
     return Workspace.find(root).case(os.fspath(case))
 
 
@@ -41,7 +52,24 @@ def plan(
     shard: tuple[int, int] | None = None,
     nightly: bool = False,
 ) -> list[Cell]:
-    """The cells that `run` would run, or `nightly`."""
+    """Lists the cells that `run` would run. Installs and runs nothing.
+
+    Args:
+        *words: Cases, axes such as `"numpy=1.0,2.0"`, and `matrix=NAME`. By default, all cases.
+        tags: Only cases that have one of these tags.
+        only: Only cells that have these values, such as `["python=3.9"]`.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+        replay: The id or path of a stored run, whose cells are taken with their own locks.
+        cells: Only the cells whose ids start so.
+        shard: Only part I of N, counted from 1.
+        nightly: List those of `nightly` instead.
+
+    Returns:
+        The cells, in the order of their matrices.
+
+    Raises:
+        BadInput: An argument or a file is wrong. The message names the place and the fix.
+    """
     workspace = holding_run(replay, root) if replay else Workspace.find(root)
     if nightly:
         found = plan_night(workspace, words, tags, only).cells

@@ -54,10 +54,28 @@ def import_report(
     root: Root = None,
     listener: Listener = ignore,
 ) -> tuple[Path, Imported]:
-    """Makes a case from a file, a GitHub issue's address, or `-` for `stdin`.
+    """Makes a case from a bug report.
 
-    With `run`, it tries candidates for up to `budget` seconds; Ctrl-C keeps the best so far.
-    Gives the case's folder, and what was found.
+    Args:
+        source: A file, a GitHub issue's address, or `-` for `stdin`.
+        name: The new case's name.
+        run: Try candidates until one shows the symptom. Ctrl-C keeps the best so far.
+        offline: Look nothing up in the package index.
+        subject: The package that the report is about, if it does not say.
+        date: The day of the report, if it does not say.
+        writer: A command that proposes more scripts, such as a language model's.
+        budget: With `run`, the seconds after which the best so far is kept.
+        jobs: How many attempts run at once. By default, one for each core.
+        sandbox: If off, scripts and builds run with the caller's rights.
+        stdin: Is read in place of this process's stdin.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+        listener: Is called with each event of the progress.
+
+    Returns:
+        The case's folder, and what was found in the report.
+
+    Raises:
+        BadInput: The name is taken, or the report holds nothing to make a case of.
     """
     deadline = Deadline(budget if run else None)
     workspace = Workspace.find(root)
@@ -114,9 +132,32 @@ def triage(
     root: Root = None,
     listener: Listener = ignore,
 ) -> Triaged:
-    """Imports a report, runs it, searches both ways from its release, shrinks it, and replies.
+    """Goes from a report to its reply: imports it, runs it, and searches for the cause.
 
-    All of that is stored. Whatever is still under way after `budget` seconds is ended.
+    All that is found is stored. Given the same report and name again, it goes on from there.
+
+        found = api.triage("issue.md", name="bug", subject="pandas")
+        print(found.answer.outcome, found.reply)
+
+    Args:
+        source: A file, a GitHub issue's address, or `-` for `stdin`.
+        name: The case's name.
+        subject: The package that the report is about, if it does not say.
+        date: The day of the report, if it does not say.
+        writer: A command that proposes more scripts, such as a language model's.
+        budget: The seconds after which whatever is under way is ended.
+        jobs: How many attempts run at once. By default, one for each core.
+        sandbox: If off, scripts and builds run with the caller's rights.
+        stdin: Is read in place of this process's stdin.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+        listener: Is called with each event of the progress.
+
+    Returns:
+        The case, its answer and the reply. A fault of this machine gives the outcome `no_answer`.
+
+    Raises:
+        BadInput: The report cannot be read, or another case has the name.
+        KeyboardInterrupt: It was interrupted. What was found is stored.
     """
     from harness.workflows import triage as workflow  # its searches are slow to load
 
@@ -171,13 +212,37 @@ def _day(date: str | None) -> str | None:
 
 
 def fetch_issue(url: str) -> dict[str, Any]:
-    """An issue and its comments. Saved as JSON, it is a report that needs no token to be read."""
+    """Reads an issue and its comments from GitHub.
+
+    Args:
+        url: The issue's address.
+
+    Returns:
+        A document that, saved as JSON, is a report which needs no token to be read.
+
+    Raises:
+        BadInput: The address is no issue's, or the token does not allow it.
+        HarnessError: This machine or the network failed.
+    """
     with Assembly() as parts, open_issue(url, parts.http) as issue:
         return {"issue": issue.data, "comments": list(issue.comments())}
 
 
 def post_reply(url: str, text: str, *, author: str = _ACTIONS) -> str:
-    """Comments on an issue, or edits the reply that `author` has there. Gives its address."""
+    """Comments on an issue, or edits the reply that is there already.
+
+    Args:
+        url: The issue's address.
+        text: The reply.
+        author: The login of the token's owner. Only that user's earlier reply is edited.
+
+    Returns:
+        The comment's address.
+
+    Raises:
+        BadInput: The reply is empty or too long, or the token does not allow it.
+        HarnessError: This machine or the network failed.
+    """
     body = f"{REPLY_MARK}\n\n{text}"
     if not text.strip() or len(body) > _MOST_CHARACTERS:
         raise BadInput("the reply is empty, or too long for a comment. Post one of `repro reply`.")

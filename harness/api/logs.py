@@ -45,9 +45,19 @@ def _matching(cells: list[CellResult], pairs: Sequence[tuple[str, str]]) -> list
 
 
 def log(*words: Word, cell: str | None = None, run: Word | None = None, root: Root = None) -> Log:
-    """A stored cell with its output: of those that the words select, the first that is not `pass`.
+    """Finds a stored cell, with its output.
 
-    It is taken from the newest run that has one. `cell` is the start of a cell's id.
+    Args:
+        *words: A case and axes. Of the cells that fit, the first that is not `pass` is taken.
+        cell: The start of a cell's id, such as one that a claim cites.
+        run: A stored run's id or path. By default, the newest that has such a cell.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+
+    Returns:
+        The cell and its logs.
+
+    Raises:
+        BadInput: No stored cell fits.
     """
     asked = split_words(as_text(words))
     names = list(map(stored_name, asked.cases))

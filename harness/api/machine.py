@@ -25,6 +25,8 @@ _STDERR = 2  # the package manager's output must stay out of `--json`
 
 
 class Diagnosis(Record, frozen=True):
+    """What `doctor` found."""
+
     machine: str
     cores: int
     store: Path
@@ -33,7 +35,18 @@ class Diagnosis(Record, frozen=True):
 
 
 def doctor(*, install: bool = False, listener: Listener = ignore) -> Diagnosis:
-    """What this machine can run. `install` first adds what is missing, as root or with sudo."""
+    """Checks what this machine can run.
+
+    Args:
+        install: First install the missing system packages, as root or with sudo.
+        listener: Is called with each event of the progress.
+
+    Returns:
+        A check for each runner and tool.
+
+    Raises:
+        HarnessError: A package could not be installed.
+    """
     with Assembly() as parts:
         runners = parts.runners
         if install and _missing(runners):
@@ -91,11 +104,15 @@ def _check_git() -> Check:
 
 
 class Usage(Record, frozen=True):
+    """What the entries of one kind take in the store."""
+
     count: int
     bytes: int
 
 
 class CacheInfo(Record, frozen=True):
+    """The store, measured."""
+
     path: str
     bytes: int
     limit: int
@@ -103,7 +120,14 @@ class CacheInfo(Record, frozen=True):
 
 
 def cache_info() -> CacheInfo:
-    """Where the store is, and what it holds."""
+    """Measures the store.
+
+    Returns:
+        Its place, its limit, and its size by kind of entry.
+
+    Raises:
+        BadInput: REPRO_CACHE_LIMIT is no size.
+    """
     with Assembly() as parts:
         store = parts.store
         entries = [entry for entry in store.entries() if entry.used]
@@ -115,9 +139,17 @@ def cache_info() -> CacheInfo:
 
 
 def cache_prune(*, max_bytes: int | None = None, unused_days: float = 30) -> Pruned:
-    """Removes what was least recently used. What a harness is using stays.
+    """Removes what was least recently used from the store. What is in use stays.
 
-    `max_bytes` is REPRO_CACHE_LIMIT by default. With 0, everything goes.
+    Args:
+        max_bytes: The size to get under: REPRO_CACHE_LIMIT by default. With 0, everything goes.
+        unused_days: What has lain unused for longer goes in any case.
+
+    Returns:
+        What was removed.
+
+    Raises:
+        BadInput: REPRO_CACHE_LIMIT is no size.
     """
     if max_bytes is None:
         max_bytes = eviction.limit()

@@ -78,7 +78,20 @@ def report(
     limit: int | None = None,
     root: Root = None,
 ) -> str:
-    """A stored run, by default the newest. `limit` is the most bytes that Markdown may take."""
+    """Renders a stored run as text.
+
+    Args:
+        run: A stored run's id or path. By default, the newest.
+        format: The kind of text.
+        limit: The most bytes that Markdown may take. By default, those of one comment.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+
+    Returns:
+        The text.
+
+    Raises:
+        BadInput: There is no such run.
+    """
     workspace = holding_run(run, root)
     stored, found = _find(workspace, run)
     if format == "markdown":
@@ -87,7 +100,19 @@ def report(
 
 
 def site(run: Word | None = None, *, output: Word | None = None, root: Root = None) -> Path:
-    """Writes a stored run's pages, by default into `reports/site`. Gives the front page."""
+    """Writes the pages of a stored run, with each case's answer.
+
+    Args:
+        run: A stored run's id or path. By default, the newest.
+        output: A folder, or the front page's path. By default, `reports/site`.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+
+    Returns:
+        The front page.
+
+    Raises:
+        BadInput: There is no such run.
+    """
     from harness.render.site import write_site
 
     workspace = holding_run(run, root)
@@ -105,18 +130,39 @@ def write_reports(workspace: Workspace, stored: StoredRun, run: Run) -> None:
 
 
 def run_folder(run: Run, *, root: Root = None) -> Path:
-    """Where a run is stored, with its locks and logs."""
+    """Finds where a run is stored.
+
+    Args:
+        run: What `run` or `nightly` returned.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+
+    Returns:
+        The folder with its locks and logs.
+    """
     return holding_run(run.id, root).runs.folder / run.id
 
 
 class Comparison(Record, frozen=True):
+    """Two runs, and what changed between them."""
+
     before: Run
     after: Run
     changes: list[Change]
 
 
 def diff(*runs: Word, root: Root = None) -> Comparison:
-    """What changed between two stored runs, the earlier first. By default, the last two."""
+    """Compares the verdicts of two stored runs.
+
+    Args:
+        *runs: Two ids or paths, the earlier first. By default, the last two runs.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+
+    Returns:
+        Both runs, and the cells whose verdicts differ.
+
+    Raises:
+        BadInput: A run is missing, or the two have no cell in common.
+    """
     workspace = holding_run(runs[0] if runs else None, root)
     if len(runs) not in (0, 2):
         raise BadInput("diff takes two runs, the earlier first, or none for the last two.")
@@ -131,7 +177,19 @@ def diff(*runs: Word, root: Root = None) -> Comparison:
 
 
 def merge(*files: Word, root: Root = None, listener: Listener = ignore) -> Run:
-    """Joins shards' run.json files into one stored run."""
+    """Joins shards into one stored run.
+
+    Args:
+        *files: The run.json of each shard.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+        listener: Is called with each event of the progress.
+
+    Returns:
+        The whole run. `missing_shards` names any that were not given.
+
+    Raises:
+        BadInput: A file is no run, or the shards are of different plans.
+    """
     runs = Workspace.find(root).runs
     parts = [runs.find(os.fspath(file)) for file in files]
     return shards.merge(runs, parts, listener)
@@ -147,7 +205,18 @@ class ListedCase(Record, frozen=True):
 
 
 def list_cases(*, tags: Sequence[str] = (), root: Root = None) -> list[ListedCase]:
-    """The workspace's cases, with their last results."""
+    """Lists the workspace's cases.
+
+    Args:
+        tags: Only cases that have one of these tags.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+
+    Returns:
+        Each case, with its answer if it was ever run.
+
+    Raises:
+        BadInput: An argument or a file is wrong. The message names the place and the fix.
+    """
     workspace = Workspace.find(root)
     if not workspace.case_names():
         return []
@@ -164,5 +233,13 @@ def list_cases(*, tags: Sequence[str] = (), root: Root = None) -> list[ListedCas
 
 
 def prune(*, keep: int, root: Root = None) -> list[str]:
-    """Removes old runs, but for the newest `keep` and the last of each month. Gives their ids."""
+    """Removes old runs, but for the last of each month.
+
+    Args:
+        keep: How many of the newest runs stay.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+
+    Returns:
+        The ids of the runs that were removed.
+    """
     return Workspace.find(root).runs.prune(keep)

@@ -40,11 +40,36 @@ def run(
     symptom: Sequence[str] = (),
     raise_on_interrupt: bool = True,
 ) -> Run:
-    """Runs the cells, and stores the run in the workspace.
+    """Runs cells, and stores the run in the workspace.
 
-    After Ctrl-C or a cancellation it is stored unfinished, and KeyboardInterrupt is raised unless
-    `raise_on_interrupt` is off. `budget` is in seconds. `outputs` fills in `Run.outputs`.
-    `symptom` is for a bare script, as in `["exception=KeyError"]`.
+    Args:
+        *words: Cases, axes such as `"numpy=1.0,2.0"`, and `matrix=NAME`. By default, all cases.
+        tags: Only cases that have one of these tags.
+        only: Only cells that have these values, such as `["python=3.9"]`.
+        jobs: How many attempts run at once. By default, one for each core.
+        repeat: How many attempts each cell gets, in place of the case's own number.
+        strict: Whether a skipped cell is a surprise.
+        changed: Reuse the stored result of each cell whose lock, files and machine are unchanged.
+        sandbox: If off, scripts and builds run with the caller's rights.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+        listener: Is called with each event of the progress.
+        replay: The id or path of a stored run, whose cells are taken with their own locks.
+        cells: Only the cells whose ids start so.
+        shard: Only part I of N, counted from 1.
+        resume: Finish the latest unfinished run of the same cells.
+        budget: The seconds after which no cell starts.
+        scheduler: The address of a Dask scheduler, whose workers run the cells.
+        pre: Take in pre-releases.
+        outputs: Also group the cells by what they print, in `Run.outputs`.
+        symptom: For a bare script, how its bug shows, such as `["exception=KeyError"]`.
+        raise_on_interrupt: If off, an interrupted run is returned unfinished.
+
+    Returns:
+        A result for each cell. One that cannot be built or run has that as its verdict.
+
+    Raises:
+        BadInput: An argument or a file is wrong. The message names the place and the fix.
+        KeyboardInterrupt: The run was interrupted. It is stored unfinished.
     """
     workspace = holding_run(replay, root) if replay else workspace_for(words, root)
     plan = planning.plan_run(workspace, words, tags, only, replay, cells, symptom)
@@ -83,7 +108,31 @@ def nightly(
 ) -> Run:
     """Runs every case, blames what changed since the last night, and writes `reports/site`.
 
-    With `keep`, it prunes the stored runs first. An unfinished night ends as in `run`.
+    Args:
+        *cases: As the `words` of `run`. By default, all cases that do not opt out.
+        tags: Only cases that have one of these tags.
+        only: Only cells that have these values, such as `["python=3.9"]`.
+        jobs: How many attempts run at once. By default, one for each core.
+        repeat: How many attempts each cell gets, in place of the case's own number.
+        strict: Whether a skipped cell is a surprise.
+        changed: Reuse the stored result of each cell whose lock, files and machine are unchanged.
+        sandbox: If off, scripts and builds run with the caller's rights.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+        listener: Is called with each event of the progress.
+        shard: Only part I of N, counted from 1.
+        resume: Finish the latest unfinished run of the same cells.
+        budget: The seconds after which no cell starts.
+        scheduler: The address of a Dask scheduler, whose workers run the cells.
+        pre: Take in pre-releases.
+        keep: If set, how many of the newest runs stay, as in `prune`.
+        raise_on_interrupt: If off, an interrupted run is returned unfinished.
+
+    Returns:
+        The night's run, with its `changes`.
+
+    Raises:
+        BadInput: An argument or a file is wrong. The message names the place and the fix.
+        KeyboardInterrupt: The run was interrupted. It is stored unfinished.
     """
     from harness.api.reports import write_reports
     from harness.workflows.nightly import examine
@@ -131,9 +180,24 @@ def shell(
     output: Callable[[bytes], None] = _to_stdout,
     on_ready: Callable[[], None] = lambda: None,
 ) -> int:
-    """Runs a command, or else a shell, inside one cell, on this process's stdin.
+    """Runs a command inside one cell, on this process's stdin.
 
-    It gives the exit code. `on_ready` is called once the environment is built.
+    Args:
+        case: A case's name or path, or a bare script.
+        *axes: Words such as `"python=3.9"`, laid over the case's base.
+        command: The command's words. By default, a shell.
+        sandbox: If off, scripts and builds run with the caller's rights.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+        listener: Is called with each event of the progress.
+        output: Is given what the command prints.
+        on_ready: Is called once the environment is built.
+
+    Returns:
+        The command's exit code.
+
+    Raises:
+        BadInput: An argument or a file is wrong. The message names the place and the fix.
+        HarnessError: The cell cannot be built, or cannot run here.
     """
     workspace = Workspace.find(root)
     cell = planning.one_cell(workspace, [case, *axes])

@@ -67,11 +67,30 @@ def bisect(
     symptom: Sequence[str] = (),
     listener: Listener = ignore,
 ) -> Bisection:
-    """Where the verdict changes over one range, such as `"pandas=1.0..2.0"`, and what is to blame.
+    """Finds where the verdict changes along one axis, and what is to blame.
 
-    With `on_output`, the symptom is to print what the base cell prints. With `save`, the result
-    is stored in the workspace, for its site and the reply. With `commits`, an edge between
-    releases of the current repository's project leads on to the guilty commit.
+    Args:
+        case: A case's name or path, or a bare script.
+        *axes: One range, such as `"pandas=1.0..2.0"`, and one value for any other axis. With no
+            range, all releases of the subject are searched.
+        everything: Try every value.
+        on_output: The symptom is to print what the base cell prints.
+        commits: Go on from two releases of the current repository's project to the commit.
+        jobs: How many attempts run at once. By default, one for each core.
+        sandbox: If off, scripts and builds run with the caller's rights.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+        repeat: How many attempts each cell gets, in place of the case's own number.
+        pre: Take in pre-releases.
+        save: Store the result in the workspace, where the answer and the site find it.
+        symptom: For a bare script, how its bug shows, such as `["exception=KeyError"]`.
+        listener: Is called with each event of the progress.
+
+    Returns:
+        The edges that were found, if any, and the verdict of each value that was tried.
+
+    Raises:
+        BadInput: An argument or a file is wrong. The message names the place and the fix.
+        HarnessError: This machine or the network failed.
     """
     workspace = workspace_for([case, *axes], root)
     words = as_text([case, *axes])
@@ -107,9 +126,28 @@ def explain(
     symptom: Sequence[str] = (),
     listener: Listener = ignore,
 ) -> Explanation:
-    """What a failing cell's failure depends on, and what it does not.
+    """Finds what a failure depends on, by moving its packages and settings.
 
-    With `everything`, each package is moved alone. `save` is as in `bisect`.
+    Args:
+        case: A case's name or path, or a bare script.
+        *axes: Words such as `"python=3.9"`, laid over the case's base.
+        good: The axes of a cell that passes, for when no single change fixes the bug.
+        everything: Move each package alone, and none in a group.
+        max_runs: The most cells to run. By default there is no limit.
+        jobs: How many attempts run at once. By default, one for each core.
+        sandbox: If off, scripts and builds run with the caller's rights.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+        repeat: How many attempts each cell gets, in place of the case's own number.
+        save: Store the result in the workspace, where the answer and the site find it.
+        symptom: For a bare script, how its bug shows, such as `["exception=KeyError"]`.
+        listener: Is called with each event of the progress.
+
+    Returns:
+        The changes that fix the bug, and the axes that were cleared.
+
+    Raises:
+        BadInput: An argument or a file is wrong. The message names the place and the fix.
+        HarnessError: The cell does not fail, or cannot run.
     """
     workspace = workspace_for([case, *axes], root)
     words = as_text([case, *axes])
@@ -146,7 +184,25 @@ def shrink(
 ) -> Shrunk:
     """Cuts a failing script, and its packages, down to what the symptom needs.
 
-    Each better script is written to `output` as soon as it is known. `budget` is in seconds.
+    Args:
+        case: A case's name or path, or a bare script.
+        *axes: Words such as `"python=3.9"`, laid over the case's base.
+        output: A file to which each better script is written as soon as it is known.
+        budget: The seconds after which the best so far is returned.
+        save: Store the result in the workspace, where the answer and the site find it.
+        jobs: How many attempts run at once. By default, one for each core.
+        sandbox: If off, scripts and builds run with the caller's rights.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+        repeat: How many attempts each cell gets, in place of the case's own number.
+        symptom: For a bare script, how its bug shows, such as `["exception=KeyError"]`.
+        listener: Is called with each event of the progress.
+
+    Returns:
+        The smallest script and set of packages that were found.
+
+    Raises:
+        BadInput: An argument or a file is wrong. The message names the place and the fix.
+        HarnessError: The cell does not fail, or cannot run.
     """
     from harness.search.shrink import driver as shrinking  # its parser is slow to load
 

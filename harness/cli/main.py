@@ -28,6 +28,8 @@ _LONGEST_SUMMARY = 100
 
 
 class _ByTask(click.Group):
+    """A group whose help lists the commands by the task that they serve."""
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.commands))
         for task, names in _BY_TASK.items():

@@ -23,6 +23,8 @@ _MOST_LIVE_LINES = 12
 
 
 class _Step(Record, frozen=True):
+    """What one cell is doing now, and since when."""
+
     cell_name: str
     what: str
     since: float

@@ -54,8 +54,10 @@ def call(command: Sequence[str]) -> None:
 def register_sessions(python: Callable[[nox.Session], str] = lambda _: sys.executable) -> None:
     """Adds `setup`, `repro`, `bisect`, `explain`, `triage` and `nightly` to the calling noxfile.
 
-    None runs by default. `python` gives an interpreter that has repro-harness: by default, the one
-    that runs nox.
+    None of them runs by default.
+
+    Args:
+        python: Gives an interpreter that has repro-harness. By default, the one that runs nox.
     """
     import nox
 

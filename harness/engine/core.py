@@ -53,7 +53,7 @@ class Finished(Record, frozen=True):
 
 
 class Engine:
-    """Engines share nothing but the store on disk, so several can work in one process."""
+    """Resolves cells and runs them. Several engines can work in one process."""
 
     def __init__(
         self,
@@ -150,7 +150,10 @@ class Engine:
         return nullcontext()
 
     def run(self, cell: Cell, resolution: Resolution, commit: str | None = None) -> Finished:
-        """For the verdict alone. `commit` holds a checkout where a stored run had it."""
+        """Runs a cell for its verdict alone.
+
+        `commit` holds a checkout where a stored run had it.
+        """
         with self.install(cell, resolution.lock) as installation:
             return self.run_in(installation, cell, resolution, commit, debug_crash=False)
 
@@ -163,7 +166,10 @@ class Engine:
         *,
         debug_crash: bool = True,
     ) -> Finished:
-        """With `debug_crash`, a cell that crashes runs again for its native stack."""
+        """Runs a cell in an environment that is installed already.
+
+        With `debug_crash`, a cell that crashes runs again for its native stack.
+        """
         commit = commit or self.stage.commit(cell)
         runner = self.capabilities.runner(cell)
         resolution = self._with_reference(cell, resolution)
@@ -247,7 +253,7 @@ class Engine:
         judged[place] = native_stack.with_native_stack(judged[place], attempts, is_flaky=is_flaky)
 
     def native_stack(self, cell: Cell, lock: Lock, attempt: Attempt) -> tuple[Frame, ...]:
-        """For an attempt that was made without one. It is empty unless that crashed."""
+        """Runs a crashed attempt again for its native stack. Empty for any other attempt."""
         if not native_stack.has_crashed(attempt):
             return ()
         with (

@@ -6,6 +6,8 @@ from harness.record import Record
 
 
 class EngineOptions(Record, frozen=True, kw_only=True):
+    """How an engine runs cells, in any command."""
+
     jobs: int | None = None  # attempts at once; by default one per core
     sandbox: bool = True
     repeat: int | None = None  # attempts per cell, in place of the case's own number
@@ -13,6 +15,8 @@ class EngineOptions(Record, frozen=True, kw_only=True):
 
 
 class RunOptions(Record, frozen=True, kw_only=True):
+    """How one run treats earlier results, its time and its surprises."""
+
     strict: bool = False  # a skipped cell is a surprise
     resume: bool = False  # finish the latest unfinished run of the same cells
     changed: bool = False  # reuse earlier results whose key is the same

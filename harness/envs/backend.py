@@ -43,6 +43,8 @@ AS_TYPED = Variation()
 
 
 class Release(Record, frozen=True):
+    """One release of a package, as its index lists it."""
+
     version: Version
     day: str | None  # of its first upload
     is_yanked: bool = False
@@ -62,10 +64,16 @@ class Installation(Record, frozen=True):
 
 
 class Backend(ToolCaches, Protocol):
-    """Any method may raise Unbuildable, or Skipped where this machine is not fit for the work."""
+    """A source of locks and environments.
+
+    Any method may raise Unbuildable, or Skipped where this machine is not fit for the work.
+    """
 
     def resolve(self, cell: Cell, target: Target, variation: Variation = AS_TYPED) -> Resolution:
-        """Raises Conflict if the packages' declared requirements allow no solution."""
+        """Chooses a cell's interpreter and packages.
+
+        Raises Conflict if the packages' declared requirements allow no solution.
+        """
 
     def install(
         self, lock: Lock, case: Case, *, spell: SpellPath, on_build: Callable[[], None]

@@ -11,6 +11,8 @@ from harness.record import Record, replace
 
 
 class CondaPath(Record, frozen=True):
+    """One file that a conda package installed."""
+
     path: str = msgspec.field(name="_path")  # below the prefix
     path_type: str = "hardlink"
     sha256: str | None = None
@@ -24,10 +26,14 @@ class CondaPath(Record, frozen=True):
 
 
 class _Paths(Record):
+    """The `paths_data` of a record in `conda-meta`."""
+
     paths: list[CondaPath]
 
 
 class _PrefixRecord(Record):
+    """The part of a record in `conda-meta` that is read."""
+
     paths_data: _Paths
 
 

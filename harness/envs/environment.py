@@ -41,6 +41,8 @@ class Python(Record, frozen=True):
 
 
 class Environment(Record, frozen=True, dict=True):
+    """An installed lock: its folders, its interpreter and its files."""
+
     lock: Lock
     path: Path
     python: Python

@@ -36,6 +36,8 @@ def packages_in_uvs_cache(parts: Collection[str]) -> list[str]:
 
 
 class Environments:
+    """Builds environments in the store, and lends them out."""
+
     def __init__(
         self, store: Store, uv: Uv, installers: Mapping[str, Installer], prefixes: Prefixes
     ) -> None:

@@ -11,6 +11,8 @@ MODULE_ENDINGS = (".py", ".so", ".pyd")
 
 
 class Module(Record, frozen=True):
+    """An installed module: the package that it came with, and its file."""
+
     package: str
     path: str
 

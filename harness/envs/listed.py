@@ -20,6 +20,8 @@ from harness.record import Record, replace
 
 
 class Listed(Record, frozen=True):
+    """A cell whose requirements file has been turned into axes."""
+
     cell: Cell  # with an axis for each package of the file
     entries: Sequence[Entry] = ()  # those that the cell has as the file gives them
     notes: tuple[str, ...] = ()
@@ -54,7 +56,7 @@ def _place(entry: Entry) -> str:
 
 
 def as_listed(cell: Cell, target: Target, python: str) -> Listed:
-    """`python` is the cell's, as a version."""
+    """Turns a cell's requirements file into axes. `python` is the cell's, as a version."""
     name = cell.axes["requirements"]
     case = cell.case
     listed = case.requirements.get(name)
@@ -104,6 +106,6 @@ def _both(earlier: str, entry: Entry) -> str:
         return values[0] if values else "*"
     if entry.axis.is_package:
         wants = list(map(parse_package_spec, values))
-        if {want.kind for want in wants} <= {"pin", "specifier"}:
+        if {spec.kind for spec in wants} <= {"pin", "specifier"}:
             return ",".join(f"=={one.text}" if one.kind == "pin" else one.text for one in wants)
     raise Unbuildable(f"{_place(entry)}: {entry.axis.name} is listed twice. Keep one")

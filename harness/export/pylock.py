@@ -35,8 +35,8 @@ def _package(export: Export, file: LockedFile) -> dict[str, object]:
         files = {"wheels": [place]} if file.is_indexed_wheel else {"sdist": place}
         return {"name": file.name, "version": file.version, **files}
     if file.source.startswith("git+"):
-        want = parse_git(file.source)
-        commit = {"type": "git", "url": want.text, "commit-id": want.revision}
+        spec = parse_git(file.source)
+        commit = {"type": "git", "url": spec.text, "commit-id": spec.revision}
         return {"name": file.name, "vcs": commit}
     if file.source.endswith((".whl", ".tar.gz", ".zip")):
         return {"name": file.name, "archive": {"path": file.source, "hashes": hashes}}

@@ -9,6 +9,8 @@ from harness.record import Record
 
 
 class Candidate(Record, frozen=True):
+    """An experiment in one environment: all that a case is written from."""
+
     experiment: Experiment
     base: Base
     timeout: int | None = None  # seconds for an attempt, where the default is too long

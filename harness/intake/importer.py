@@ -54,8 +54,15 @@ class Importer(Record, frozen=True, dict=True):
         return FOR_A_FLAKY_REPORT if is_flaky else FOR_A_REPLY
 
     def check_usable(self, source: str) -> None:
-        """Raises BadInput unless there is enough to draft a case from. "It hangs" alone is not."""
+        """Checks that there is enough to draft a case from.
+
+        Raises BadInput unless there is enough to draft a case from. "It hangs" alone is not.
+        """
         first, reading = self.experiments[0], self.reading
+        cut = [block for block in reading.blocks if block.is_cut]
+        if cut and first.script_line == cut[0].line:
+            fix = "Make its data in the script, or start from `repro new NAME`."
+            raise BadInput(f"{source}:{cut[0].line}: this code is too long to be read. {fix}")
         has_symptom = first.symptom and not first.symptom.hang
         if not (first.script or has_symptom or reading.packages or reading.report.subject):
             fix = "Start from `repro new NAME` instead."

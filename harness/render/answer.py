@@ -74,7 +74,7 @@ def _outcome(answer: Answer) -> str:
 
 
 def where(cell: CellResult) -> str:
-    """Such as: with numpy 1.2 on Windows (under Wine), Python 3.8."""
+    """A cell's environment, such as: with numpy 1.2 on Windows (under Wine), Python 3.8."""
     system = _SYSTEMS.get(cell.axes.get("platform", ""), "this system")
     runner = traits_of(cell.runner)
     if runner.stands_in_for:

@@ -12,7 +12,7 @@ from harness.render import words
 
 
 def log_lines(run_id: str, cell: CellResult, logs: Sequence[str]) -> Iterator[str]:
-    """`logs` has one for each attempt, or else the install's."""
+    """One cell in full. `logs` has one for each attempt, or else the install's."""
     yield f"{cell.case}: {words.settings(cell.axes)}"
     yield ": ".join(filter(None, [words.verdict_text(cell), words.why(cell)]))
     yield from (f"note: {note}" for note in cell.notes)

@@ -69,7 +69,10 @@ def escape(text: str) -> str:
 
 
 def code_block(text: str, language: str = "", *, exact: bool = False) -> str:
-    """Its fence is longer than any that the text holds. Unless `exact`, the end is trimmed."""
+    """A fenced block of Markdown.
+
+    Its fence is longer than any that the text holds. Unless `exact`, the end is trimmed.
+    """
     longest = max(map(len, re.findall("`+", text)), default=0)
     fence = "`" * max(3, longest + 1)
     body = plain(text).removesuffix("\n") if exact else plain(text).rstrip()

@@ -14,6 +14,8 @@ _MOST_CELLS_NAMED = 6
 
 
 class OutputView(Record, frozen=True):
+    """One group of cells' output, ready to be shown."""
+
     heading: str
     lines: list[str]
 

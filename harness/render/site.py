@@ -242,6 +242,8 @@ def _clipped(data: bytes) -> str:
 
 
 class Neighbour(Record, frozen=True):
+    """The cell that another's page compares it with."""
+
     cell: CellResult
     differences: list[str]  # such as "numpy 1.19.3 -> 1.19.4"
 

@@ -38,6 +38,8 @@ class _Cell(Record, gc=False):  # it holds no cycle, so the collector need not t
 
 
 class _Run(Record):
+    """The fields of a stored `Run` that the history needs."""
+
     id: str
     cells: list[_Cell]
 

@@ -212,7 +212,7 @@ def replay_command(run_id: str, cell: CellResult) -> str:
 
 
 def outcome(answer: Answer) -> str:
-    """Such as `not reproduced (Wine)`."""
+    """An answer's outcome in words, such as `not reproduced (Wine)`."""
     cells = [answer.headline.cell] if answer.headline else []
     return answer.outcome.replace("_", " ") + stand_in_mark(cells)
 

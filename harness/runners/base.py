@@ -116,6 +116,8 @@ class Running(Protocol):
 
 
 class Runner(Protocol):
+    """A way to start attempts: on this machine, under Wine or in Docker."""
+
     traits: RunnerTraits
 
     @property

@@ -53,7 +53,10 @@ def under_gdb(job: Job, command: Sequence[str]) -> list[str]:
 
 
 def under_lent_gdb(job: Job, command: Sequence[str], place: Path) -> list[str]:
-    """For a container that sees HOME at `place`. The image's libraries need not fit our gdb."""
+    """The command that runs another under the host's gdb.
+
+    For a container that sees HOME at `place`. The image's libraries need not fit our gdb.
+    """
 
     def lent(path: Path | str) -> str:
         return str(Path(path).resolve()).replace(str(HOME), str(place), 1)

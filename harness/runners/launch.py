@@ -57,7 +57,10 @@ def readable_mounts(job: Job) -> list[Mount]:
 
 
 def copy_files(job: Job) -> None:
-    """With no mounts, a private copy keeps the stored file safe."""
+    """Copies a case's downloads to where its script expects them.
+
+    With no mounts, a private copy keeps the stored file safe.
+    """
     for place, source in job.files.items():
         (job.folder / place).unlink()
         shutil.copy(source, job.folder / place)

@@ -59,6 +59,8 @@ class _ChildWithLink(Child):
 
 
 class Local:
+    """Runs a cell on this machine, in the sandbox if there is one."""
+
     traits = LOCAL
 
     def __init__(self, *, sandbox: bool) -> None:

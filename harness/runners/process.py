@@ -75,7 +75,10 @@ def _start(job: Job, command: Sequence[str], env: Mapping[str, str]) -> subproce
 
 
 class Child:
-    """Its stdout is the script's output. Its stderr carries what the runner's own programs say."""
+    """One attempt, running as a child process.
+
+    Its stdout is the script's output. Its stderr carries what the runner's own programs say.
+    """
 
     scaffolding: re.Pattern[str] = warden.SCAFFOLDING
 
@@ -101,7 +104,7 @@ class Child:
         self._ended.set()
 
     def begin_after(self, await_turn: Callable[[], None]) -> None:
-        """For a warden that waits."""
+        """Lets a waiting warden start the script, once its turn has come."""
         try:
             await_turn()
         except BaseException:

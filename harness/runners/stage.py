@@ -67,6 +67,8 @@ def _own_command(cell: Cell, work: Path) -> tuple[str, ...]:
 
 
 class Stage:
+    """Sets up the folder that an attempt runs in."""
+
     def __init__(self, store: Store, downloads: Downloads, repositories: Repositories) -> None:
         self._store = store
         self._downloads = downloads
@@ -78,8 +80,8 @@ class Stage:
         """What the cell's `checkout` stands for now."""
         if "checkout" not in cell.axes:
             return None
-        want = parse_git(cell.axes["checkout"])
-        return self.repositories.commit(address_of(want, cell.case.folder), want.revision)
+        spec = parse_git(cell.axes["checkout"])
+        return self.repositories.commit(address_of(spec, cell.case.folder), spec.revision)
 
     def fetch_files(self, cell: Cell, say: Say) -> dict[str, Path]:
         """The case's `files` in the store, by their place in an attempt's folder."""
@@ -98,7 +100,10 @@ class Stage:
         gpu: Gpu | None,
         shell: Sequence[str] = (),
     ) -> Iterator[Job]:
-        """`shell` is a command to run on the user's terminal, in place of the cell's own."""
+        """A job whose folder is ready for the block, and removed after it.
+
+        `shell` is a command to run on the user's terminal, in place of the cell's own.
+        """
         files = self.fetch_files(cell, say=lambda _: None)
         with self._store.scratch() as folder:
             self._fill(folder, cell, commit, files)

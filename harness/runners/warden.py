@@ -28,6 +28,8 @@ _STATUS = re.compile(r"(?P<code>-?\d+) (?P<peak_bytes>\d+)(?: (?P<pid>\d+))?")
 
 
 class Status(Record, frozen=True):
+    """How a script ended, as its warden reports."""
+
     code: int  # negative for a signal
     peak_bytes: int
     pid: int | None  # the script's, on Windows
@@ -117,7 +119,10 @@ def _report(job: Job) -> str:
 
 
 def read_status(job: Job) -> Status | None:
-    """None if the script did not start, or the warden did not see it end."""
+    """The warden's report.
+
+    None if the script did not start, or the warden did not see it end.
+    """
     found = _STATUS.match(_report(job))
     if not found:
         return None

@@ -19,7 +19,10 @@ from harness.search.explain.suspects import package_suspects, suspected_axes
 
 
 def first_look(trials: Trials, cell: Cell, packages: Variation | Resolution = AS_TYPED) -> Trial:
-    """A quick pass is tried a few more times, since a flaky bug may hide once."""
+    """Tries the cell that a search starts from.
+
+    A quick pass is tried a few more times, since a flaky bug may hide once.
+    """
     trial = trials.attempt(cell, packages)
     if trial.passes and trial.is_quick:
         trial = trials.attempt(cell, packages, least=QUICK_ATTEMPTS)
@@ -31,7 +34,7 @@ def failing_cell(trials: Trials, cell: Cell) -> Trial:
 
 
 def first_failure(trials: Trials, cell: Cell) -> Trial:
-    """Its rate is still to be measured."""
+    """A trial of a cell that must fail. Its rate is still to be measured."""
     trial = first_look(trials, cell)
     if trial.shows_bug:
         return trial

@@ -22,13 +22,15 @@ PICKING_PACKAGES = ("as_of", "requirements")
 
 
 class Blame(Record, frozen=True):
+    """The differences between two cells that flip the verdict."""
+
     culprits: Differences
     # These had to move for the culprits to be installable, and were not seen to matter themselves.
     companions: Differences = ()
 
 
 def locked_files(trial: Trial) -> dict[str, LockedFile | CondaFile]:
-    """By axis key."""
+    """The packages of a trial's lock, by axis key."""
     return trial.resolved.lock.by_axis
 
 

@@ -21,7 +21,7 @@ class Command(Record, frozen=True):
     symptom: tuple[str, ...] = ()  # of a bare script
 
     def line(self, verb: str, axes: Pairs = (), *flags: str) -> str:
-        """It has every option that bears on the result."""
+        """One search's command line, with every option that bears on its result."""
         words = ["repro", verb, self.case, *(f"{name}={text}" for name, text in axes)]
         words += [f"--symptom={word}" for word in self.symptom]
         words += flags

@@ -27,7 +27,10 @@ _BEYOND_PIP = {"requirements", "cuda"}
 
 
 def try_workaround(trials: Trials, failing: Trial, pins: Mapping[str, str]) -> Workaround | None:
-    """None unless the install is right and holds nothing yanked. `pins` are values by axis."""
+    """Tries the failing cell with some pins, as `pip install` would give it today.
+
+    None unless the install is right and holds nothing yanked. `pins` are values by axis.
+    """
     cell = _as_typed(failing, pins)
     if cell is None:
         return None

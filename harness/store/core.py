@@ -29,6 +29,8 @@ Parts = Mapping[str, int]
 
 
 class Entry(Record, frozen=True):
+    """One thing in the store, such as an environment."""
+
     path: Path
     used: float | None  # when it was last taken up; None if its build never ended
     parts: Parts
@@ -48,7 +50,10 @@ def _marker(path: Path) -> Path:
 
 
 class Store:
-    """`kinds` names the folders that hold entries. A prune takes from the first one first."""
+    """The cache on disk that all harnesses of a user share.
+
+    `kinds` names the folders that hold entries. A prune takes from the first one first.
+    """
 
     def __init__(self, root: Path, kinds: Sequence[str]) -> None:
         self.root = root

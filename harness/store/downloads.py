@@ -24,6 +24,8 @@ def _is_intact(folder: Path) -> bool:
 
 
 class Downloads:
+    """The files that cases ask for, kept by their hashes."""
+
     def __init__(self, store: Store, http: Http) -> None:
         self._store = store
         self._http = http

@@ -29,6 +29,8 @@ class ToolCaches(Protocol):
 
 
 class Pruned(Record, frozen=True):
+    """What a prune did."""
+
     removed: int  # entries
     freed: int  # bytes
     in_use: int  # entries that were due to go, and stayed

@@ -56,10 +56,10 @@ def _fetch_lazily_from(promisor: str, repository: Path) -> None:
         _must(git("config", f"remote.upstream.{key}", value, cwd=repository), "set a remote")
 
 
-def address_of(want: PackageSpec, folder: Path) -> str:
+def address_of(spec: PackageSpec, folder: Path) -> str:
     """Where git finds a repository. `folder` is the case's."""
-    if want.text != THIS_REPOSITORY:
-        return want.text
+    if spec.text != THIS_REPOSITORY:
+        return spec.text
     if top := current_repository(folder):
         return top.as_uri()
     raise BadInput("git+. stands for the current repository, and this folder is in none.")
@@ -71,7 +71,10 @@ def is_shallow_clone(url: str) -> bool:
 
 
 class Repositories:
-    """A repository is only ever fetched from, so a user's own is never changed."""
+    """Git repositories, each read through a mirror in the store.
+
+    A repository is only ever fetched from, so a user's own is never changed.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -109,7 +109,7 @@ def seconds_left() -> float:
 
 
 def sleep(seconds: float) -> None:
-    """Raises Interrupted as soon as the calling thread's work is cancelled."""
+    """Sleeps, but raises Interrupted as soon as the calling thread's work is cancelled."""
     active = _active.get()
     if active:
         active.sleep(seconds)

@@ -41,6 +41,8 @@ JsonObject = dict[str, Any]
 
 
 class Issue(Record, frozen=True):
+    """One issue on GitHub, to read or to comment on."""
+
     api: _Api
     data: JsonObject
     comments_url: str

@@ -79,6 +79,8 @@ def _host_of(setting: str) -> str:
 
 
 class Session(requests.Session):
+    """A session with the user's certificates, trusted hosts and proxy."""
+
     def __init__(self, access: Access, *, retries: bool) -> None:
         super().__init__()
         self.headers["User-Agent"] = "repro-harness"

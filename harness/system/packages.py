@@ -17,6 +17,8 @@ _INSTALL_WORDS = {
 
 
 class SystemPackage(Record, frozen=True):
+    """A program or library that the system's package manager installs."""
+
     name: str
     on_debian: tuple[str, ...] = ()  # its packages there, if they are not just `name`
 

@@ -16,6 +16,8 @@ _MOST_LISTED = 100_000  # a tree that forks without end grows while it is listed
 
 
 class Sample(Record, frozen=True):
+    """One measurement of a process and its descendants."""
+
     memory: int = 0  # resident bytes
     processes: int = 0
     waited: float = 0.0  # seconds that the script's first process has stood in line for a core

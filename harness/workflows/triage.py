@@ -107,7 +107,7 @@ def bisect_the_releases(it: Investigation) -> None:
 
 
 def bisect_the_days(it: Investigation) -> None:
-    """Where no release of the subject made the change, a dependency's may have."""
+    """Looks for a dependency that made the change, where no release of the subject did."""
     answer = it.answer
     assert answer.headline
     failing, newest = answer.headline.cell, answer.newest

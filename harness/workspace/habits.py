@@ -34,7 +34,7 @@ class Value(Shape):
 
 
 class Project(Shape):
-    """Its keys are explained in docs/importing.md."""
+    """What one project's snippets take for granted. docs/importing.md explains its keys."""
 
     imports: dict[str, Code] = Field(default_factory=dict)
     everything: Code | None = None
@@ -51,6 +51,8 @@ class Project(Shape):
 
 
 class Habits(Shape):
+    """What reports take for granted: in any project, and in each that is known."""
+
     imports: dict[str, Code] = Field(default_factory=dict)
     projects: dict[PackageName, Project] = Field(default_factory=dict)
 
@@ -59,7 +61,7 @@ class Habits(Shape):
 
 
 def read_habits(root: Path | None = None) -> Habits:
-    """With no root, the shipped ones alone."""
+    """The shipped habits, with the workspace's own laid over them."""
     if root is None or not (root / "habits.yaml").is_file():
         return _shipped()
     shipped = _shipped()

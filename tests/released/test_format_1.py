@@ -13,6 +13,7 @@ from harness.model.results.lock import Lock
 from harness.model.results.searches import Bisection, Explanation
 from harness.workspace.root import Workspace
 from support.project import REPOSITORY
+from support.surface import only_keys_of
 
 FIXTURE = REPOSITORY / "tests/fixtures/format-1"
 (RUN,) = (FIXTURE / "reports/runs").iterdir()
@@ -26,15 +27,6 @@ def result_key(cell, machine, rules=()):
     parts = [cell["lock"], CASE_DIGEST, {}, None, where, 1, *rules]
     text = json.dumps(parts, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:20]
-
-
-def only_keys_of(old, new):
-    """`new` without the fields that later releases have added, at any depth."""
-    if isinstance(old, dict):
-        return {key: only_keys_of(old[key], new[key]) for key in old}
-    if isinstance(old, list):
-        return [only_keys_of(*pair) for pair in zip(old, new, strict=True)]
-    return new
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ class Shop:
         self.git("init", "-q", "-b", "main")
         project.write("backend.py", BACKEND)
         self.commit("Start", GOOD)
-        self._release("1.0", "2025-01-01")
+        self.release("1.0", "2025-01-01")
 
         self.git("switch", "-q", "-c", "faster")
         self.commit("Prepare")
@@ -61,11 +61,11 @@ class Shop:
         self.git("switch", "-q", "main")
         self.commit("Something else")
         self.git("merge", "-q", "--no-ff", "-m", "Merge pull request #12 from a/faster", "faster")
-        self._release("1.1", "2025-02-01")
-        self._release("1.2", "2025-03-01")
+        self.release("1.1", "2025-02-01")
+        self.release("1.2", "2025-03-01")
 
         self.fix = self.commit("Add prices up again (#15)", GOOD)
-        self._release("1.3", "2025-04-01")
+        self.release("1.3", "2025-04-01")
 
     def git(self, *words):
         return git(self._project.root, *words).strip()
@@ -82,7 +82,7 @@ class Shop:
         changed = self.git("status", "--porcelain", "--untracked-files=no")
         return changed, self.git("show-ref", "--head"), self.git("reflog")
 
-    def _release(self, version, day):
+    def release(self, version, day):
         self._project.write("pyproject.toml", PYPROJECT.format(version=version))
         self.commit(f"Release {version}")
         self.git("tag", f"v{version}")

@@ -62,3 +62,12 @@ def key_paths(value, path=""):
             found.add(f"{path}.{key}")
             found |= key_paths(item, f"{path}.{key}")
     return found
+
+
+def only_keys_of(old, new):
+    """`new` without the fields that later releases have added, at any depth."""
+    if isinstance(old, dict):
+        return {key: only_keys_of(old[key], new[key]) for key in old}
+    if isinstance(old, list):
+        return [only_keys_of(*pair) for pair in zip(old, new, strict=True)]
+    return new

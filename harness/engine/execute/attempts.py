@@ -31,6 +31,8 @@ class JudgedAttempts(Record, frozen=True):
 
 
 class Attempts(Record):
+    """Makes attempts of one cell in its environment, and judges each."""
+
     stage: Stage
     runner: Runner
     installation: Installation

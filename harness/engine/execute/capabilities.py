@@ -29,10 +29,12 @@ def cuda_of(cell: Cell) -> str | None:
 
 def _pins(cell: Cell) -> dict[str, str]:
     wants = {name: parse_package_spec(value) for name, value in packages_of(cell.axes).items()}
-    return {name: want.text for name, want in wants.items() if want.kind == "pin"}
+    return {name: spec.text for name, spec in wants.items() if spec.kind == "pin"}
 
 
 class Capabilities:
+    """What this machine can run: its runners, its GPUs and its sandbox."""
+
     def __init__(
         self,
         runners: Sequence[Runner],

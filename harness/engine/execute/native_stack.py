@@ -37,7 +37,10 @@ def has_crashed(attempt: Attempt) -> bool:
 
 
 def with_native_stack(crashed: Judged, attempts: Attempts, *, is_flaky: bool) -> Judged:
-    """Where there is none to be had, `attempts` gets a note that says why."""
+    """Adds the native stack to a crashed attempt.
+
+    Where there is none to be had, `attempts` gets a note that says why.
+    """
     stack = frames_of(crashed.attempt, attempts, _TRIES_IF_FLAKY if is_flaky else 1)
     return replace(crashed, attempt=structs.replace(crashed.attempt, native_stack=stack))
 

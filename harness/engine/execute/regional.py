@@ -44,7 +44,10 @@ class _Facts(Record):
 
 
 def check_regional_settings(axes: Axes, run_check: Callable[[Sequence[str]], bytes]) -> None:
-    """`run_check` runs the check in the cell, with some arguments, and gives its output."""
+    """Raises Skipped unless a cell's locale and time zone are in force.
+
+    `run_check` runs the check in the cell, with some arguments, and gives its output.
+    """
     locale = main_locale(axes)
     zone = time_zone_of(axes)
     if locale is None and zone is None:

@@ -16,6 +16,8 @@ _SHARE_OF_MEMORY = 0.9
 
 
 class Slots:
+    """Shares the cores and the memory among attempts."""
+
     def __init__(self, count: int, memory_mb: int | None = None) -> None:
         self._count = count
         available = psutil.virtual_memory().available
@@ -66,7 +68,10 @@ class Slots:
 
     @contextmanager
     def take_all(self) -> Iterator[None]:
-        """For attempts that are timed. No other starts from now on, or this could wait for ever."""
+        """Holds every core for the block.
+
+        For attempts that are timed. No other starts from now on, or this could wait for ever.
+        """
         with self._changed:
             self._claims_on_all += 1
         try:

@@ -36,7 +36,10 @@ class Series(Record):
     prints_its_time: bool = False
 
     def add(self) -> bool:
-        """False if the attempt did not run cleanly, so that its time means nothing."""
+        """Makes one more attempt.
+
+        False if it did not run cleanly, so that its time means nothing.
+        """
         latest = self.attempts.make()
         self.judged.append(latest)
         if latest.attempt.outcome != "pass":
@@ -53,6 +56,8 @@ class Series(Record):
 
 
 class Comparison(Record, frozen=True):
+    """What the timing of a cell against its reference came to."""
+
     outcome: Outcome
     reason: str
     ratio: Ratio | None = None
@@ -67,7 +72,10 @@ class Comparison(Record, frozen=True):
 
 @contextmanager
 def as_faults_of_reference(slower: Slower) -> Iterator[None]:
-    """Even a conflict becomes a plain fault, since it is none among the cell's own packages."""
+    """Words a fault in the block as the reference cell's.
+
+    Even a conflict becomes a plain fault, since it is none among the cell's own packages.
+    """
     subject = f"the reference cell, with {slower.reference}"
     try:
         yield
@@ -79,7 +87,10 @@ def as_faults_of_reference(slower: Slower) -> Iterator[None]:
 
 
 def as_own_reference(own: Attempts, resolution: Resolution) -> JudgedAttempts:
-    """A cell cannot be slower than itself. One attempt shows that its script runs."""
+    """Runs a cell that is its own reference.
+
+    A cell cannot be slower than itself. One attempt shows that its script runs.
+    """
     own.check_settings()
     judged = own.make()
     reason = "it is the reference" if judged.attempt.outcome == "pass" else ""
@@ -89,7 +100,10 @@ def as_own_reference(own: Attempts, resolution: Resolution) -> JudgedAttempts:
 def measure(
     own: Attempts, reference: Attempts, resolution: Resolution, slower: Slower, tell: Listener
 ) -> JudgedAttempts:
-    """`resolution` is the reference's. Each attempt gets the outcome of the whole comparison."""
+    """Times a cell against its reference.
+
+    `resolution` is the reference's. Each attempt gets the outcome of the whole comparison.
+    """
     own.check_settings()
     with as_faults_of_reference(slower):
         reference.check_settings()

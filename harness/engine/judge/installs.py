@@ -64,7 +64,7 @@ def doubt_about_success(cell: Cell, lock: Lock) -> str | None:
 
 
 def notes_on(lock: Lock) -> list[str]:
-    """For a failed install."""
+    """What the reader of a failed install should know of its lock."""
     notes = []
     for name, tools in lock.build_tools.items():
         versions = ", ".join(f"{tool} {version}" for tool, version in tools.items())

@@ -31,6 +31,8 @@ _PRIVATE_FOLDERS = ("/repro/", "/proc/")
 
 
 class Interference(Record, frozen=True):
+    """Something that the harness or the machine did to an attempt."""
+
     reason: str
     is_transient: bool = False  # it may be gone next time, with no change to the case
     needs_network: bool = False
@@ -41,7 +43,7 @@ def disk_is_full(seen: Observation) -> bool:
 
 
 def interference(cell: Cell, seen: Observation, *, sandboxed: bool) -> Interference | None:
-    """For an attempt that did not pass."""
+    """What, other than the bug, kept an attempt from passing, if anything did."""
     failure = _failure_text(cell.case, seen)
     if disk_is_full(seen) or _ran_out_of_disk(cell.case, seen, failure):
         return Interference("the disk was full: No space left on device", is_transient=True)

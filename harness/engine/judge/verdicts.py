@@ -246,6 +246,8 @@ def notes_on_the_gil(observations: Sequence[Observation], env: Environment) -> I
 
 
 class Signature(Record, frozen=True, forbid_unknown_fields=True):
+    """An entry of `signatures.yaml`: a known error, and its likely cause."""
+
     pattern: str
     says: str  # may refer to the pattern's groups
     runner: str | None = None  # the only runner on which it applies

@@ -55,6 +55,8 @@ def _wait_for(futures: Sequence[Future[None]]) -> None:
 
 
 class _Batch:
+    """The cells of one run on this machine."""
+
     def __init__(self, engine: Engine, work: Work, runners: ThreadPoolExecutor) -> None:
         self._engine = engine
         self._work = work

@@ -67,6 +67,8 @@ class Cluster(Record, frozen=True):
 
 
 class _Dispatcher:
+    """Hands a run's cells to Dask workers, and collects their results."""
+
     def __init__(self, client: Any, ticket: Ticket, engine: Engine, work: Work) -> None:
         self._client = client
         self._ticket = ticket

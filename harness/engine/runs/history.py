@@ -37,7 +37,7 @@ class StoredResult(Record, frozen=True):
 
     @property
     def is_whole(self) -> bool:
-        """False for a run.json that travelled without its folder."""
+        """Whether its lock is at hand. A run.json may have travelled without its folder."""
         try:
             self.lock()
         except BadInput:
@@ -45,7 +45,7 @@ class StoredResult(Record, frozen=True):
         return True
 
     def lock(self) -> Lock | None:
-        """Raises BadInput if its file is gone."""
+        """The cell's lock. Raises BadInput if its file is gone."""
         if self.result.lock is None:
             return None
         return self.stored.lock(self.result.lock)

@@ -105,7 +105,7 @@ def choose_cases(
 
 
 def has_any_tag(case: Case, tags: Sequence[str]) -> bool:
-    """With no tags, every case is wanted."""
+    """Whether a case has one of the tags. With no tags, every case is wanted."""
     return not tags or any(tag in case.tags for tag in tags)
 
 
@@ -154,7 +154,7 @@ def _packages_named(cells: Iterable[Cell]) -> set[str]:
 def case_and_axes(
     workspace: Workspace, words: Sequence[str], symptom: Sequence[str] = (), more: Pairs = ()
 ) -> tuple[Case, Pairs]:
-    """For the commands that work on one case. `more` are the axes of an option."""
+    """The one case that a command names, and its axes. `more` are the axes of an option."""
     asked = split_words(words)
     if len(asked.cases) != 1 or asked.matrix:
         has_cases = (workspace.root / "cases").is_dir()

@@ -32,6 +32,8 @@ def _carried_over(earlier: StoredResult) -> Finished:
 
 
 class Session:
+    """One run: it has its cells executed, and stores each result as it comes."""
+
     def __init__(self, engine: Engine, runs: Runs, plan: Plan, options: RunOptions) -> None:
         self._engine = engine
         self._runs = runs

@@ -26,6 +26,8 @@ class Task(Record, frozen=True, eq=False):
 
 
 class Work(Record, frozen=True):
+    """The cells that are due, and where their results go."""
+
     tasks: Sequence[Task]  # in the order to start them
     deliver: Callable[[Cell, Finished], None]
     deadline: Deadline | None  # no cell starts after it

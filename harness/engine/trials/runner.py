@@ -134,7 +134,10 @@ class Trials:
         return len(self._keys_run)
 
     def stored_passes(self, case: Case) -> list[CellResult]:
-        """From recent runs. The case may have changed since, so they are hints and no evidence."""
+        """A case's passing cells in recent runs.
+
+        From recent runs. The case may have changed since, so they are hints and no evidence.
+        """
         results = self._recent.values()
         return [one for one in results if one.case == case.name and one.verdict == "pass"]
 
@@ -155,7 +158,10 @@ class Trials:
         least: int = 1,
         remember: bool = True,
     ) -> Trial:
-        """One failure is enough. A pass takes `least` clean attempts, or more for a flaky bug."""
+        """Tries a cell, with its packages as typed, varied or locked.
+
+        One failure is enough. A pass takes `least` clean attempts, or more for a flaky bug.
+        """
         cell = replace(cell, case=self._with_symptom(cell.case))
         trial = self._attempt(cell, packages, least, remember)
         if trial.met_a_fault:  # it may be gone already, and would leave a hole in the answer
@@ -332,7 +338,7 @@ class Trials:
                 one.cancel()
 
     def first(self, holds: Callable[[T], bool]) -> Callable[[Sequence[T]], T | None]:
-        """For the minimiser: tries as many candidates at once as there are cores."""
+        """A function for `ddmin`: it finds the first candidate that holds, on all cores."""
 
         def find(candidates: Sequence[T]) -> T | None:
             for start in range(0, len(candidates), self.engine.jobs):

@@ -19,7 +19,10 @@ _COMPILER = INSIDE_FOLDER / "compile_files.py"
 
 
 class BytecodeCache:
-    """On disk, an empty file marks a source that is never cached."""
+    """Compiled modules, shared by all environments that have the same wheel.
+
+    On disk, an empty file marks a source that is never cached.
+    """
 
     def __init__(self, store: Store, key: str) -> None:
         self._store = store
@@ -45,7 +48,10 @@ class BytecodeCache:
         return sizes
 
     def compile(self, python: Path, sources: Mapping[str, str]) -> None:
-        """`sources` maps a place in the cache to its source file. The caller holds `lock`."""
+        """Compiles sources into the cache.
+
+        `sources` maps a place in the cache to its source file. The caller holds `lock`.
+        """
         paths = []
         for name, source in sources.items():
             paths += [source, f"{self.path}/{name}"]

@@ -42,6 +42,8 @@ _COMMENT_OR_BRACKET = re.compile(r"#.*|\(")
 
 
 class ModuleSource(Record, frozen=True):
+    """A module's text, as a scan reads it."""
+
     text: str
     is_package: bool
 
@@ -113,6 +115,8 @@ def _scripts(case: Case) -> Iterator[str]:
 
 
 class ExpectedImports:
+    """The modules that each case is expected to import."""
+
     def __init__(self) -> None:
         self._by_case: dict[str, frozenset[str]] = {}
         self._guard = threading.Lock()
@@ -127,7 +131,7 @@ class ExpectedImports:
             self._by_case[case.name] = modules.union(self._by_case.get(case.name, ()))
 
     def guess(self, case: Case, scan: Callable[[Iterator[str]], set[str]]) -> None:
-        """Before a case's first attempt, only its scripts' text can tell."""
+        """Guesses a case's imports from its scripts' text, before its first attempt."""
         with self._guard:
             if not self._by_case.get(case.name):
                 self._by_case[case.name] = frozenset(scan(_scripts(case)))

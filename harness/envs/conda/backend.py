@@ -45,7 +45,10 @@ def _loosened(wants: Mapping[str, str], but: str) -> dict[str, str]:
 
 
 class CondaBackend(PypiBackend):
-    """A cell with no conda package is left to the PyPI back end."""
+    """The back end that adds conda packages to PyPI's.
+
+    A cell with no conda package is left to the PyPI back end.
+    """
 
     @cached_property
     def conda(self) -> CondaResolver:

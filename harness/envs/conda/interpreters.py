@@ -31,6 +31,8 @@ _DESCRIBE_YOURSELF = (
 
 
 class _OwnPython(Record, frozen=True):
+    """What an interpreter of the user's says of itself."""
+
     version: str
     home: str
     program: str
@@ -55,6 +57,8 @@ def laid_out(interpreter: Interpreter, home: Path, target: Target) -> Python:
 
 
 class Interpreters:
+    """Chooses CPython interpreters, and installs them into the store."""
+
     def __init__(self, store: Store, rattler: Rattler) -> None:
         self._store = store
         self._rattler = rattler
@@ -63,7 +67,7 @@ class Interpreters:
         self._installed: Once[Python] = Once()
 
     def minors(self, target: Target, kind: str = "") -> list[str]:
-        """`kind` is `t` for the free-threaded ones."""
+        """The minor versions that can be had. `kind` is `t` for the free-threaded ones."""
         versions = self._solve(_NO_VERSION + kind, target).versions
         minors = {minor_of(version) + kind for version in versions}
         usable = [minor for minor in minors if minor_number(minor) >= OLDEST_MINOR]

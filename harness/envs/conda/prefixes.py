@@ -23,6 +23,8 @@ _LINK_SCRIPT = re.compile(r"(?:bin|Scripts)/\.[^/]+-post-link\.(?:sh|bat)")
 
 
 class Prefixes:
+    """Creates conda environments in the store, and checks their files."""
+
     def __init__(self, store: Store, rattler: Rattler) -> None:
         self._store = store
         self._rattler = rattler

@@ -16,12 +16,16 @@ class Source(Record, frozen=True):
 
 
 class Build(Record, frozen=True):
+    """One build of a conda package."""
+
     file: CondaFile
     day: str | None
     fits_python: bool
 
 
 class Solution(Record, frozen=True):
+    """The packages that satisfy a `Solve`, or why none do."""
+
     files: tuple[CondaFile, ...] = ()
     day: str | None = None  # the first on which it can be had, from the one that was asked for
     conflict: str = ""  # the solver's words, if there are no files
@@ -29,6 +33,8 @@ class Solution(Record, frozen=True):
 
 
 class Pythons(Record, frozen=True):
+    """The answer to `FindPython`."""
+
     versions: list[str]  # all of that kind that the channel has, newest first
     files: tuple[CondaFile, ...]
 
@@ -41,7 +47,10 @@ class FindPython(Record, frozen=True, tag=True):
 
 
 class ListBuilds(Record, frozen=True, tag=True):
-    """The answer is a list of `Build`, each package's oldest first."""
+    """A query for the builds of some packages.
+
+    The answer is a list of `Build`, each package's oldest first.
+    """
 
     source: Source
     names: tuple[str, ...]
@@ -49,7 +58,10 @@ class ListBuilds(Record, frozen=True, tag=True):
 
 
 class Solve(Record, frozen=True, tag=True):
-    """The answer is a `Solution`. Specs are in conda's own syntax."""
+    """A query for packages that fit together.
+
+    The answer is a `Solution`. Specs are in conda's own syntax.
+    """
 
     source: Source
     python: str
@@ -62,7 +74,7 @@ class Solve(Record, frozen=True, tag=True):
 
 
 class Install(Record, frozen=True, tag=True):
-    """The answer is None."""
+    """An order to install packages into a prefix. It has no answer."""
 
     source: Source
     files: tuple[CondaFile, ...]

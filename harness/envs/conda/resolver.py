@@ -31,6 +31,8 @@ _TREE_LINES = re.compile(r"[└├│─]")
 
 
 class CondaRequest(Record, frozen=True, kw_only=True):
+    """Everything that decides a cell's conda packages."""
+
     source: Source
     python: str
     wants: dict[str, str]
@@ -41,6 +43,8 @@ class CondaRequest(Record, frozen=True, kw_only=True):
 
 
 class Solved(Record, frozen=True):
+    """A cell's conda packages, and the day that they are of."""
+
     files: tuple[CondaFile, ...]
     day: str  # that was asked for, or that `release` stands for
     as_of: str  # the same, or the first later one that works
@@ -64,6 +68,8 @@ def _is_stable(version: str) -> bool:
 
 
 class CondaResolver:
+    """Resolves conda requests, and caches the answers."""
+
     def __init__(self, store: Store, rattler: Rattler) -> None:
         self._store = store
         self._rattler = rattler
@@ -87,7 +93,7 @@ class CondaResolver:
         return self._listed.get(key, recall_or_ask)
 
     def solve(self, query: Solve) -> Solution:
-        """Raises Conflict if there is no solution."""
+        """Solves one query. Raises Conflict if there is no solution."""
         solution = self._rattler.ask(query, Solution, "solve for conda packages")
         if solution.conflict:
             said = _TREE_LINES.sub("", solution.conflict.partition("because of:")[2])
@@ -100,7 +106,10 @@ class CondaResolver:
         return self._solved.get(key, lambda: self._cached_or_solved(request, key))
 
     def confirm(self, files: Sequence[CondaFile]) -> None:
-        """A cached answer counts only once it has installed: the channel may have been wrong."""
+        """Records that these packages have installed.
+
+        A cached answer counts only once it has installed: the channel may have been wrong.
+        """
         if not self._is_confirmed(files):
             self._store.remember("proven", digest(files), True)
 

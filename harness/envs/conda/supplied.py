@@ -45,7 +45,10 @@ def _read(env: Environment, places: dict[str, str]) -> dict[str, Supplied]:
 
 
 def on_top_of(request: Request, supplied: dict[str, Supplied]) -> Request:
-    """As with pip, what is there satisfies a requirement if it can, and else is replaced."""
+    """The request for PyPI's packages on top of those that conda supplies.
+
+    As with pip, what is there satisfies a requirement if it can, and else is replaced.
+    """
     kept = dict(supplied)
     for file in request.local:
         kept.pop(file.name, None)

@@ -56,6 +56,8 @@ def subdir_of(target: Target) -> str:
 
 
 class Rattler:
+    """Runs py-rattler, the conda solver and installer, in a process of its own."""
+
     def __init__(self, store: Store, access: Access) -> None:
         self._store = store
         self._access = access
@@ -69,7 +71,10 @@ class Rattler:
     def source(
         self, target: Target, own_channels: Sequence[str], cuda: str | None = None
     ) -> Source:
-        """For an environment. A channel's name is fit for a lock: it holds no credentials."""
+        """The channels and the system that an environment is solved for.
+
+        For an environment. A channel's name is fit for a lock: it holds no credentials.
+        """
         virtual = {**_USUAL_SYSTEMS[target.platform], "__archspec": "1"}
         if target.glibc and target.platform == "linux":
             virtual["__glibc"] = target.glibc
@@ -93,7 +98,10 @@ class Rattler:
         return replace(source, channels=named | source.channels)
 
     def ask(self, query: Query, shape: type[T], doing: str) -> T:
-        """Any failure is the network's or the disk's: a conflict is an answer."""
+        """Sends one query, and gives its answer.
+
+        Any failure is the network's or the disk's: a conflict is an answer.
+        """
         done = run_tool(
             [sys.executable, "-c", _START],
             given=msgspec.json.encode(query),

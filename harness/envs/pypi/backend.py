@@ -59,6 +59,8 @@ def _as_releases(files: list[File]) -> list[Release]:
 
 
 class PypiBackend:
+    """The back end for packages from Python indexes, git and folders."""
+
     def __init__(
         self,
         store: Store,
@@ -109,7 +111,7 @@ class PypiBackend:
         return replace(resolution, notes=(*listed.notes, *resolution.notes))
 
     def resolve_as_listed(self, cell: Cell, target: Target, variation: Variation) -> Resolution:
-        """For a cell that has an axis for each of its packages."""
+        """Resolves a cell that has an axis for each of its packages."""
         request, notes = self.requests.for_cell(cell, target)
         if variation.interpreter and variation.interpreter.is_among_packages:
             variation = variation.on(

@@ -23,6 +23,8 @@ _MOST_NAMED = 6
 
 
 class CondaMatch(Record):
+    """The conda packages that stand in for the reporter's, and how they differ."""
+
     values: dict[str, str]
     differs: list[str] = []
 
@@ -37,7 +39,10 @@ def listed(reading: Reading) -> dict[str, str]:
 def nearest(
     reading: Reading, first: Sequence[str], backend: CondaBackend, target: Target, python: str
 ) -> CondaMatch:
-    """Where the rows do not fit together, the packages in `first` have their way."""
+    """The builds in the user's channels that are nearest to the reporter's.
+
+    Where the rows do not fit together, the packages in `first` have their way.
+    """
     rows = listed(reading)
     source = backend.rattler.source(target, own_channels=())
     builds: dict[str, list[Build]] = {name: [] for name in rows}

@@ -30,7 +30,10 @@ _OLDER_THAN_TODAY = 30  # and with no day
 
 
 class Environments:
-    """With no `services`, there is only what the report itself says."""
+    """Guesses at the environments to try an experiment in.
+
+    With no `services`, there is only what the report itself says.
+    """
 
     def __init__(self, reading: Reading, services: Services | None) -> None:
         self._reading = reading
@@ -39,7 +42,7 @@ class Environments:
         self._matches: dict[object, CondaMatch] = {}
 
     def of(self, experiment: Experiment, platform: str | None) -> list[Base]:
-        """The first is the nearest to the report."""
+        """The environments for an experiment, the nearest to the report first."""
         is_install = bool(experiment.symptom and experiment.symptom.install)
         key = (experiment.packages, tuple(experiment.versions.items()), is_install, platform)
         if key not in self._known:

@@ -33,7 +33,10 @@ class Matcher:
         self._base = base
 
     def run(self, *, exactly: bool = False) -> None:
-        """Raises Unbuildable if the index is out of reach. `exactly` keeps its pins and day."""
+        """Improves the base in place.
+
+        Raises Unbuildable if the index is out of reach. `exactly` keeps its pins and day.
+        """
         self._drop_unknown_packages()
         self._replace_development_versions()
         with_frames = [name for name in self._reading.frames_of if name in self._base.packages]

@@ -23,6 +23,8 @@ _NEWER_PYTHONS_TRIED = 5
 
 
 class Releases(Record, frozen=True):
+    """What the index has for one target."""
+
     index: Index
     target: Target
 
@@ -33,7 +35,10 @@ class Releases(Record, frozen=True):
         return first_upload(self._files(name, version))
 
     def days(self, name: str) -> dict[Version, str]:
-        """With pre-releases, oldest first. One with no upload time has the empty day."""
+        """The day of each release that is not yanked.
+
+        With pre-releases, oldest first. One with no upload time has the empty day.
+        """
         files = self.index.files(name)
         days = {Version(text): first_upload(some) for text, some in by_version(files).items()}
         return {version: days[version] or "" for version in stable(files, pre=True)}

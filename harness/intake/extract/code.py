@@ -25,7 +25,7 @@ _WRITES = re.compile(r"""save|to_\w+\(|write|dump|["']wb?["']""")
 
 
 def modules_in(code: str) -> list[str]:
-    """In order. Code that does not parse is searched as text."""
+    """The modules that some code imports, in order. If it does not parse, it is read as text."""
     found = dict.fromkeys(_imported(code))
     third_party = [name for name in found if name.partition(".")[0] not in STANDARD]
     return list(filter(_MODULE.fullmatch, third_party))

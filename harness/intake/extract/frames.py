@@ -30,7 +30,7 @@ class Frame(Call, frozen=True):
 
 
 def read_frames(report: Report) -> list[Frame]:
-    """In the report's order, which within a traceback is the outermost first."""
+    """The frames of a report's tracebacks, in its order: within one, the outermost first."""
     in_order = sorted(_matches(report), key=lambda pair: pair[0].start())
     frames = []
     for found, text in in_order[:MOST_FRAMES]:

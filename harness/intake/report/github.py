@@ -31,7 +31,10 @@ def is_reply(comment: JsonObject) -> bool:
 
 
 def as_report(url: str, issue: JsonObject, comments: Iterable[JsonObject]) -> Report:
-    """The reporter's own comments come first: other people's describe other machines."""
+    """An issue and its comments as one report.
+
+    The reporter's own comments come first: other people's describe other machines.
+    """
     repository = _REPOSITORY.search(urllib.parse.urlsplit(issue.get("html_url") or url).path)
     title = str(issue["title"] or "")
     by_reporter = [title, _body(issue)]

@@ -14,7 +14,10 @@ _MOST_SYMPTOMS = 2
 
 
 def propose(composer: Composer) -> list[Experiment]:
-    """Never empty: at worst there is one that only a draft can be made of."""
+    """The experiments that are worth trying, the likeliest first.
+
+    Never empty: at worst there is one that only a draft can be made of.
+    """
     distinct: dict[object, Experiment] = {}
     for experiment in _experiments(composer):
         distinct.setdefault(experiment.identity, composer.finished(experiment))

@@ -29,6 +29,8 @@ _PLAIN_WORD = re.compile(r"(?!.*\.\.)[\w.,=+:@ -]{0,200}", re.ASCII)
 
 
 class Command(Record, frozen=True):
+    """A command line in a report."""
+
     words: tuple[str, ...]  # the first is the program's bare name
     env: dict[str, str]
     block: Block
@@ -79,7 +81,10 @@ def _variables(words: Sequence[str]) -> dict[str, str]:
 
 
 def as_it_was_run(experiment: Experiment, reading: Reading) -> Iterator[Experiment]:
-    """With the variables and arguments of each line that runs a script, and then with none."""
+    """The ways in which the report says that a script was run.
+
+    With the variables and arguments of each line that runs a script, and then with none.
+    """
     ways = []
     for command in read_commands(reading.blocks):
         if not (command.is_python and command.words[1:2] and command.words[1].endswith(".py")):

@@ -55,7 +55,7 @@ class Composer(Record, frozen=True, dict=True):
         return [self.habits.of(name) for name in dict.fromkeys(packages)]
 
     def finished(self, experiment: Experiment) -> Experiment:
-        """With all that can be supplied before it has run, and the flaw that is left."""
+        """The experiment with all that can be supplied unrun, and the flaw that is left."""
         if experiment.script and not experiment.flaw:
             experiment = self._with_a_caller(experiment)
             experiment = self._with_setup(experiment)
@@ -142,7 +142,10 @@ class Composer(Record, frozen=True, dict=True):
                 yield package
 
     def provider(self, module: str) -> str | None:
-        """None for a module such as `utils`, which is the reporter's own unless it is listed."""
+        """The package that gives a module.
+
+        None for a module such as `utils`, which is the reporter's own unless it is listed.
+        """
         package = names().provider(module, self.reading.packages)
         if self.is_borne_out(package):
             return package

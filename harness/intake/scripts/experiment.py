@@ -62,7 +62,10 @@ class Experiment(Record, frozen=True):
 
     @property
     def is_worth_trying(self) -> bool:
-        """An undefined name may be found in a package, and a file may not be read after all."""
+        """Whether it might run, perhaps after a repair.
+
+        An undefined name may be found in a package, and a file may not be read after all.
+        """
         may_be_mended = unbound(self.code) or files_read(self.code)
         return self.is_runnable or bool(self.symptom and may_be_mended)
 

@@ -58,7 +58,7 @@ def about(mention: Mention, reading: Reading) -> Experiment:
 
 
 def of_own_assertions(composer: Composer) -> Iterator[Experiment]:
-    """In a report that shows no failure, the code's own assertion says what is wrong."""
+    """Experiments whose symptom is the code's own assertion, where no failure is shown."""
     for block in code_blocks(composer.reading.blocks):
         if _ASSERTION.search(block.text) and block.label is not Label.GOOD:
             mention = Mention(Symptom(exception="AssertionError"), block.end, Doubt.SPOKEN)

@@ -16,6 +16,8 @@ _PASSIVE = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, a
 
 
 class Joined(Record, frozen=True):
+    """The steps of a block, after those of the earlier blocks that it needs."""
+
     steps: tuple[Step, ...]
     line: int
     repairs: tuple[str, ...]
@@ -108,7 +110,10 @@ def showing(step: Step, display: str) -> str:
 
 
 def expression_of(step: Step) -> str | None:
-    """None for any other statement, and for a call that prints or writes by itself."""
+    """The source of a step that only shows a value.
+
+    None for any other statement, and for a call that prints or writes by itself.
+    """
     match statements(step.source):
         case [ast.Expr(value=value)] if not _writes(value):
             text = ast.get_source_segment(step.source, value) or ""

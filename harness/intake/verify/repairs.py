@@ -33,11 +33,13 @@ _NOT_PUBLIC = re.compile(r"(?:^|\.)(?:tests?|testing|benchmarks|examples|conftes
 
 
 class Repairer(Record, frozen=True):
+    """Mends an experiment from the exception that it ended with."""
+
     composer: Composer
     engine: Engine
 
     def mended(self, experiment: Experiment, trial: Trial) -> Experiment | None:
-        """None if the attempt suggests nothing."""
+        """The experiment with one repair. None if the attempt suggests none."""
         attempt = trial.result.attempts[-1] if trial.result.attempts else None
         raised = attempt.disrupting_exception if attempt else None
         if attempt is None or raised is None:

@@ -70,7 +70,7 @@ def writer_command(text: str) -> list[str]:
 def consult(
     command: list[str], search: Search, composer: Composer, say: Callable[[str], None]
 ) -> None:
-    """Until the bug is reproduced, or the rounds or the time are used up."""
+    """Asks the writer for candidates, until one shows the bug or the rounds are used up."""
     objections: list[str] = []
     for _ in range(_MOST_ROUNDS):
         if search.found:
@@ -103,7 +103,7 @@ def _prompt(reading: Reading, search: Search, objections: list[str]) -> Iterator
 
 
 def read_answer(text: str, composer: Composer) -> Experiment:
-    """Raises Unusable."""
+    """The experiment in a writer's answer. Raises Unusable."""
     reading = composer.reading
     blocks: dict[str, str] = {}
     for fence in Report(text[:_LONGEST_ANSWER]).fences:

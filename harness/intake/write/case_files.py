@@ -71,7 +71,7 @@ def as_case(files: Mapping[str, str], name: str) -> Case:
 
 
 def keys_of(symptom: Symptom) -> dict[str, object]:
-    """As a case file has them."""
+    """A symptom's keys and values, as a case file has them."""
     keys = {
         key: value for key, value in msgspec.structs.asdict(symptom).items() if value is not None
     }

@@ -53,7 +53,10 @@ def outcome(reading: Reading, choice: Choice) -> str | None:
 
 
 def questions(reading: Reading, choice: Choice) -> Iterator[str]:
-    """Only for what the report lacks. A fault of ours is no reason to ask anything."""
+    """What to ask the reporter.
+
+    Only for what the report lacks. A fault of ours is no reason to ask anything.
+    """
     if choice.reproduced or choice.fault:
         return
     experiment, base = choice.candidate.experiment, choice.candidate.base

@@ -103,7 +103,8 @@ def _own_workarounds(results: Results) -> Iterator[Claim]:
         changes = results.conditions(cell, None)
         if cell.role == "workaround" and changes and results.behaviour(cell) is Behaviour.RIGHT:
             axis, value = next(iter(changes.items()))
-            yield results.claim("workaround", axis, results.case.base.get(axis), value, cell)
+            claim = results.claim("workaround", axis, results.case.base.get(axis), value, cell)
+            yield replace(claim, conditions=changes)
 
 
 _MAKERS = (edges, _newest_release, _factors, _installs, _own_workarounds)

@@ -123,7 +123,8 @@ class _Releases:
                 if (edge.before, edge.after) == (before, after) and is_same_change:
                     is_exact = not between and not edge.untested
                     claim = with_culprits(self._results, claim, bisection, edge)
-                    claim = replace(claim, is_exact=is_exact)
+                    days = {one: edge.days[one] for one in (before, after) if one in edge.days}
+                    claim = replace(claim, is_exact=is_exact, days=days)
         return claim
 
     def _lacking(self, fix: str) -> tuple[str, ...]:

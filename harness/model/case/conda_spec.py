@@ -26,6 +26,8 @@ _NOT_THE_VARIANT = re.compile(r"h[0-9a-f]{7}|(?<![a-z])py\d*|(?<![a-z\d])\d+(?![
 
 
 class CondaSpec(Record, frozen=True):
+    """The value of a conda axis, parsed."""
+
     version: str  # a version, a pattern, a specifier, `*` or `latest`
     build: str = ""  # it may hold `*`
 
@@ -42,7 +44,7 @@ class CondaSpec(Record, frozen=True):
         return f"*=*{variant}*" if variant.isalpha() else "*"
 
     def match_spec(self, name: str) -> str:
-        """In conda's own syntax, where a bare version would be a prefix."""
+        """The spec in conda's own syntax, where a bare version would be a prefix."""
         version = f"=={self.version}" if self.is_pin else self.version
         return f"{name} {version} {self.build}".strip()
 
@@ -69,9 +71,9 @@ def clean_conda_value(text: str) -> str:
             f"'{text}' is not a conda value. Write a version, VERSION=BUILD, \"*=*mkl\", "
             'A..B, "*", latest, a specifier such as ">=1.2", or null.'
         )
-    want = parse_conda_spec(text)
-    exact = CondaSpec(want.version.removeprefix("=="), want.build)
-    return str(exact if exact.is_pin else want)
+    spec = parse_conda_spec(text)
+    exact = CondaSpec(spec.version.removeprefix("=="), spec.build)
+    return str(exact if exact.is_pin else spec)
 
 
 def variant_of(build: str) -> str:

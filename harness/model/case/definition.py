@@ -129,7 +129,7 @@ class Case(Record, frozen=True, dict=True):
 
     @property
     def slower(self) -> Slower | None:
-        """A case has at most one such symptom."""
+        """Its symptom of a slowdown. A case has at most one."""
         return next((symptom.slower for symptom in self.symptoms if symptom.slower), None)
 
     @property
@@ -165,13 +165,13 @@ class Case(Record, frozen=True, dict=True):
 
     @property
     def all_channels(self) -> list[str]:
-        """Its own, and those of its `environment.yml` files."""
+        """Its own channels, and those of its `environment.yml` files."""
         listed = [name for file in self.requirements.values() for name in file.channels]
         return [*self.channels, *listed]
 
     @property
     def all_indexes(self) -> tuple[str, ...]:
-        """Its own, and those of its requirements files."""
+        """Its own indexes, and those of its requirements files."""
         listed = [url for file in self.requirements.values() for url in file.indexes]
         return tuple(dict.fromkeys([*self.indexes, *listed]))
 

@@ -21,6 +21,8 @@ _TIME_ZONE_RULE = re.compile(r"(?:[A-Za-z]{3,}|<[^>]+>)[-+]?\d.*")
 
 
 class Locale(Record, frozen=True):
+    """A locale's name, parsed."""
+
     name: str
     language: str | None = None  # None if the name is no locale's
     charset: str | None = None
@@ -39,7 +41,7 @@ class Locale(Record, frozen=True):
 
 
 def locales_of(axes: Axes) -> dict[str, Locale]:
-    """By variable. An empty variable counts as unset."""
+    """The locales that a cell sets, by variable. An empty variable counts as unset."""
     return {
         name: Locale.parse(value)
         for name, value in variables_of(axes).items()

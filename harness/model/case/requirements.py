@@ -38,6 +38,8 @@ class Entry(Record, frozen=True):
 
 
 class Requirements(Record, frozen=True):
+    """What a requirements file, a lock or an `environment.yml` asks for."""
+
     entries: tuple[Entry, ...] = ()
     settings: Mapping[str, str] = {}  # `python` and variables, by axis key
     requires_python: str = ""

@@ -22,7 +22,7 @@ class ReleaseHistory(Record, frozen=True, dict=True):
 
     @cached_property
     def versions(self) -> list[str]:
-        """The lowest first."""
+        """All versions, the lowest first."""
         return sorted(self.days, key=Version)
 
     @cached_property

@@ -60,7 +60,10 @@ def variants(attempts: Iterable[Attempt]) -> dict[str, str]:
 
 
 def group_outputs(cells: Iterable[CellResult]) -> tuple[Output, ...]:
-    """In the order of each group's first cell. An unstable cell is a group of its own."""
+    """Groups cells by what they printed.
+
+    In the order of each group's first cell. An unstable cell is a group of its own.
+    """
     groups: dict[tuple[str, str], list[CellResult]] = {}
     for cell in cells:
         digests = list(variants(cell.attempts))

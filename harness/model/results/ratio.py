@@ -30,13 +30,15 @@ def printed_seconds(stdout: str) -> float | None:
 
 
 class Ratio(Record, frozen=True):
+    """How many times as long one series of timings took as another."""
+
     median: float
     low: float  # the ends of its confidence interval
     high: float
     noise: float  # how far the quartiles of the noisier series lie apart, as a factor
 
     def reaches(self, limit: float) -> bool | None:
-        """None while that is unclear."""
+        """Whether the ratio is at least `limit`. None while that is unclear."""
         if self.high < limit:
             return False
         # Looking again after each round gives chance many tries, which matters for a limit

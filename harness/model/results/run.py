@@ -216,7 +216,7 @@ class CellResult(PlannedCell, frozen=True):
 
     @property
     def first_failure(self) -> Attempt:
-        """Of a cell that is known to have shown its symptom."""
+        """The first attempt that showed the symptom. The cell must have one."""
         return next(attempt for attempt in self.attempts if attempt.outcome == "fail")
 
     @property
@@ -236,6 +236,8 @@ class CaseSummary(Record, frozen=True):
 
 
 class Commit(Record, frozen=True):
+    """A git commit, as a reply names it."""
+
     sha: str
     subject: str
     author: str

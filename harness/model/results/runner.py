@@ -6,6 +6,8 @@ from harness.record import Record
 
 
 class RunnerTraits(Record, frozen=True):
+    """What views and searches need to know of a runner."""
+
     name: str
     label: str | None = None  # shown beside each verdict
     stands_in_for: str | None = None  # a system that it imitates, so that every view marks it

@@ -22,7 +22,10 @@ def judge(
     seen: Collection[str] = (),
     healthy: Sequence[Symptom] = (),
 ) -> Outcome:
-    """`pass` and `fail` both need evidence. `seen` holds the patterns that the output matched."""
+    """The outcome of one attempt.
+
+    `pass` and `fail` both need evidence. `seen` holds the patterns that the output matched.
+    """
     if attempt.problem:
         return "error"
     if any(symptom.matches(attempt, seen) for symptom in symptoms):

@@ -40,7 +40,10 @@ def is_secret(axis: str) -> bool:
 
 
 class Censor:
-    """`folders` and `secrets` are this machine's. Any other absolute path is found by its form."""
+    """Takes paths and secrets out of text that is to be posted.
+
+    `folders` and `secrets` are this machine's. Any other absolute path is found by its form.
+    """
 
     def __init__(self, folders: Sequence[str], secrets: Sequence[str]) -> None:
         self._folders = sorted(filter(lambda path: len(path) > 1, folders), key=len, reverse=True)
@@ -48,12 +51,15 @@ class Censor:
 
     @classmethod
     def for_axes(cls, cells: Iterable[Axes], folders: Sequence[str]) -> Censor:
-        """Its secrets are the values of those variables of these cells that are named like one."""
+        """A censor for results with these axes.
+
+        Its secrets are the values of those variables of these cells that are named like one.
+        """
         secrets = {value for axes in cells for key, value in axes.items() if is_secret(key)}
         return cls(folders, [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET])
 
     def script(self, text: str) -> str:
-        """Its other paths may be part of the bug."""
+        """Censors a script. Paths that are not this machine's may be part of its bug."""
         for secret in self._secrets:
             text = re.sub(rf"(?<![\w.]){re.escape(secret)}(?![\w.])", HIDDEN, text)
         for folder in self._folders:

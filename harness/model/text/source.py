@@ -84,7 +84,10 @@ def free_names(source: str) -> set[str]:
 
 
 def bound_names(source: str) -> set[str]:
-    """It holds `*` if there is a `from module import *`, which may bind any name."""
+    """The names that some code binds.
+
+    It holds `*` if there is a `from module import *`, which may bind any name.
+    """
     tree = parse(source)
     if tree is None:
         return set()

@@ -19,7 +19,7 @@ _MOST_TRIED = 12
 
 
 def reply(answer: Answer, record: CaseRecord, folders: list[str]) -> str:
-    """It fits one comment. `folders` are this machine's, and are not named."""
+    """The reply, cut to fit one comment. `folders` are this machine's, and are not named."""
     censor = Censor.for_axes([cell.axes for cell in (*record.cells, *record.search_cells)], folders)
     for most_rows, room in _ROOM:
         text = "\n\n".join(_parts(answer, record, censor, most_rows, room)) + "\n"

@@ -29,6 +29,8 @@ _STOP_SECONDS = 5
 
 
 class Container:
+    """One attempt, running in a container."""
+
     def __init__(self, api: Any, settings: Json, output: Sink, *, terminal: bool = False) -> None:
         self._api = api
         self._began = time.time()

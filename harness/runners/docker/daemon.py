@@ -71,13 +71,15 @@ def _warden(job: Job, image: Image) -> list[str]:
 
 
 class Daemon:
+    """The Docker Engine, and what it can do."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._client = Clients()
         self.images = Images(store, self._client)
 
     def connect(self) -> None:
-        """Raises Skipped if no Engine answers."""
+        """Connects to the Engine. Raises Skipped if none answers."""
         self._client()
 
     @property

@@ -28,6 +28,8 @@ _OFFLINE = re.compile(r"Failed to fetch|Could not resolve|Temporary failure")
 
 
 class Image(Record, frozen=True):
+    """An image that the Engine has."""
+
     id: str
     cpu: str
     variables: dict[str, str]
@@ -57,6 +59,8 @@ def _install_failure(output: str) -> Unbuildable:
 
 
 class Images:
+    """Pulls images, and derives those that a case's system packages need."""
+
     def __init__(self, store: Store, client: Clients) -> None:
         self._store = store
         self._client = client

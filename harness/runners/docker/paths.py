@@ -6,7 +6,10 @@ from pathlib import PurePath
 
 
 def in_container(path: PurePath) -> str:
-    """A path of the host is mounted at the same place; `C:\\store` at `/C/store`."""
+    r"""Where a container sees a path of the host.
+
+    A path of the host is mounted at the same place; `C:\store` at `/C/store`.
+    """
     if path.drive:
         return "/" + path.as_posix().replace(":", "", 1)
     return path.as_posix()

@@ -34,7 +34,10 @@ def _image_name(cell: Cell) -> str:
 
 
 class Docker:
-    """`get_python` gives an interpreter by version and target, to ask an image for its glibc."""
+    """Runs a cell in a container.
+
+    `get_python` gives an interpreter by version and target, to ask an image for its glibc.
+    """
 
     traits = DOCKER
     sandboxed = True

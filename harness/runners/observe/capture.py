@@ -14,7 +14,10 @@ _OVERLAP_BYTES = 2**14  # between two windows, and so the longest match that is 
 
 
 def as_text(output: bytes | bytearray, encoding: str) -> str:
-    """Python writes in its stdout's encoding, but a C library or a child may still write UTF-8."""
+    """Decodes a script's output.
+
+    Python writes in its stdout's encoding, but a C library or a child may still write UTF-8.
+    """
     if encoding == "utf-8":
         return output.decode("utf-8", "replace")
     lines = []
@@ -33,7 +36,10 @@ def _readings(text: str) -> list[str]:
 
 
 class Capture:
-    """`encoding` is asked late, since only the running script can tell."""
+    """Keeps the ends of a script's output, and searches all of it as it streams by.
+
+    `encoding` is asked late, since only the running script can tell.
+    """
 
     def __init__(
         self, patterns: Iterable[str] = (), encoding: Callable[[], str] = lambda: "utf-8"

@@ -19,6 +19,8 @@ _LONGEST_WAIT = 2  # for a core, in timeouts
 
 
 class Watched(Record):
+    """What was measured of an attempt while it ran."""
+
     seconds: float = 0.0
     peak_bytes: int = 0
     memory: list[tuple[float, int]] = []  # seconds and MB

@@ -35,7 +35,7 @@ _REPORT = re.compile(
 
 
 def printed_exceptions(log: str, minor: int, *, has_probe: bool) -> Iterator[Unhandled]:
-    """`minor` is the 8 of Python 3.8."""
+    """The exceptions in a log that the probe could not see. `minor` is the 8 of 3.8."""
     unseen: Collection[Origin] = _BANNERS.values()
     if has_probe:
         oldest_with_hook: dict[Origin, int] = {"finaliser": 8, "exit handler": 10}

@@ -99,7 +99,7 @@ class ProbeFiles:
         return frozenset(name for name, *_ in self._records("own module", 1))
 
     def output_encoding(self) -> str:
-        """That of the first process's stdout."""
+        """The encoding of the first process's stdout."""
         for _, encoding, *_ in self._records("started", 2):
             try:
                 b"".decode(encoding)  # raises for a codec that is not one of text, too
@@ -109,7 +109,7 @@ class ProbeFiles:
         return "utf-8"
 
     def unhandled(self) -> list[Unhandled]:
-        """In the order in which they were raised."""
+        """The exceptions that nothing handled, in the order in which they were raised."""
         return [
             Unhandled(tuple(_as_raised(fields, origin)), traceback)
             for origin, traceback, *fields in self._records("raised", 2 + _FIELDS_PER_EXCEPTION)
@@ -129,7 +129,7 @@ class ProbeFiles:
         return bool(self._records("test ran"))
 
     def seconds_after_imports(self) -> float | None:
-        """Of all the Python processes that the command itself started."""
+        """The time past their imports of the Pythons that the command started."""
         try:
             times = [float(fields[0]) for fields in self._records("timed", 1)]
         except ValueError:
@@ -157,7 +157,10 @@ class ProbeFiles:
         return frozenset(imported), frozenset(preloaded)
 
     def cuda_runtime(self) -> str | None:
-        """None if the script did not use its GPU. Empty if it did, with an unknown runtime."""
+        """The CUDA version that the script loaded.
+
+        None if the script did not use its GPU. Empty if it did, with an unknown runtime.
+        """
         return next((fields[0][:40] for fields in self._records("gpu", 1)), None)
 
     def has_enabled_the_gil(self) -> bool:

@@ -26,6 +26,8 @@ _NOT_FOUND = "The specified procedure could not be found. (找不到指定的程
 
 
 class MissingExport(Record, frozen=True):
+    """A function that a DLL imports from another, which lacks it."""
+
     library: str
     function: str
     importer: str

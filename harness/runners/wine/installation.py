@@ -30,6 +30,8 @@ VARIABLES = {
 
 
 class Installation(Record, frozen=True):
+    """The Wine on this machine."""
+
     loader: Path
     version: str  # such as "wine-10.0"
 
@@ -57,7 +59,7 @@ def find_loader() -> Path | None:
 
 
 def find_wine() -> Installation:
-    """Raises Skipped if there is none."""
+    """Finds this machine's Wine. Raises Skipped if there is none."""
     if not can_have_wine():
         raise Skipped("Windows cells need Windows, or Wine on x86-64 Linux")
     if loader := find_loader():

@@ -28,6 +28,8 @@ def _status_name(code: int) -> str:
 
 
 class UnderWine(Child):
+    """One attempt, running under Wine."""
+
     scaffolding = re.compile(rf"{warden.SCAFFOLDING.pattern}|^\S*wineserver\d*\b")
 
     def __init__(self, job: Job, command: Sequence[str], output: Sink) -> None:

@@ -75,6 +75,8 @@ def _script_variables(job: Job, view: launch.View, *, isolated: bool) -> dict[st
 
 
 class Wine:
+    """Runs a Windows cell on Linux."""
+
     traits = WINE
 
     def __init__(self, store: Store, *, sandbox: bool) -> None:

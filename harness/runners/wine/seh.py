@@ -53,16 +53,22 @@ _MOST_EXPORTS = 10_000
 
 
 class _Thread(Record, frozen=True):
+    """A thread, as Wine's log names it."""
+
     process: int
     id: int
 
 
 class Fault(Record, frozen=True):
+    """A structured exception, and the stack that was walked for it."""
+
     code: int
     walk: Walk  # it has more than the fault's own address only if the `unwind` channel is on
 
 
 class FaultLog:
+    """Reads Wine's log for the faults that ended a process."""
+
     def __init__(self) -> None:
         # Wine's own last words, such as those on a function that it lacks.
         self.messages: deque[str] = deque(maxlen=_MOST_MESSAGES)

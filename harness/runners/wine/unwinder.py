@@ -26,6 +26,8 @@ _UNREAD_SIZE = 2**23  # none of Wine's own DLLs is larger
 
 
 class Step(Record):
+    """One frame of a stack, as Wine's log gives it."""
+
     address: int
     function: int | None = None  # where the function that holds the address starts
 
@@ -64,6 +66,8 @@ def path_in_log(quoted: bytes) -> PureWindowsPath:
 
 
 class _Exports(Record, frozen=True):
+    """The functions that a DLL exports."""
+
     size: int = _UNREAD_SIZE  # of the DLL in memory
     names: Mapping[int, str] = {}  # by their offsets from its base
 
@@ -76,7 +80,10 @@ class Symbols:
         self._exports: Once[_Exports] = Once()
 
     def call(self, step: Step, modules: Mapping[int, PureWindowsPath]) -> Call:
-        """`modules` are those of the step's process, by their base addresses."""
+        """Names the module and the function of one frame.
+
+        `modules` are those of the step's process, by their base addresses.
+        """
         base = max((base for base in modules if base <= step.address), default=None)
         if base is None:
             return Call("")

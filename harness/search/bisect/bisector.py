@@ -97,7 +97,7 @@ class Bisector:
                     break
 
     def between_ends(self) -> None:
-        """For a range whose ends are believed to differ, after another search has calibrated."""
+        """Searches only between the range's ends, after another search has calibrated."""
         self._is_calibrated = True
         self._search(0, self._from_the_ends)
 

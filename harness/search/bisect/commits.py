@@ -112,7 +112,10 @@ class Onward(Record, frozen=True):
 
 
 def onward_from(trials: Trials, after: Trial, culprit: Culprit) -> Onward | None:
-    """None unless the culprit is a step between two releases, and its repository is known."""
+    """The search over commits that would follow an edge.
+
+    None unless the culprit is a step between two releases, and its repository is known.
+    """
     axis = Axis.parse(culprit.axis)
     ends = [culprit.before or "", culprit.after or ""]
     if not axis.is_package or culprit.builds or not all(map(as_version, ends)):

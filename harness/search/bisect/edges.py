@@ -17,13 +17,18 @@ from harness.search.blame import blame, with_release, with_tool
 
 
 class Sides(Record, frozen=True):
+    """The two trials on either side of an edge."""
+
     trials: Trials
     values: Range
     before: Trial
     after: Trial
 
     def with_culprits(self, edge: Edge, commit: Commit | None) -> Edge:
-        """`commit` is the guilty one, if the values are commits."""
+        """The edge, with what makes the difference.
+
+        `commit` is the guilty one, if the values are commits.
+        """
         engine = self.trials.engine
         axis = self.values.axis
         found = blame(self.trials, self.before, self.after, axis.bare_key)
@@ -82,7 +87,7 @@ def notes_on_yanked(trials: Trials, after: Trial, culprit: Culprit) -> list[str]
 
 
 def upload_days(engine: Engine, after: Trial, culprit: Culprit) -> dict[str, str]:
-    """Such as {"numpy 1.19.3": "2020-10-29"}."""
+    """The days of a culprit's two releases, such as {"numpy 1.19.3": "2020-10-29"}."""
     axis = Axis.parse(culprit.axis)
     if not axis.is_package:
         return {}

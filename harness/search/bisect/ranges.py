@@ -211,7 +211,9 @@ def _releases(engine: Engine, base: Cell, axis: Axis, first: str, last: str) -> 
 
 
 def too_old_to_compile(engine: Engine, base: Cell, values: Range, lock: Lock) -> list[str]:
-    """Where nobody asked for them, a compiled package's releases before its first fitting wheel.
+    """The releases that a bisect passes over.
+
+    Where nobody asked for them, a compiled package's releases before its first fitting wheel.
 
     Each could take minutes to fail to build. `lock` is the base cell's.
     """

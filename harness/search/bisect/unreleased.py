@@ -19,7 +19,10 @@ _USUAL_NAMES = ("main", "master", "trunk")
 
 
 def search_default_branch(trials: Trials, newest: Trial, command: Command) -> Bisection | None:
-    """`newest` is the subject's newest release, which fails. None outside the subject's clone."""
+    """Bisects the default branch's commits since the newest release.
+
+    `newest` is the subject's newest release, which fails. None outside the subject's clone.
+    """
     case = newest.cell.case
     subject = Axis.parse(case.subject_key or "")
     version = newest.result.release_of(subject)

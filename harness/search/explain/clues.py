@@ -12,7 +12,10 @@ from harness.model.text.tracebacks import calls_of
 
 
 class Clues:
-    """Each answer is a list of axis labels, the likeliest first."""
+    """Finds the packages that a failure points at.
+
+    Each answer is a list of axis labels, the likeliest first.
+    """
 
     def __init__(self, engine: Engine, failing: Trial) -> None:
         self._engine = engine
@@ -23,7 +26,10 @@ class Clues:
                 self._owners.setdefault(name.partition(".")[0], set()).add(module.package)
 
     def to_the_bug(self) -> list[str]:
-        """After a crash this costs one run under the debugger, unless a stored run had one."""
+        """The packages that the failing attempt points at.
+
+        After a crash this costs one run under the debugger, unless a stored run had one.
+        """
         failing = self._failing
         failure = failing.result.first_failure
         frames = failure.native_stack or self._engine.native_stack(
@@ -33,7 +39,7 @@ class Clues:
         return list(dict.fromkeys([*native, *self._packages(failure)]))
 
     def to_the_error(self, trial: Trial) -> list[str]:
-        """For a trial whose script broke before it could tell."""
+        """The packages that a trial points at whose script broke before it could tell."""
         return [label for attempt in trial.result.attempts for label in self._packages(attempt)]
 
     def _packages(self, attempt: Attempt) -> Iterator[str]:

@@ -23,6 +23,8 @@ _MOST_WITH_NO_GAIN = 4  # so few need as many separating groups as they are
 
 
 class GroupResult(Record, frozen=True):
+    """What moving some packages together showed."""
+
     shows_bug: bool | None
     accused: Sequence[str] = ()  # who seems to have made the group untestable, the likeliest first
 

@@ -31,7 +31,10 @@ _SIDES = 2  # of a package: its newer releases, and its older
 
 
 class Exploration:
-    """`prime` are the labels of the packages to move alone. With no `clues`, all are."""
+    """Follows all suspects, alone or in groups.
+
+    `prime` are the labels of the packages to move alone. With no `clues`, all are.
+    """
 
     def __init__(
         self, trials: Trials, moves: Moves, clues: Clues | None, prime: Sequence[str]
@@ -93,6 +96,8 @@ class Exploration:
 
 
 class Moves:
+    """Tries the failing cell with one suspect moved, or several."""
+
     def __init__(self, trials: Trials, failing: Trial) -> None:
         self._trials = trials
         self._failing = failing
@@ -122,7 +127,10 @@ class Moves:
         return GroupResult(trial.shows_bug)
 
     def together(self, steps: Sequence[Step], clues: Clues) -> GroupResult:
-        """Nothing else moves along, so a release that needs that makes the group untestable."""
+        """Tries several moves at once.
+
+        Nothing else moves along, so a release that needs that makes the group untestable.
+        """
         cell = self._failing.cell
         versions = {step.suspect.axis.key: step.value or "" for step in steps}
         variation = other_versions(self._failing, versions)

@@ -40,7 +40,10 @@ _SHARE_FOR_A_PASS = 1 / 3  # of the budget, for the search for a passing release
 def shrink(
     trials: Trials, case: Case, pairs: Pairs, budget: float, keep: Callable[[str], None]
 ) -> Shrunk:
-    """`keep` is given each better script as soon as it is known."""
+    """Cuts a failing script, and then its packages, down to what the bug needs.
+
+    `keep` is given each better script as soon as it is known.
+    """
     cell = one_cell(case, trials.engine.world, pairs)
     deadline = Deadline(budget)
     search: _Shrink | _ShrinkInstall
@@ -150,6 +153,8 @@ class _ShrinkInstall:
 
 
 class _Shrink:
+    """One search for a smaller script."""
+
     def __init__(
         self, trials: Trials, cell: Cell, deadline: Deadline, keep: Callable[[str], None]
     ) -> None:

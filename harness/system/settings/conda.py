@@ -16,7 +16,10 @@ from harness.record import Record
 
 
 def is_usable_channel(name: str) -> bool:
-    """`defaults` stands for Anaconda's channels, whose terms nobody accepts by running a case."""
+    """Whether packages may be taken from a channel.
+
+    `defaults` stands for Anaconda's channels, whose terms nobody accepts by running a case.
+    """
     return name not in ("defaults", "nodefaults")
 
 

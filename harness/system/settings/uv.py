@@ -23,6 +23,8 @@ _INDEX_WITH_OPTIONAL_NAME = re.compile(r"(?: (?P<name> [\w.-]+ ) = )? (?P<url> .
 
 
 class _IndexShape(TypedDict, total=False):
+    """An `[[index]]` table of uv's settings."""
+
     url: str
     name: str
 

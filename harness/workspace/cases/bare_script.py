@@ -46,7 +46,10 @@ def is_script(word: str) -> bool:
 
 
 def read_script(path: Path, pairs: Pairs = (), symptom: Sequence[str] = ()) -> Case:
-    """`pairs` are the command's axes. The packages among them need not be in the header."""
+    """The case that a bare script stands for.
+
+    `pairs` are the command's axes. The packages among them need not be in the header.
+    """
     files = _files(path, path.name, _document(path, pairs, symptom))
     with tempfile.TemporaryDirectory() as folder:
         for name, content in files.items():
@@ -60,7 +63,10 @@ def read_script(path: Path, pairs: Pairs = (), symptom: Sequence[str] = ()) -> C
 
 
 def as_case_files(path: Path, pairs: Pairs, symptom: Sequence[str]) -> dict[str, bytes]:
-    """An axis with one value goes into the base, and one with several into the matrix."""
+    """The files of the case that `repro keep` makes of a bare script.
+
+    An axis with one value goes into the base, and one with several into the matrix.
+    """
     document = _document(path, pairs, symptom)
     block: Table = {}
     named = read_script(path, pairs, symptom).packages

@@ -16,7 +16,10 @@ _OF_OTHER_TOOLS = {
 
 
 def read_requirements(path: Path) -> Requirements:
-    """By the ending of its name. Each reader is slow to load, and most cases need none."""
+    """Reads a file of requirements, a lock or an `environment.yml`.
+
+    By the ending of its name. Each reader is slow to load, and most cases need none.
+    """
     if command := _OF_OTHER_TOOLS.get(path.name):
         raise BadInput(f"{path}: this format is not read. Name what `{command}` makes of it.")
     if path.suffix in (".yml", ".yaml"):

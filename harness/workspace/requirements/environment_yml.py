@@ -38,6 +38,8 @@ def read_environment(path: Path) -> Requirements:
 
 
 class _Reader:
+    """Reads one `environment.yml`."""
+
     def __init__(self, document: Document) -> None:
         self._document = document
         self._pip = PipReader()

@@ -28,7 +28,10 @@ _DIGEST_LENGTH = 8
 
 
 class Searches:
-    """A case keeps one bisection for each command line, and one result of each other kind."""
+    """The stored findings of all cases.
+
+    A case keeps one bisection for each command line, and one result of each other kind.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -54,7 +57,10 @@ class Searches:
         return found
 
     def read(self, case: str, kind: type[Found]) -> list[Found]:
-        """Oldest first. A damaged one is left out, with a warning."""
+        """A case's findings of one kind, oldest first.
+
+        A damaged one is left out, with a warning.
+        """
         found = []
         paths = sorted((self._folder / case).glob(f"{_STEMS[kind]}*.json"))
         for path in sorted(paths, key=lambda path: path.stat().st_mtime):

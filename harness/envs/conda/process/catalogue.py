@@ -52,6 +52,8 @@ def _fits(record: Record, python: str) -> bool:
 
 
 class Catalogue:
+    """The packages that some channels offer for one system."""
+
     def __init__(self, source: Source) -> None:
         self.source = source
         self.gateway = rattler.Gateway(cache_dir=Path(source.repodata), client=client())

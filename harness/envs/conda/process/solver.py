@@ -64,7 +64,10 @@ async def solve(query: Solve) -> Solution:
 
 
 class _DatedSolver:
-    """It hides later records itself, since rattler's `exclude_newer` would hide a pin's too."""
+    """Solves as on a given day.
+
+    It hides later records itself, since rattler's `exclude_newer` would hide a pin's too.
+    """
 
     def __init__(self, catalogue: Catalogue, query: Solve, records: Sequence[Record]) -> None:
         self._catalogue = catalogue

@@ -73,6 +73,8 @@ def _variables(home: Path, scripts: Path) -> dict[str, str]:
 
 
 class Builder:
+    """Builds one wheel from a source tree, in the sandbox."""
+
     def __init__(self, store: Store, uv: Uv, *, sandbox: bool) -> None:
         self._store = store
         self._uv = uv

@@ -34,6 +34,8 @@ class _LacksTools(Exception):
 
 
 class Wheel(Record, frozen=True):
+    """A built wheel, and what its metadata declares."""
+
     path: Path
     name: str
     version: str
@@ -96,7 +98,10 @@ def _key(file: LockedFile, options: BuildOptions) -> str:
 
 
 class SourceBuilds:
-    """`resolve` chooses build tools, as it does a cell's packages."""
+    """Turns sources into wheels, and keeps those in the store.
+
+    `resolve` chooses build tools, as it does a cell's packages.
+    """
 
     def __init__(
         self,

@@ -24,6 +24,8 @@ _IN_NO_WHEEL = ("test", "tests", "doc", "docs", "examples", "benchmarks")
 
 
 class Wheels:
+    """Identifies, downloads and hashes packages' files."""
+
     def __init__(self, store: Store, http: Http, index: Index, repositories: Repositories) -> None:
         self._store = store
         self._http = http
@@ -34,16 +36,16 @@ class Wheels:
 
     def identify(self, name: str, value: str, folder: Path) -> LockedFile:
         """A path or git value as an entry of a lock. Its version is known only once it is built."""
-        want = parse_package_spec(value)
-        if want.kind == "git":
-            address = address_of(want, folder)
-            commit = self._repositories.commit(address, want.revision)
+        spec = parse_package_spec(value)
+        if spec.kind == "git":
+            address = address_of(spec, folder)
+            commit = self._repositories.commit(address, spec.revision)
             url = redact(address)
             self._with_credentials[url] = address
             source = f"git+{url}@{commit}"
             sha256 = hashlib.sha256(commit.encode()).hexdigest()
         else:
-            path = (folder / os.path.expanduser(want.text)).resolve()
+            path = (folder / os.path.expanduser(spec.text)).resolve()
             source = str(path)
             sha256 = self._hashes.get(path, lambda: source_trees.hash_of(path))
         return LockedFile(name, version="", filename="", sha256=sha256, index=None, source=source)
@@ -76,9 +78,9 @@ class Wheels:
         if not file.source:
             return source_trees.unpack(self.download(file, indexes), folder)
         if file.source.startswith("git+"):
-            want = parse_package_spec(file.source)
-            url = self._with_credentials.get(want.text, want.text)
-            commit = self._repositories.commit(url, want.revision)
+            spec = parse_package_spec(file.source)
+            url = self._with_credentials.get(spec.text, spec.text)
+            commit = self._repositories.commit(url, spec.revision)
             self._repositories.clone(url, commit, folder, leave_out=_IN_NO_WHEEL)
             return folder
         path = Path(file.source)

@@ -26,7 +26,10 @@ _WORD = re.compile(r"\w[\w.-]*\w|\w")
 
 
 def read_page(http: Http, url: str, *, absent: Collection[int], name: str | None) -> list[Entry]:
-    """`name` is the page's package, or None for a flat list. An `absent` status means no files."""
+    """The files that one page of an index lists.
+
+    `name` is the page's package, or None for a flat list. An `absent` status means no files.
+    """
     if path := local_path(url):
         page = path / "index.html" if path.is_dir() else path
         if page.is_file():

@@ -50,7 +50,7 @@ def uv_platform(target: Target) -> str:
 
 
 def platform_tags(target: Target) -> list[str]:
-    """The best first."""
+    """The platform tags of the wheels that a target takes, the best first."""
     if target.platform == "windows":
         return ["win_amd64" if target.cpu == "x86_64" else "win_arm64"]
     if target.platform == "macos":

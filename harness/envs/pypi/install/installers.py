@@ -39,6 +39,8 @@ _OLDEST_MINOR_OF_VIRTUALENV = 9
 
 
 class Installer(Protocol):
+    """Puts a lock's packages into an environment."""
+
     def install(self, env: Environment, case: Case) -> None: ...
 
 
@@ -60,6 +62,8 @@ def _host_and_path(index: str) -> str:
 
 
 class UvInstaller(Record, frozen=True):
+    """Installs with uv, from the host."""
+
     store: Store
     index: Index
     uv: Uv
@@ -108,6 +112,8 @@ class UvInstaller(Record, frozen=True):
 
 
 class PipInstaller(Record, frozen=True):
+    """Installs with pip, for a case whose bug may be pip's."""
+
     store: Store
     index: Index
     wheels: Wheels

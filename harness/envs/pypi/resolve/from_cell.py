@@ -68,6 +68,8 @@ def _is_on_base_day(cell: Cell) -> bool:
 
 
 class Requests:
+    """Makes the resolver's request for a cell."""
+
     def __init__(
         self,
         index: Index,
@@ -182,15 +184,15 @@ class Requests:
         return None
 
     def _fits(self, cell: Cell, name: str, day: str, fit: Fit) -> bool:
-        want = parse_package_spec(packages_of(cell.axes)[name])
-        if want.kind in ("path", "git"):
-            filename = os.path.basename(want.text)
+        spec = parse_package_spec(packages_of(cell.axes)[name])
+        if spec.kind in ("path", "git"):
+            filename = os.path.basename(spec.text)
             rank = tags.rank(filename, fit.python, fit.target)
             return rank is not None or not tags.is_wheel(filename)
         files = self._index.files(name, cell.case.indexes)
-        if want.kind == "pin":
-            return bool(fit.usable(name, of_version(files, want.text)))
+        if spec.kind == "pin":
+            return bool(fit.usable(name, of_version(files, spec.text)))
         versions = fit.versions(name, uploaded_by(files, day))
-        if want.kind == "specifier":
-            return any(version in as_specifier(want.text) for version in versions)
+        if spec.kind == "specifier":
+            return any(version in as_specifier(spec.text) for version in versions)
         return bool(versions)

@@ -46,6 +46,8 @@ def _stand_in(folder: Path, name: str, supplied: Supplied) -> str:
 
 
 class Problem(Record):
+    """What uv is asked to solve. Each of its refusals may change it."""
+
     request: Request
     day: str | None  # None for today
     local: dict[str, Wheel]

@@ -25,6 +25,8 @@ class Supplied(Record, frozen=True):
 
 
 class Request(Record, frozen=True, kw_only=True):
+    """Everything that decides a lock."""
+
     interpreter: Interpreter
     target: Target
     installer: str = "uv"

@@ -35,6 +35,8 @@ def _with_first_note(solved: Solved, note: str) -> Solved:
 
 
 class Resolver:
+    """Turns requests into locks, and caches them."""
+
     def __init__(self, store: Store, index: Index, solver: Solver) -> None:
         self._store = store
         self._index = index
@@ -47,7 +49,10 @@ class Resolver:
         return self._resolved.get(key, lambda: self._cached_or_solved(request, key))
 
     def confirm(self, lock: Lock) -> None:
-        """A cached lock counts only once it has installed: it may rest on a wrong page or file."""
+        """Records that a lock has installed.
+
+        A cached lock counts only once it has installed: it may rest on a wrong page or file.
+        """
         if not self._is_confirmed(lock):
             self._store.remember("proven", lock.id, True)
 
@@ -103,9 +108,9 @@ class Resolver:
         """The day of each exact pin. Raises at once for one that has no usable file."""
         days = []
         for name, value in request.wants.items():
-            want = parse_package_spec(value)
-            if want.kind == "pin" and name not in request.supplied:
-                days.append(first_upload(self._pinned_files(request, name, want.text)))
+            spec = parse_package_spec(value)
+            if spec.kind == "pin" and name not in request.supplied:
+                days.append(first_upload(self._pinned_files(request, name, spec.text)))
         return days
 
     def _pinned_files(self, request: Request, name: str, version: str) -> list[File]:

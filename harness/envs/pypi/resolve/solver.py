@@ -33,6 +33,8 @@ _REFUSE = f"import os; os.path.exists('{_MARK}') or os._exit(9)\n"
 
 
 class Solved(Record, frozen=True):
+    """A resolution, and whether it may be kept for good."""
+
     resolution: Resolution
     lacks_upload_times: bool = False  # so a later upload could change it, whatever its day
     is_partial: bool = False  # a build failed, so what that package requires is not in the lock
@@ -51,6 +53,8 @@ def _filename(wheel: dict[str, Any]) -> str:
 
 
 class Solver:
+    """Solves one request for one day, with uv."""
+
     def __init__(
         self,
         store: Store,
@@ -394,7 +398,7 @@ class _Solving:
         return True
 
     def _is_usable_pin(self, name: str, value: str) -> bool:
-        want = parse_package_spec(value)
-        if want.kind != "pin":
+        spec = parse_package_spec(value)
+        if spec.kind != "pin":
             return False
-        return bool(self._request.fit.usable(name, of_version(self._files(name), want.text)))
+        return bool(self._request.fit.usable(name, of_version(self._files(name), spec.text)))

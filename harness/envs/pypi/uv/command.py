@@ -32,6 +32,8 @@ _KEPT_ANYWAY = re.compile(r"UV_(HTTP_.*|CONCURRENT_.*|CREDENTIALS_DIR|OFFLINE|LI
 
 
 class Solution(Record, frozen=True):
+    """What uv resolved."""
+
     packages: list[dict[str, Any]]  # the tables of a pylock.toml
     passed_over: list[str]  # packages with no fitting release, which made uv go back
 
@@ -67,6 +69,8 @@ def _variables(store: Store, access: Access) -> dict[str, str]:
 
 
 class Uv:
+    """Runs uv, with the user's way to reach the indexes and none of their other settings."""
+
     def __init__(self, store: Store, index: Index, access: Access) -> None:
         self._store = store
         self._index = index

@@ -46,7 +46,9 @@ def write_config(
     offered: Sequence[File],
     metadata: Sequence[Table],
 ) -> Config:
-    """`offered` files come from places that uv is not told of, so that those supply nothing else.
+    """Writes the settings for one call of uv.
+
+    `offered` files come from places that uv is not told of, so that those supply nothing else.
 
     `metadata` says what source archives require, so that uv need not build them.
     """

@@ -141,7 +141,10 @@ def _demands(detail: str) -> Iterator[Demand]:
 
 
 def refusal(output: Output) -> Unbuildable | None:
-    """uv takes an index's refusal for an absence, and goes back to a release that needs less."""
+    """The fault in a solve that succeeded although an index refused to answer.
+
+    uv takes an index's refusal for an absence, and goes back to a release that needs less.
+    """
     if refused := _REFUSAL.search(output.errors):
         reason = f"the index answers {refused['status']}. Check its address and credentials."
         return Unbuildable(reason, transient=True)

@@ -92,7 +92,7 @@ def read(report: Report) -> Iterator[Mention]:
 
 
 def read_wanted(report: Report) -> Iterator[Mention]:
-    """As in "I should get a TypeError"."""
+    """The exceptions that a reporter asks for, as in "I should get a TypeError"."""
     for found in report.find(_WANTED):
         if not found["name"].endswith("Warning"):
             line = report.line_at(found.start())

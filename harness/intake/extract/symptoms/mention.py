@@ -9,7 +9,7 @@ from harness.record import Record
 
 
 class Doubt(IntEnum):
-    """The least doubtful mention is the bug."""
+    """How unsure it is that a mention is the bug. The least doubtful one is taken."""
 
     SHOWN = 0  # in a traceback, or by a tool
     QUOTED = 1  # a message with no traceback
@@ -19,6 +19,8 @@ class Doubt(IntEnum):
 
 
 class Mention(Record, frozen=True):
+    """One place where a report tells of a failure."""
+
     symptom: Symptom
     line: int
     doubt: Doubt

@@ -64,7 +64,10 @@ class Result(Record, frozen=True):
 
 
 def read_wrong_results(blocks: Sequence[Block]) -> list[Result]:
-    """The likeliest first. A transcript also shows right results, so few are taken."""
+    """The results that a report holds to be wrong.
+
+    The likeliest first. A transcript also shows right results, so few are taken.
+    """
     shown = [one for one in _results(blocks) if _is_a_result(one.text)]
     if changed := _given_two_ways(shown):
         return [changed]

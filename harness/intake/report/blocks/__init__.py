@@ -12,7 +12,7 @@ MOST_BLOCKS = 400
 
 
 def read_blocks(report: Report) -> list[Block]:
-    """In the report's order."""
+    """Cuts a report into blocks, in its order."""
     blocks = list(_top_level_blocks(report))
     if len(blocks) > MOST_BLOCKS:
         blocks = blocks[: MOST_BLOCKS // 2] + blocks[-MOST_BLOCKS // 2 :]

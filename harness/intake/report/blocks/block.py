@@ -8,6 +8,8 @@ from harness.record import Record
 
 
 class Kind(Enum):
+    """What a block holds."""
+
     CODE = "code"  # Python that parses
     SESSION = "session"  # Python at a prompt, with what the prompt showed
     FRAGMENT = "fragment"  # Python that does not parse
@@ -36,6 +38,8 @@ class Step(Record, frozen=True):
 
 
 class Block(Record, frozen=True):
+    """A run of a report's lines that are of one kind."""
+
     kind: Kind
     text: str
     line: int  # its first, counted from 1

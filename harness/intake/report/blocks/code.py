@@ -117,7 +117,7 @@ def does_something(source: str) -> bool:
 
 
 def code_block(lines: Sequence[str], first_line: int) -> Block | None:
-    """None if the lines are not Python."""
+    """The lines as a block of code. None if they are not Python."""
     tidied = tidy(lines)
     if not tidied or not does_something(tidied[0]):
         return None

@@ -23,7 +23,7 @@ _BLANK_LINE = "<BLANKLINE>"
 
 
 def session_block(lines: Sequence[str], first_line: int) -> Block:
-    """`lines` start with a prompt."""
+    """A transcript as a block. `lines` start with a prompt."""
     import doctest  # slow to load
 
     # doctest refuses a directive that it does not know.

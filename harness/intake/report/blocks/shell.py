@@ -64,7 +64,7 @@ def are_commands(lines: Sequence[str], *, in_shell_fence: bool) -> bool:
 
 
 def shell_block(lines: Sequence[str], first_line: int) -> Block:
-    """`lines` start with a prompt, or with a bare command."""
+    """Commands and their output as a block. `lines` start with a prompt or a command."""
     has_prompts = bool(PROMPT.match(lines[0]))
     commands: list[tuple[int, str, list[str]]] = []  # its line, its text and its output
     index = 0
@@ -103,7 +103,10 @@ def _whole_command(start: str, following: Sequence[str]) -> tuple[str, int]:
 
 
 def words_of(command: str) -> list[str] | None:
-    """With `&&`, `|` and the like as words of their own. None if a quote is left open."""
+    """Splits a command as a shell would.
+
+    With `&&`, `|` and the like as words of their own. None if a quote is left open.
+    """
     if len(command) > _LONGEST_COMMAND:
         return []
     lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
