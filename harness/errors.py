@@ -42,6 +42,10 @@ class Unbuildable(HarnessError):
         return other
 
 
+class BuildFailed(Unbuildable):
+    """A project's own build ended in an error."""
+
+
 class WrongHash(Unbuildable):
     """A file is not the one that its index lists.
 

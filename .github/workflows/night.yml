@@ -80,14 +80,14 @@ jobs:
           SHARDS: ${{ strategy.job-total }}
         run: |
           repro nightly --shard "$SHARD" --changed --budget 3h --json > night.json || test -s night.json
-          mkdir "$RUNNER_TEMP/shard"
-          mv "$REPORTS/runs/$(jq -r .id night.json)" "$RUNNER_TEMP/shard"
+          repro publish --run "$(jq -r .id night.json)" -o "$RUNNER_TEMP/public"
+          rm -r "$REPORTS/runs/$(jq -r .id night.json)"
           # A repository has 10 GB of cache. Two nights' stores must leave room for the history.
           repro cache prune --max-size "$((4000 / SHARDS))MB"
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: shard-${{ strategy.job-index }}
-          path: ${{ runner.temp }}/shard
+          path: ${{ runner.temp }}/public/reports/runs
           include-hidden-files: true
           overwrite: true
 

@@ -1,4 +1,4 @@
-# Answers an issue when it gets a label, for any repository to call: see docs/github.md.
+# Triages an issue when it gets a label, for any repository to call: see docs/github.md.
 # The issue's text only ever travels as a file. No shell or expression sees it.
 name: triage
 
@@ -17,6 +17,10 @@ on:
         description: The time for the triage, such as 10m
         type: string
         default: 10m
+      post:
+        description: Whether to post a reply that is reproduced and has a right cell to contrast with
+        type: boolean
+        default: false
 
 permissions: {}
 
@@ -68,16 +72,20 @@ jobs:
           path: ${{ runner.temp }}
       - env:
           BUDGET: ${{ inputs.budget }}
-        run: repro triage "$RUNNER_TEMP/issue.json" --name issue --budget "$BUDGET" --root "$RUNNER_TEMP/workspace"
+        run: |
+          repro triage "$RUNNER_TEMP/issue.json" --name triaged-issue --budget "$BUDGET" >> "$GITHUB_STEP_SUMMARY"
+          repro publish triaged-issue -o "$RUNNER_TEMP/workspace"
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: workspace
           path: ${{ runner.temp }}/workspace
+          include-hidden-files: true
           overwrite: true
 
   # It writes the reply anew from the stored results, so it posts no text as the other job left it.
   post:
     needs: run
+    if: ${{ inputs.post }}
     runs-on: ubuntu-24.04
     concurrency: repro-reply-${{ github.event.issue.number }}
     permissions:
@@ -93,7 +101,12 @@ jobs:
         with:
           name: workspace
           path: ${{ runner.temp }}/workspace
-      - run: repro reply issue --root "$RUNNER_TEMP/workspace" -o "$RUNNER_TEMP/reply.md"
+      - run: repro reply triaged-issue --root "$RUNNER_TEMP/workspace" -o "$RUNNER_TEMP/reply.md" --json > "$RUNNER_TEMP/answer.json"
       - env:
           GH_TOKEN: ${{ github.token }}
-        run: repro github post "$ISSUE" "$RUNNER_TEMP/reply.md"
+        run: |
+          if jq -e '.outcome == "reproduced" and .evidence.contrast' "$RUNNER_TEMP/answer.json"; then
+            repro github post "$ISSUE" "$RUNNER_TEMP/reply.md"
+          else
+            echo "Not posted: this reply needs a maintainer's eye. It is in the run job's summary." >> "$GITHUB_STEP_SUMMARY"
+          fi

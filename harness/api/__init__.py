@@ -41,6 +41,7 @@ if TYPE_CHECKING:
         list_cases as list_cases,
         merge as merge,
         prune as prune,
+        publish as publish,
         report as report,
         run_folder as run_folder,
         site as site,

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
-from pathlib import Path
 
 from harness.api.workspaces import Root, Word, stored_name, with_runs
 from harness.errors import BadInput, HarnessError
@@ -14,6 +12,7 @@ from harness.model.answer.record import CaseRecord
 from harness.store.core import default_root
 from harness.workspace.root import Workspace
 from harness.workspace.stored.case_record import read_case_records
+from harness.workspace.stored.published import censor_for
 
 
 def answer(case: Word, *, root: Root = None) -> Answer:
@@ -60,9 +59,7 @@ def answer_and_reply(case: Word, root: Root) -> tuple[Answer, str]:
     found = answer_for(record)
     if found.outcome == "no_answer":
         return found, ""
-    own = [Path.cwd(), Path.home(), workspace.root, default_root()]
-    scratch = Path(tempfile.gettempdir())  # which says nothing of this machine
-    return found, rendering.reply(found, record, [str(path) for path in own if path != scratch])
+    return found, rendering.reply(found, record, censor_for(workspace, default_root()))
 
 
 def no_answer(found: Answer) -> HarnessError:

@@ -12,7 +12,7 @@ from harness.api.workspaces import Root, Word
 from harness.engine.events import Listener, ignore
 from harness.engine.options import EngineOptions
 from harness.errors import BadInput
-from harness.record import Record
+from harness.record import Record, replace
 from harness.system import machine
 from harness.workspace.arguments import split_words
 from harness.workspace.cases.bare_script import as_case_files, is_script
@@ -20,6 +20,7 @@ from harness.workspace.cases.schema import json_schema
 from harness.workspace.cuda import read_cuda_table
 from harness.workspace.habits import read_habits
 from harness.workspace.root import Workspace
+from harness.workspace.stored.published import censor_for, published_cell
 
 _NEW_CASE = """\
 title: Say in one sentence what goes wrong
@@ -184,4 +185,6 @@ def export(
     with open_engine(EngineOptions(sandbox=sandbox), workspace.root, listener) as engine:
         resolution = engine.backend.resolve(cell, engine.capabilities.target_anywhere(cell))
         address = partial(engine.backend.address, cell.case)
-        return FORMATS[format](Export(cell, resolution, engine.stage.commit(cell), address))
+        public, notes = published_cell(cell, censor_for(workspace, engine.store.root))
+        resolution = replace(resolution, notes=(*resolution.notes, *notes))
+        return FORMATS[format](Export(public, resolution, engine.stage.commit(cell), address))

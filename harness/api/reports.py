@@ -20,9 +20,17 @@ from harness.model.case.definition import Case
 from harness.model.results import changes
 from harness.model.results.run import CellResult, Change, Run
 from harness.record import Record, replace
+from harness.store.core import default_root
 from harness.system.files import near, write_output
 from harness.workspace.root import Workspace
 from harness.workspace.stored.case_record import read_case_records
+from harness.workspace.stored.published import (
+    PublishedRun,
+    censor_for,
+    censor_for_case,
+    copy_case,
+    copy_run,
+)
 from harness.workspace.stored.runs import StoredRun, to_json
 
 TextFormat = Literal["markdown", "junit", "json"]
@@ -60,10 +68,14 @@ def _with_changes(workspace: Workspace, run: Run) -> Run:
     return run
 
 
-def _as_text(stored: StoredRun, run: Run, format: TextFormat, limit: int | None = None) -> str:
+def _as_text(
+    workspace: Workspace, stored: StoredRun, run: Run, format: TextFormat, limit: int | None = None
+) -> str:
     from harness.render.junit import junit
     from harness.render.markdown import COMMENT_BYTES, markdown
 
+    stored = PublishedRun(stored, run, censor_for(workspace, default_root()))
+    run = stored.read()
     if format == "markdown":
         return markdown(run, limit or COMMENT_BYTES)
     if format == "junit":
@@ -96,7 +108,7 @@ def report(
     stored, found = _find(workspace, run)
     if format == "markdown":
         found = _with_changes(workspace, found)
-    return _as_text(stored, found, format, limit)
+    return _as_text(workspace, stored, found, format, limit)
 
 
 def site(run: Word | None = None, *, output: Word | None = None, root: Root = None) -> Path:
@@ -118,15 +130,16 @@ def site(run: Word | None = None, *, output: Word | None = None, root: Root = No
     workspace = holding_run(run, root)
     stored, found = _find(workspace, run)
     folder = Path(output or workspace.site_folder)
-    return write_site(workspace, stored, _with_changes(workspace, found), folder)
+    censor = censor_for(workspace, default_root())
+    return write_site(workspace, stored, _with_changes(workspace, found), folder, censor)
 
 
 def write_reports(workspace: Workspace, stored: StoredRun, run: Run) -> None:
     from harness.render.site import write_site
 
-    write_site(workspace, stored, run, workspace.site_folder)
+    write_site(workspace, stored, run, workspace.site_folder, censor_for(workspace, default_root()))
     for name, format in _BESIDE_THE_SITE.items():
-        write_output(_as_text(stored, run, format), workspace.site_folder / name)
+        write_output(_as_text(workspace, stored, run, format), workspace.site_folder / name)
 
 
 def run_folder(run: Run, *, root: Root = None) -> Path:
@@ -243,3 +256,40 @@ def prune(*, keep: int, root: Root = None) -> list[str]:
         The ids of the runs that were removed.
     """
     return Workspace.find(root).runs.prune(keep)
+
+
+def publish(*cases: Word, output: Word, run: Word | None = None, root: Root = None) -> Path:
+    """Copies stored results to a workspace that may be uploaded, without secrets or local paths.
+
+    Args:
+        *cases: Cases to copy, each with its folder, its searches and the runs that hold it.
+        output: The new workspace's folder.
+        run: A stored run's id or path, to copy that run. With no cases, by default the newest.
+        root: The workspace. By default, the nearest folder upward that has `cases/`.
+
+    Returns:
+        The new workspace's folder.
+
+    Raises:
+        BadInput: There is no such case or run, or `output` is the workspace itself.
+    """
+    workspace, public = holding_run(run, root), Workspace(Path(output))
+    if public.root.resolve() == workspace.root.resolve():
+        raise BadInput(f"{output} is the workspace itself. Name another folder.")
+    censor = censor_for(workspace, default_root())
+    chosen = [workspace.case(os.fspath(case)) for case in cases]
+    names = {case.name for case in chosen}
+    runs = [_find(workspace, run)] if run or not cases else []
+    runs += (
+        [pair for pair in workspace.runs.newest_first() if names & pair[1].cases.keys()]
+        if names
+        else []
+    )
+    for stored, found in runs:
+        copy_run(stored, censor, public.runs.folder / found.id)
+    for case in chosen:
+        own = censor_for_case(censor, case, [cell for _, one in runs for cell in one.cells])
+        copy_case(case, own, public.root / "cases" / case.name)
+        for finding in workspace.searches.read_all(case.name):
+            public.searches.save(own.stored(finding))
+    return public.root

@@ -21,7 +21,7 @@ _BY_TASK = {
     "Run a script or a case": ("run", "log", "shell", "plan"),
     "Find the culprit": ("bisect", "explain", "shrink"),
     "Keep a case": ("new", "keep", "check", "list", "export", "schema"),
-    "Watch cases over time": ("nightly", "report", "diff", "merge", "prune"),
+    "Watch cases over time": ("nightly", "report", "publish", "diff", "merge", "prune"),
     "Look after this machine": ("doctor", "cache"),
 }
 _LONGEST_SUMMARY = 100

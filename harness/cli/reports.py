@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
@@ -154,4 +154,19 @@ def prune(keep: int, as_json: bool) -> None:
     print_either(as_json, {"removed": removed}, [f"removed {len(removed)} run(s)"])
 
 
-COMMANDS = (list_cases, report, diff, merge, prune)
+@click.command()
+@click.argument("cases", nargs=-1, metavar="[CASE]...")
+@click.option(
+    "--run", metavar="RUN", help="Copy this run. With no CASE, the default is the newest."
+)
+@click.option(
+    "-o", "--output", required=True, type=click.Path(file_okay=False), help="The copy's folder."
+)
+@options.common_options
+def publish(cases: Sequence[str], as_json: bool, **given: Any) -> None:
+    """Copy cases or a run for uploading, without secrets or local paths."""
+    folder = api.publish(*cases, root=root(), **given)
+    print_either(as_json, {"path": str(folder)}, [str(folder)])
+
+
+COMMANDS = (list_cases, report, publish, diff, merge, prune)

@@ -20,7 +20,10 @@ frameworks:
       - {versions: "==2.4.*", cuda: [11.8, 12.1, 12.4], pypi: {linux: 12.1}}
       - {versions: "==2.5.*", cuda: [11.8, 12.1, 12.4], pypi: {linux: 12.4}}
       - {versions: "==2.6.*", cuda: [11.8, 12.4, 12.6], pypi: {linux: 12.4}}
-      - {versions: "==2.7.*", cuda: [11.8, 12.6, 12.8], pypi: {linux: 12.6}}
+      - versions: "==2.7.*"
+        cuda: [11.8, 12.6, 12.8]
+        pypi: {linux: 12.6}
+        capabilities: {">=12.8": ">=7.5"}
       # From 2.8 on, CUDA 12.8 and 12.9 builds start at Volta: https://github.com/pytorch/pytorch/pull/158700
       - versions: "==2.8.*"
         cuda: [12.6, 12.8, 12.9]

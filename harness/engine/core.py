@@ -27,6 +27,7 @@ from harness.model.case.expand import World, reference_of
 from harness.model.case.symptom import Slower
 from harness.model.results.lock import Lock, Resolution, digest
 from harness.model.results.run import Attempt, CellResult, Frame, Gpu
+from harness.model.text.privacy import Censor, secrets_of
 from harness.model.text.redaction import redact
 from harness.record import Record, replace
 from harness.runners import gpus
@@ -41,7 +42,7 @@ log = logging.getLogger(__name__)
 FAULTS = (Skipped, Unbuildable, OSError)
 _LONGEST_BUILD_LOG = 2**20
 # Part of every result key. It is raised when the same cell could now get another verdict.
-_RULES = 2
+_RULES = 3
 
 
 class Finished(Record, frozen=True):
@@ -196,7 +197,13 @@ class Engine:
             gpu=gpu,
             timing=evidence.timing,
         )
-        return Finished(result, resolution.lock, tuple(seen.log for seen in observations))
+        logs = tuple(seen.log for seen in observations)
+        # No run keeps a case's private files, so their secrets must go while they are known.
+        if secrets := secrets_of(cell.case, [cell.axes]):
+            censor = Censor(secrets)
+            result = replace(censor.stored(result), axes=result.axes, true_id=None)
+            logs = tuple(map(censor.data, logs))
+        return Finished(result, resolution.lock, logs)
 
     def _gather(
         self, attempts: Attempts, resolution: Resolution, *, debug_crash: bool

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 import msgspec
 
 from harness.model.results.lock import CondaFile
 from harness.record import Record, replace
+from harness.system.trees import remove_tree, walk_files
 
 
 class CondaPath(Record, frozen=True):
@@ -55,3 +57,14 @@ def _as_on_windows(entry: CondaPath) -> CondaPath:
     top, slash, rest = entry.path.replace("\\", "/").partition("/")
     path = WINDOWS_FOLDERS.get(top.lower(), top) + slash + rest
     return replace(entry, path=path)
+
+
+def merge_spellings(prefix: Path) -> None:
+    """Unpacked on Linux, `lib` is a folder beside `Lib`, and Wine would see only one of them."""
+    for folder in list(prefix.iterdir()):
+        usual = prefix / WINDOWS_FOLDERS.get(folder.name.lower(), folder.name)
+        if usual.exists() and folder.samefile(usual):
+            continue
+        for entry in list(walk_files(folder)):
+            os.renames(entry.path, usual / Path(entry.path).relative_to(folder))
+        remove_tree(folder)

@@ -74,6 +74,8 @@ class Environment(Record, frozen=True, dict=True):
 
     @cached_property
     def site(self) -> Path:
+        if self.is_windows and self.lock.conda:
+            return self.python.library / "site-packages"
         if self.is_windows:
             return self.path / "Lib" / "site-packages"
         return self.path / "lib" / f"python{self.lock.interpreter.minor}" / "site-packages"

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from packaging.specifiers import SpecifierSet
 
 from harness.errors import Unbuildable
-from harness.model.case.axis import Axes, Axis
+from harness.model.case.axis import Axes, Axis, packages_of
 from harness.model.case.definition import Cell
 from harness.model.case.expand import unpinned
 from harness.model.case.package_spec import parse_package_spec
@@ -67,16 +67,23 @@ def as_listed(cell: Cell, target: Target, python: str) -> Listed:
         problem = f"{os.path.basename(name)} is for Python {listed.requires_python}"
         raise Unbuildable(f"{problem}, and this cell has {python}")
 
+    if not listed.is_for(full_version, target):
+        raise Unbuildable(
+            f"{os.path.basename(name)} is only for {' or '.join(listed.environments)}"
+        )
     selected = listed.selected(full_version, target)
     own = {Axis.parse(key).bare_key for key in cell.axes}
     entries = [entry for entry in selected if entry.axis.bare_key not in own]
     for entry in entries:
         if entry.problem:
             raise Unbuildable(f"{_place(entry)}: {entry.problem}. Name it under 'packages'")
-    wanted = _axes_of([entry for entry in entries if not entry.is_constraint])
+    asked = {entry.axis.bare_key for entry in entries if not entry.is_constraint}
+    # A constraint on a package that is asked for is one more line that it must meet.
+    lines = [one for one in entries if one.axis.bare_key in asked]
+    wanted = _axes_of([one for one in lines if not one.is_constraint or _is_indexed(one, lines)])
     if "latest" in cell.axes.values():  # as with the pins of a base
         wanted = {key: unpinned(Axis.parse(key), value) for key, value in wanted.items()}
-    constraints = {entry.axis.name: entry.value for entry in entries if entry.is_constraint}
+    constraints = packages_of(_axes_of([entry for entry in entries if entry.is_constraint]))
 
     case = replace(
         case,
@@ -88,13 +95,22 @@ def as_listed(cell: Cell, target: Target, python: str) -> Listed:
     return Listed(cell, entries, listed.notes)
 
 
+def _is_indexed(entry: Entry, lines: Sequence[Entry]) -> bool:
+    """Whether every line of its package asks for a version, and none for a folder or a commit."""
+    values = [one.value for one in lines if one.axis.bare_key == entry.axis.bare_key]
+    return all(parse_package_spec(value).kind not in ("path", "git") for value in values)
+
+
 def _axes_of(entries: Sequence[Entry]) -> Axes:
     """A package that is listed twice must meet both lines."""
     axes: dict[str, str] = {}
     keys: dict[str, str] = {}
     for entry in entries:
-        earlier = axes.pop(keys.get(entry.axis.bare_key, ""), "*")
-        key = entry.axis.key if entry.axis.extras else keys.get(entry.axis.key, entry.axis.key)
+        key = keys.get(entry.axis.bare_key, entry.axis.key)
+        earlier = axes.pop(key, "*")
+        if entry.axis.extras:
+            extras = (Axis.parse(key).extras + entry.axis.extras).replace("][", ",")
+            key = Axis.for_package(entry.axis.name + extras).key
         keys[entry.axis.bare_key] = key
         axes[key] = _both(earlier, entry)
     return axes

@@ -23,7 +23,7 @@ _LICENCE = re.compile(r"^License:.*\n(?:[ \t].*\n)*", re.MULTILINE)
 # Lib/site-packages/numpy-2.4.2.dist-info/METADATA. An `.egg-info` is a folder, or the file itself.
 _METADATA_FILE = re.compile(
     r"""
-    (?: Lib | lib/python[^/]+ ) /site-packages/ (?P<name> [^/-]+ ) - [^/]+
+    (?: Lib | Lib/python | lib/python[^/]+ ) /site-packages/ (?P<name> [^/-]+ ) - [^/]+
     \. (?: dist-info/METADATA | egg-info/PKG-INFO | egg-info )
     """,
     re.VERBOSE,

@@ -37,6 +37,7 @@ def _package(export: Export, file: LockedFile) -> dict[str, object]:
     if file.source.startswith("git+"):
         spec = parse_git(file.source)
         commit = {"type": "git", "url": spec.text, "commit-id": spec.revision}
+        commit |= {"subdirectory": spec.subdirectory} if spec.subdirectory else {}
         return {"name": file.name, "vcs": commit}
     if file.source.endswith((".whl", ".tar.gz", ".zip")):
         return {"name": file.name, "archive": {"path": file.source, "hashes": hashes}}

@@ -51,6 +51,7 @@ class Imported(Record, frozen=True):
         reading = self.reading
         python = reading.value("python")
         values = {"platform": reading.value("platform"), "python": python and minor_of(python)}
+        values["implementation"] = reading.value("implementation")
         values |= {package_key(name): reading.packages.get(name) for name in self.base.packages}
         return {key: value for key, value in values.items() if value}
 
@@ -64,6 +65,7 @@ class Imported(Record, frozen=True):
         if not self.choice.reproduced:
             yield from (f"the file {path}" for path in files_read(experiment.code))
             yield from self._missing_from_environment()
+        yield from (f"the attachment {name}" for name in self.reading.attachments)
         yield from self.base.missing
 
     def document(self) -> dict[str, object]:

@@ -227,10 +227,12 @@ def _commit(commit: Commit) -> str:
     """GitHub links the hash and the number. The author is named, and never mentioned."""
     facts = [escape(commit.author), escape(commit.date)]
     subject = commit.subject
+    sha = escape(short_value(commit.sha))
     if commit.pull_request:
-        facts.append(f"#{commit.pull_request}")
+        mark = "its pull request " if commit.is_foreign else "#"  # which would be ours
+        facts.append(f"{mark}{commit.pull_request}")
         subject = subject.removesuffix(f" (#{commit.pull_request})")
-    return f"commit {escape(short_value(commit.sha))} {_quote(subject)} ({', '.join(facts)})"
+    return f"commit {sha} {_quote(subject)} ({', '.join(facts)})"
 
 
 def _still_fails(claim: Claim) -> Iterator[str]:

@@ -33,9 +33,17 @@ _MARKUP = re.compile(
     """,
     re.VERBOSE,
 )
-# The @ in @someone, but not in someone@example.org
-_MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=\w)")
-# GitHub notifies nobody if this invisible character follows the @.
+# What GitHub would turn into a link, a mention, a reference or an emoji.
+_LIVE = re.compile(
+    r"""
+      @ (?= \w )                                    # @someone, and someone@example.org
+    | : (?= // ) | \b www (?= \. )                   # an address
+    | (?<! & ) \# (?= \d ) | \b GH (?= -\d )         # a reference to an issue
+    | (?<! \d ) : (?= [\w+-]+ : )                    # :smile:
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+# It does none of that where this invisible character breaks the text up.
 _WORD_JOINER = "&#8288;"
 # An address with no character that could end a Markdown link.
 _SAFE_URL = re.compile(r"https?://[\w./#?=&%+:~-]+")
@@ -65,7 +73,7 @@ def escape(text: str) -> str:
     text = " ".join(plain(text).split())
     text = html.escape(text, quote=False)
     text = _MARKUP.sub(r"\\\g<0>", text)
-    return _MENTION.sub(f"@{_WORD_JOINER}", text)
+    return _LIVE.sub(rf"\g<0>{_WORD_JOINER}", text)
 
 
 def code_block(text: str, language: str = "", *, exact: bool = False) -> str:

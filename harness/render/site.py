@@ -21,6 +21,7 @@ from harness.model.results.changes import packages_between
 from harness.model.results.lock import Lock
 from harness.model.results.run import CellResult, Culprit, Run
 from harness.model.results.searches import Bisection, Explanation
+from harness.model.text.privacy import Censor
 from harness.record import Record
 from harness.render import findings, words
 from harness.render.answer import answer_paragraphs
@@ -30,6 +31,7 @@ from harness.render.tables import CaseView
 from harness.render.timeline import Timeline, read_timeline
 from harness.workspace.root import Workspace
 from harness.workspace.stored.case_record import read_case_records
+from harness.workspace.stored.published import PublishedRun, censor_for_case
 from harness.workspace.stored.runs import StoredRun
 
 SHOWN_BYTES = 40_000  # of a log or a script
@@ -52,29 +54,32 @@ class _ShownCase(Record, frozen=True):
     view: CaseView
 
 
-def write_site(workspace: Workspace, stored: StoredRun, run: Run, path: Path) -> Path:
+def write_site(
+    workspace: Workspace, stored: StoredRun, run: Run, path: Path, censor: Censor
+) -> Path:
     """Writes a run's site, and returns its front page. `path` is that page, or a folder for it."""
     front = path if path.suffix == ".html" else path / _INDEX
     timeline = read_timeline(workspace.runs, run.id)
 
-    cases = [_ShownCase(stored, run, view) for view in view_run(run)]
-    cases += _cases_from_earlier_runs(workspace, run, timeline)
+    published = PublishedRun(stored, run, censor)
+    cases = [_ShownCase(published, published.run, view) for view in view_run(published.run)]
+    cases += _cases_from_earlier_runs(workspace, run, timeline, censor)
 
     earlier = (pair for pair in workspace.runs.newest_first() if pair[1].id < run.id)
     names = {case.view.name for case in cases}
     records = read_case_records(workspace, names, itertools.chain([(stored, run)], earlier))
-    site = _Site(workspace, front, timeline, records)
+    site = _Site(workspace, front, timeline, records, censor)
     site.write_assets()
     for case in cases:
         site.write_case_page(case)
         site.write_cell_pages(case)
-    site.write_front_page(run, cases)
+    site.write_front_page(published.run, cases)
     site.remove_stale_pages()
     return front
 
 
 def _cases_from_earlier_runs(
-    workspace: Workspace, run: Run, timeline: Timeline
+    workspace: Workspace, run: Run, timeline: Timeline, censor: Censor
 ) -> Iterator[_ShownCase]:
     """Each case of the workspace that `run` left out, as it was last run."""
     in_this_run = {cell.case for cell in run.cells}
@@ -86,8 +91,9 @@ def _cases_from_earlier_runs(
 
     for run_id in sorted(names_by_run):
         try:
-            stored = workspace.runs.find(run_id)
-            earlier = stored.read()
+            own = workspace.runs.find(run_id)
+            stored = PublishedRun(own, own.read(), censor)
+            earlier = stored.run
         except BadInput:
             continue
         for view in view_run(earlier):
@@ -99,10 +105,18 @@ class _Site:
     """The front page, and the folder beside it that holds all other files."""
 
     def __init__(
-        self, workspace: Workspace, front: Path, timeline: Timeline, records: dict[str, CaseRecord]
+        self,
+        workspace: Workspace,
+        front: Path,
+        timeline: Timeline,
+        records: dict[str, CaseRecord],
+        censor: Censor,
     ) -> None:
         self._records = records
-        self._answers = {name: answer_for(record) for name, record in records.items()}
+        self._censor = censor
+        self._answers = {
+            name: self._censor_of(name).stored(answer_for(one)) for name, one in records.items()
+        }
         self._workspace = workspace
         self._front = front
         self._timeline = timeline
@@ -178,6 +192,11 @@ class _Site:
         (self._folder / name).write_text(page, "utf-8")
         self._written.add(name)
 
+    def _censor_of(self, name: str) -> Censor:
+        if record := self._records.get(name):
+            return censor_for_case(self._censor, record.case, (*record.cells, *record.search_cells))
+        return self._censor
+
     def _answer_text(self, name: str) -> str:
         """In Markdown. It is empty if the run has lost its copy of the case."""
         if name not in self._records:
@@ -189,7 +208,7 @@ class _Site:
         stored = self._workspace.searches
         searches = [*map(findings.bisection_lines, stored.read(case, Bisection))]
         searches += map(findings.explanation_lines, stored.read(case, Explanation))
-        return list(map(list, searches))
+        return self._censor_of(case).stored(list(map(list, searches)))
 
 
 def _read_case(stored: StoredRun, name: str) -> Case | None:

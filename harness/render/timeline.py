@@ -35,6 +35,7 @@ class _Cell(Record, gc=False):  # it holds no cycle, so the collector need not t
     verdict: str
     surprise: bool = False
     role: str | None = None
+    true_id: str | None = None
 
 
 class _Run(Record):
@@ -90,7 +91,7 @@ def _read_run(runs: Runs, run_id: str) -> _Run | None:
 
 def _add_cell_marks(timeline: Timeline, run_id: str, cells: Sequence[_Cell]) -> None:
     for cell in cells:
-        cell_id = digest(cell.case, msgspec.json.decode(cell.axes))
+        cell_id = cell.true_id or digest(cell.case, msgspec.json.decode(cell.axes))
         mark = Mark(run_id, kind=cell.verdict, text=cell.verdict)
         timeline.cells[cell_id].append(mark)
 

@@ -19,7 +19,12 @@ VERDICTS: tuple[Verdict, ...] = ("fail", "flaky", "pass", "error", "unbuildable"
 
 _SHORT_ID_LENGTH = 10
 _SETTING_NAMES = {"python": "Python", "cuda": "CUDA", "as_of": "as of"}
-_SELF_EXPLANATORY = ("platform", "script", "requirements")  # "linux" needs no "platform" before it
+_SELF_EXPLANATORY = (
+    "platform",
+    "script",
+    "requirements",
+    "implementation",
+)  # "linux" needs no "platform" before it
 _SPECIFIER_STARTS = ("<", ">", "!", "~", "=")
 
 

@@ -14,6 +14,7 @@ from harness.model.case.pythons import is_python_program
 from harness.record import Record
 from harness.runners.base import Job
 from harness.system.bubblewrap import Mount
+from harness.system.caps import caps_of
 from harness.system.files import read_inside
 
 PRIVATE = PurePosixPath("/repro")  # where an isolated attempt finds its own folder
@@ -44,8 +45,15 @@ class View(Record, frozen=True):
         return self.spell(self.own / name)
 
 
-def writable_mounts(folder: Path) -> list[Mount]:
+def own_mounts(folder: Path) -> list[Mount]:
     return [(folder / "tmp", Path(PRIVATE_TMP)), (folder, Path(PRIVATE))]
+
+
+def writable_mounts(job: Job) -> list[Mount]:
+    mounts = own_mounts(job.folder)
+    if caps_of(job.cell.case).disk:  # so that the cap counts what is put there
+        mounts.append((job.folder / "shm", Path("/dev/shm")))
+    return mounts
 
 
 def readable_mounts(job: Job) -> list[Mount]:

@@ -14,7 +14,7 @@ from harness.system import bubblewrap
 def sandbox_words(job: Job, also_readable: Iterable[Path] = ()) -> list[str]:
     """The words to put before the warden's command."""
     return bubblewrap.wrap(
-        writable=launch.writable_mounts(job.folder),
+        writable=launch.writable_mounts(job),
         readable=[*launch.readable_mounts(job), *((path, path) for path in also_readable)],
         cwd=Path(launch.PRIVATE, "work"),
         network=job.cell.case.network,

@@ -32,14 +32,14 @@ from harness.workspace.cases.folder import write_folder
 from harness.workspace.cases.scripts import command_of, files_to_run
 
 # The probe has a folder of its own, since that folder is put on the script's PYTHONPATH.
-INSIDE_FOLDER_FILES = (
+_INSIDE_FILES = (
     "*warden.py",
     "regional_check.py",
     "activation.py",
     "gdb_*.py",
     "probe/**/*.py",
 )
-_COMPILEINSIDE_FOLDER = (
+_COMPILE_INSIDE = (
     "import compileall, py_compile; "
     "py_compile.compile('warden.py', 'warden.pyc'); "
     "compileall.compile_dir('probe', quiet=1)"
@@ -123,7 +123,7 @@ class Stage:
     def _fill(
         self, folder: Path, cell: Cell, commit: str | None, files: Mapping[str, Path]
     ) -> None:
-        for name in ("work", "home", "tmp", "probe"):
+        for name in ("work", "home", "tmp", "shm", "probe"):
             (folder / name).mkdir()
         if commit:
             url = address_of(parse_git(cell.axes["checkout"]), cell.case.folder)
@@ -159,13 +159,13 @@ class Stage:
 
     def _store_inside(self, env: Environment) -> Path:
         sources = {}
-        for pattern in INSIDE_FOLDER_FILES:
+        for pattern in _INSIDE_FILES:
             for path in INSIDE_FOLDER.glob(pattern):
                 sources[path.relative_to(INSIDE_FOLDER).as_posix()] = path.read_bytes()
 
         def build(folder: Path) -> None:
             write_tree(folder, sources)
-            command = [str(env.host_python.program), "-I", "-S", "-B", "-c", _COMPILEINSIDE_FOLDER]
+            command = [str(env.host_python.program), "-I", "-S", "-B", "-c", _COMPILE_INSIDE]
             done = run_tool(command, cwd=folder)
             if not done.ok:
                 reason = f"the interpreter does not run: {one_line(done.errors)}"

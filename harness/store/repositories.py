@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from harness.errors import BadInput, Unbuildable
-from harness.model.case.package_spec import THIS_REPOSITORY, PackageSpec, tag_of
+from harness.model.case.package_spec import THIS_REPOSITORY, PackageSpec, as_version, tag_of
 from harness.model.results.lock import digest
 from harness.model.results.run import Commit
 from harness.model.text.display import one_line
@@ -56,6 +57,10 @@ def _fetch_lazily_from(promisor: str, repository: Path) -> None:
         _must(git("config", f"remote.upstream.{key}", value, cwd=repository), "set a remote")
 
 
+def _is_remote(url: str) -> bool:
+    return re.match(r"(?:https?|ssh|git)://|[\w.-]+@[\w.-]+:", url) is not None
+
+
 def address_of(spec: PackageSpec, folder: Path) -> str:
     """Where git finds a repository. `folder` is the case's."""
     if spec.text != THIS_REPOSITORY:
@@ -86,6 +91,15 @@ class Repositories:
     def commit(self, url: str, revision: str) -> str:
         """The commit that a revision names now. A hash needs no network once it is here."""
         return self._commits.get((url, revision), lambda: self._find_commit(url, revision))
+
+    def release_tag(self, url: str, version: str, package: str) -> str | None:
+        """A release's tag, which counts before a branch of that name. None if it is no version."""
+        if not (as_version(version) and "." in version):
+            return None
+        with suppress(Unbuildable):  # in an outage, the tags that the mirror has will do
+            self._updated.get(url, lambda: self._update(url))
+        tag = tag_of(version, git("tag", cwd=self._mirror(url)).text.split(), package)
+        return tag and f"refs/tags/{tag}"
 
     def history(self, url: str, first: str, last: str) -> dict[str, str]:
         """Commits and their days along the main line, oldest first. An open end is empty."""
@@ -141,21 +155,46 @@ class Repositories:
         words = ("show", "--no-patch", "--no-show-signature", f"--format={layout}", commit)
         return _must(git(*words, cwd=self._mirror(url)), f"read {commit}")
 
-    def clone(self, url: str, commit: str, folder: Path, leave_out: Sequence[str] = ()) -> None:
-        """A copy that shares no file with the store. No submodule below `leave_out` is fetched."""
+    def clone(self, url: str, commit: str, folder: Path) -> None:
+        """A working tree with its submodules, which shares no file with the store."""
         mirror = self._mirror(url)
         copied = git("clone", "-q", "--no-hardlinks", "--no-checkout", mirror, folder, cwd=mirror)
         _must(copied, "copy the repository")
         if promisor := promisor_of(mirror):
             _fetch_lazily_from(promisor, folder)
         # A submodule's address may be relative to the origin's.
-        renamed = git("remote", "set-url", "origin", "--", redact(url), cwd=folder)
+        own = local_path(url)
+        origin = (own and git("remote", "get-url", "origin", cwd=own).text.strip()) or url
+        renamed = git("remote", "set-url", "origin", "--", redact(origin), cwd=folder)
         _must(renamed, "copy the repository")
         _must(git("checkout", "-q", "--detach", commit, cwd=folder), f"check out {commit}")
         if (folder / ".gitmodules").exists():
-            paths = [f":(exclude){name}" for name in leave_out]
-            updated = git("submodule", "update", "-q", "--init", "--recursive", *paths, cwd=folder)
-            _must(updated, "fetch submodules")
+            self._clone_submodules(folder, own, may_be_local=not _is_remote(origin))
+
+    def _clone_submodules(self, folder: Path, own: Path | None, *, may_be_local: bool) -> None:
+        """Through their mirrors, so that a bisect fetches each once. `own` is the user's clone."""
+        _must(git("submodule", "init", "-q", cwd=folder), "read .gitmodules")
+        paths = git("config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$", cwd=folder)
+        for entry in filter(None, paths.text.split("\0")):
+            key, _, path = entry.partition("\n")
+            listed = git("ls-tree", "HEAD", "--", path, cwd=folder).text.split()
+            url = git("config", key.removesuffix("path") + "url", cwd=folder).text.strip()
+            if listed[1:2] != ["commit"] or not url:
+                continue
+            commit = listed[2]
+            if (
+                own
+                and (own / path / ".git").exists()
+                and git("cat-file", "-e", commit, cwd=own / path).ok
+            ):
+                url = (own / path).as_uri()
+            elif not _is_remote(url):
+                if (
+                    not may_be_local
+                ):  # or a stranger's commit could read this machine's repositories
+                    raise Unbuildable(f"the submodule {path} names a folder of this machine")
+                url = url if local_path(url) else Path(url).as_uri()
+            self.clone(url, self.commit(url, commit), folder / path)
 
     def tree(self, url: str, commit: str) -> Path:
         """The files of one commit."""
@@ -181,7 +220,9 @@ class Repositories:
                 stale.unlink()
             if (path := local_path(url)) and (promisor := promisor_of(path)):
                 _copy_partial_clone(path, mirror, promisor)
-            options = ("-q", "--prune", "--force", "--update-shallow")
+            options: tuple[str, ...] = ("-q", "--prune", "--force", "--update-shallow")
+            if local_path(url):  # git passes no `-c` on to the process that reads the clone
+                options += ("--upload-pack", "git -c 'safe.directory=*' upload-pack")
             done = git("fetch", *options, "--", url, *refs, cwd=mirror)
             self._store.record_size(mirror)
         return done

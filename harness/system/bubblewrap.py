@@ -121,4 +121,4 @@ def wrap(
             words += [flag, str(outside), str(inside)]
     for device in devices:
         words += ["--dev-bind", str(device), str(device)]
-    return [*words, "--remount-ro", "/", "--chdir", str(cwd), "--"]
+    return [*words, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(cwd), "--"]

@@ -17,11 +17,16 @@ _NEVER_WAIT = {
 _NO_BACKGROUND_WORK = ("-c", "core.fsmonitor=false", "-c", "gc.auto=0")
 
 
+# A clone that is mounted into a container has another owner. It is only read, and with the
+# setting above nothing in its configuration is run.
+_ANY_OWNER = ("-c", "safe.directory=*")
+
+
 def git(*words: str | Path, cwd: Path) -> Output:
     env = dict(os.environ) | _NEVER_WAIT
     for name in _OF_THE_CALLER:
         env.pop(name, None)
-    return run_tool(["git", *_NO_BACKGROUND_WORK, *words], env=env, cwd=cwd)
+    return run_tool(["git", *_NO_BACKGROUND_WORK, *_ANY_OWNER, *words], env=env, cwd=cwd)
 
 
 def current_repository(folder: Path) -> Path | None:

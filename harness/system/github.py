@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import datetime as dt
+import math
 import os
 import re
+import time
 import urllib.parse
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from harness.errors import BadInput, HarnessError
+from harness.model.text.display import one_line
 from harness.model.text.redaction import redact
 from harness.record import Record
+from harness.system import cancellation
 from harness.system.http import Http, timeout_seconds
 
 if TYPE_CHECKING:
@@ -23,6 +27,8 @@ MOST_PAGES = 30
 _PUBLIC_API = "https://api.github.com"
 _PUBLIC_HOSTS = ("github.com", "www.github.com", "api.github.com")
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+_MOST_TRIES = 4
+_SERVER_FAULT = 500
 _FORBIDDEN = 403
 _TOO_MANY_REQUESTS = 429
 _REFUSED_OR_ABSENT = (401, 403, 404, 410)
@@ -65,7 +71,7 @@ class Issue(Record, frozen=True):
 def open_issue(url: str, http: Http) -> Iterator[Issue]:
     path = _issue_path(url)
     root, token = _root_and_token(url)
-    # A retry would sit out a rate limit, where the user should be told of it.
+    # The session's own retries would sit out a long rate limit, of which the user should be told.
     with http.new_session(retries=False) as session:
         api = _Api(session, root, token)
         try:
@@ -91,20 +97,26 @@ def _issue_path(url: str) -> str:
 
 
 def _root_and_token(url: str) -> tuple[str, str | None]:
-    """The API's root, and the token that belongs to that host and to no other."""
-    parts = urllib.parse.urlsplit(url)
-    configured_root = os.environ.get("GITHUB_API_URL", "").rstrip("/")
-    is_configured_host = urllib.parse.urlsplit(configured_root).netloc == parts.netloc
-    if parts.hostname in _PUBLIC_HOSTS or is_configured_host:
-        token = os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN")
-        return configured_root or _PUBLIC_API, token
+    """The API's root, and the token that belongs to that host and to no other.
 
+    The user names a host of their own in GITHUB_API_URL, as Actions does, or in GH_HOST.
+    """
+    parts = urllib.parse.urlsplit(url)
+    own_token = os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN")
+    configured = os.environ.get("GITHUB_API_URL", "").rstrip("/")
+    configured_host = urllib.parse.urlsplit(configured).netloc
+    if parts.hostname in _PUBLIC_HOSTS or configured_host in (parts.netloc, f"api.{parts.netloc}"):
+        return configured or _PUBLIC_API, own_token
+
+    is_named = parts.scheme == "https" and parts.netloc.removeprefix("api.") == os.environ.get(
+        "GH_HOST"
+    )
+    if parts.netloc.endswith(".ghe.com"):  # GitHub Enterprise Cloud
+        return f"https://api.{parts.netloc.removeprefix('api.')}", own_token if is_named else None
     root = f"{parts.scheme}://{parts.netloc}"
     if not parts.path.startswith("/repos/"):
         root += "/api/v3"  # where GitHub Enterprise Server has its API
-    if parts.scheme != "https":
-        return root, None
-    return root, os.environ.get("GH_ENTERPRISE_TOKEN")
+    return root, os.environ.get("GH_ENTERPRISE_TOKEN") if is_named else None
 
 
 class _Api(Record, frozen=True):
@@ -113,6 +125,7 @@ class _Api(Record, frozen=True):
     session: requests.Session
     root: str
     token: str | None
+    patience: float = 90  # the most seconds to wait for a rate limit to end
 
     def __repr__(self) -> str:
         return f"_Api({self.root!r})"  # never the token
@@ -131,6 +144,22 @@ class _Api(Record, frozen=True):
         return answer
 
     def _request(self, method: str, url: str, body: JsonObject | None = None) -> requests.Response:
+        """It is sent again after a short rate limit, and after a server's fault if that is safe."""
+        for tries in range(_MOST_TRIES - 1):
+            response = self._send(method, url, body)
+            pause = None
+            if _is_rate_limited(response):
+                pause = _seconds_to_wait(response)
+            elif (
+                response.status_code >= _SERVER_FAULT and method != "POST"
+            ):  # which may have posted
+                pause = 2**tries / 2
+            if pause is None or pause > self.patience:
+                return response
+            cancellation.sleep(pause)
+        return self._send(method, url, body)
+
+    def _send(self, method: str, url: str, body: JsonObject | None) -> requests.Response:
         import requests
 
         headers = dict(_HEADERS)
@@ -156,20 +185,37 @@ class _Api(Record, frozen=True):
             raise HarnessError(f"GitHub's rate limit is used up. {fix}.")
         if status in _REFUSED_OR_ABSENT:
             fix = "Check the address, and that GITHUB_TOKEN is valid and has the right to this."
-            raise BadInput(redact(f"GitHub answers {status} for {url}. {fix}"))
+            raise BadInput(redact(f"GitHub answers {status} for {url}{_said(response)}. {fix}"))
         try:
             response.raise_for_status()
             return response.json()
         except requests.RequestException:
-            problem = f"GitHub gave no answer for {url} (HTTP {status})"
+            problem = f"GitHub gave no answer for {url} (HTTP {status}){_said(response)}"
             raise HarnessError(redact(f"{problem}. Try again later.")) from None
 
 
 def _is_rate_limited(response: requests.Response) -> bool:
     if response.status_code == _FORBIDDEN:
         none_left = response.headers.get("X-RateLimit-Remaining") == "0"
-        return none_left or "rate limit" in response.text
+        return none_left or "Retry-After" in response.headers or "rate limit" in response.text
     return response.status_code == _TOO_MANY_REQUESTS
+
+
+def _said(response: requests.Response) -> str:
+    """GitHub's own words on an error, after a colon."""
+    with suppress(ValueError, KeyError, TypeError):
+        return f": {one_line(str(response.json()['message'])).rstrip('.')}"
+    return ""
+
+
+def _seconds_to_wait(response: requests.Response) -> float:
+    """As GitHub's documentation on rate limits asks."""
+    if (seconds := response.headers.get("Retry-After", "")).isdigit():
+        return int(seconds)
+    reset = response.headers.get("X-RateLimit-Reset", "")
+    if response.headers.get("X-RateLimit-Remaining") == "0":
+        return max(1, int(reset) - time.time()) if reset.isdigit() else math.inf
+    return 60
 
 
 def _when_limit_ends(response: requests.Response) -> str:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+import stat
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +22,7 @@ class Sample(Record, frozen=True):
     memory: int = 0  # resident bytes
     processes: int = 0
     waited: float = 0.0  # seconds that the script's first process has stood in line for a core
+    unlinked: int = 0  # bytes in open files that no folder holds, such as temporary ones
 
 
 def sample_tree(pid: int, *, most: int, scaffolding: re.Pattern[str]) -> Sample:
@@ -44,7 +46,7 @@ def sample_tree(pid: int, *, most: int, scaffolding: re.Pattern[str]) -> Sample:
     if not resident:
         return Sample(processes=len(tree))
     first = next(iter(resident))
-    return Sample(_memory(resident), len(tree), _seconds_waited(first.pid))
+    return Sample(_memory(resident), len(tree), _seconds_waited(first.pid), _unlinked(resident))
 
 
 def _memory(resident: Mapping[psutil.Process, int]) -> int:
@@ -61,6 +63,18 @@ def _memory(resident: Mapping[psutil.Process, int]) -> int:
         except psutil.Error:
             continue
     return max(total, largest)
+
+
+def _unlinked(processes: Iterable[psutil.Process]) -> int:
+    sizes = {}
+    for process in processes:
+        with suppress(OSError):
+            for entry in os.scandir(f"/proc/{process.pid}/fd"):
+                with suppress(OSError):
+                    status = entry.stat()
+                    if stat.S_ISREG(status.st_mode) and status.st_nlink == 0:
+                        sizes[status.st_dev, status.st_ino] = status.st_blocks * 512
+    return sum(sizes.values())
 
 
 def _seconds_waited(pid: int) -> float:

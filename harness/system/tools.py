@@ -8,7 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -77,8 +77,12 @@ def run_tool(
     cwd: Path | None = None,
     given: bytes = b"",
     timeout: float = 3600,
+    objection: Callable[[int], str | None] = lambda _: None,
 ) -> Output:
-    """Runs a program to its end, with `given` on its stdin."""
+    """Runs a program to its end, with `given` on its stdin.
+
+    `objection` is asked now and then, with the process's id. An answer ends the program.
+    """
     cancellation.check()
     log_command(command)
     try:
@@ -95,13 +99,18 @@ def run_tool(
         return Output(_NOT_FOUND, "", f"{command[0]}: {error.strerror}")
     with process:
         try:
-            return _collect(process, given, timeout)
+            return _collect(process, given, timeout, objection)
         finally:
             if process.poll() is None:
                 kill_tree(process.pid)
 
 
-def _collect(process: subprocess.Popen[bytes], given: bytes, timeout: float) -> Output:
+def _collect(
+    process: subprocess.Popen[bytes],
+    given: bytes,
+    timeout: float,
+    objection: Callable[[int], str | None],
+) -> Output:
     """Waits in short steps, so that a cancellation gets through."""
     deadline = Deadline(timeout)
     unsent: bytes | None = given
@@ -113,6 +122,8 @@ def _collect(process: subprocess.Popen[bytes], given: bytes, timeout: float) -> 
         except subprocess.TimeoutExpired:
             unsent = None
             cancellation.check()
+            if why := objection(process.pid):
+                return Output(None, "", why)
         else:
             return Output(process.returncode, _decoded(text), redact(_decoded(errors)))
     return Output(None, "", f"timed out after {timeout:.0f} s")

@@ -17,6 +17,9 @@ from harness.system.tools import log_command
 _many_calls = threading.Lock()
 
 
+_BLOCK = 512  # the unit of `st_blocks`
+
+
 def remove_tree(folder: Path) -> None:
     """Removes a folder even if a script has taken away the rights to it, or nested it endlessly."""
     try:
@@ -136,3 +139,14 @@ def link_files(source: Path, names: Iterable[str], target: Path, *, replace: boo
                 if replace and not os.path.samefile(old, new):
                     os.unlink(new)
                     link_or_copy(old, new)
+
+
+def disk_used(folder: Path) -> int:
+    """The room that the files below a folder take, which a sparse file's size overstates."""
+    total = 0.0
+    with suppress(OSError):  # a running script may remove or hide what is being counted
+        for entry in walk_files(folder):
+            with suppress(OSError):
+                status = entry.stat(follow_symlinks=False)
+                total += getattr(status, "st_blocks", status.st_size / _BLOCK) * _BLOCK
+    return int(total)

@@ -24,6 +24,7 @@ _ENCODINGS = (
     "cp1252",
 )
 _NOT_TEXT = "this is not a text file. Save it as UTF-8."
+_CHARACTERS_PER_STRAY = 10
 _DOS_END_OF_FILE = "\x1a"
 
 # chardet rules GBK out where under 5% of a file is Chinese, as in a case with a Chinese title.
@@ -41,21 +42,38 @@ _ASCII_RUN = re.compile(
 )
 
 
+class StrayBytes(ValueError):
+    """A file is UTF-8, but for a few bytes. `text` has U+FFFD in their place."""
+
+    def __init__(self, text: str) -> None:
+        line = text.count("\n", 0, text.index("\ufffd")) + 1
+        super().__init__(
+            f"line {line} holds bytes that are not UTF-8, unlike the rest of the file."
+        )
+        self.text = text
+
+
 def decode(data: bytes) -> str:
     """Reads UTF-8, UTF-16, UTF-32, GBK or Windows-1252, with any line ends.
 
-    Raises ValueError for a binary file.
+    Raises ValueError for a binary file, and StrayBytes for one that mixes encodings.
     """
     sample = _ASCII_RUN.sub(b"", data)
     encoding = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
-    if encoding is None:
+    text = data.decode(encoding or "utf-8", "replace")
+    if "\0" in text or encoding is None:
         raise ValueError(_NOT_TEXT)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        raise ValueError(_NOT_TEXT) from None
-    if "\0" in text:
+
+    as_utf8 = data.decode("utf-8-sig", "replace")
+    strays = as_utf8.count("\ufffd") - data.count("\ufffd".encode())
+    valid = sum(not character.isascii() for character in as_utf8) - strays
+    # Windows-1252 never makes valid UTF-8 by chance. GBK does, now and then.
+    is_mostly_utf8 = valid > (strays if encoding == "gb18030" else 0)
+    is_wide = encoding.startswith(("utf-16", "utf-32"))
+    if not is_wide and strays * _CHARACTERS_PER_STRAY > len(as_utf8) and "\ufffd" in text:
         raise ValueError(_NOT_TEXT)
+    if strays and not is_wide and (is_mostly_utf8 or "\ufffd" in text):
+        raise StrayBytes(unify_line_ends(as_utf8))
     return unify_line_ends(text).lstrip("\ufeff").rstrip(_DOS_END_OF_FILE)
 
 

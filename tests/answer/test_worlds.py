@@ -67,11 +67,15 @@ def test_no_claim_is_false_and_none_that_matters_is_missing(part):
     assert len(faults.keys() & flaky) <= 0.03 * len(flaky), faults
 
 
-def test_the_oracle_notices_a_false_claim_and_a_silence():
+def test_the_oracle_notices_a_false_claim():
     seed = next(n for n in range(99) if answer_for(triaged(worlds.history(n), n)).first("broke"))
     world = worlds.history(seed)
     record = triaged(world, seed)
     answer = answer_for(record)
     lie = replace(answer, claims=(replace(answer.first("broke"), kind="fixed"),))
     assert list(oracle.false_claims(world, lie, [*record.cells, *record.search_cells]))
-    assert list(oracle.omissions(world, replace(answer, claims=())))
+
+
+def test_the_oracle_notices_a_silence():
+    silent = {n: replace(answer_for(triaged(worlds.history(n), n)), claims=()) for n in range(20)}
+    assert sum(any(oracle.omissions(worlds.history(n), one)) for n, one in silent.items()) > 10

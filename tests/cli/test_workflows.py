@@ -41,8 +41,14 @@ def test_an_issue_gets_one_reply_which_a_later_run_edits(repro, shop, github):
     address, comments = github.add_issue(title, REPORT, day="2025-03-02", repository="o/shop")
     context = {"github.event.issue.html_url": address, "github.token": "t0ken"}
     triage = Workflow(repro, "triage.yml", context)
-    for job in ("fetch", "run", "post"):
+    for job in ("fetch", "run"):
         triage.run(job)
+    assert triage.summary.startswith("**Reproduced**")
+    triage.run("post")
+    assert not comments  # unless a maintainer asks for it
+
+    triage.context["inputs.post"] = "true"
+    triage.run("post")
     (reply,) = comments
     assert f"commit {shop.guilty[:10]}" in reply["body"]
     assert not (repro.root / "hacked").exists()

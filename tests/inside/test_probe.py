@@ -41,3 +41,17 @@ def test_the_script_starts_as_it_would_by_hand(repro, index, python):
     cell = repro.run().cell
     assert [attempt["outcome"] for attempt in cell["attempts"]] == ["fail", "fail"], repro.log(cell)
     assert cell["imported"] == []
+
+
+def test_an_exception_in_a_doctest_under_pytest_is_the_symptom(repro):
+    repro.use_real_index()
+    command = ["python", "-m", "pytest", "--doctest-modules", "repro.py"]
+    keys = {"symptom": {"exception": "KeyError"}, "base": {"packages": {"pytest": "8.3.4"}}}
+    repro.case('def f():\n    """\n    >>> {}[1]\n    """\n', command=command, **keys)
+    assert repro.run("bug").verdicts == ["fail"]
+
+
+def test_a_subinterpreter_starts_in_silence(repro):
+    script = "from concurrent import interpreters\ninterpreters.create().exec('print(1)')"
+    repro.case(script, base={"python": "3.14"})
+    assert repro.log(repro.run("bug").cell) == "1\n"

@@ -34,7 +34,7 @@ def test_versions_from_the_traceback_alone(repro, index):
     assert done.json["inferred"] == {"lib": ["1.1", "1.2"]}
     assert done.json["packages"] == {}
     assert case_of(repro)["base"]["packages"] == {"lib": "1.2"}
-    assert not (repro.root / "reports").exists()
+    assert not (repro.root / "reports/runs").exists()
 
 
 def test_the_nearest_version_and_the_date(repro, index):

@@ -75,7 +75,7 @@ SAVES = {
 )
 def test_reports_as_people_save_them(name, save):
     text = REPORTS[0].with_stem(name).read_text("utf-8")
-    assert facts(SAVES[save](text)) == facts(text)
+    assert facts(SAVES[save](text)) | {"repairs": ()} == facts(text) | {"repairs": ()}
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from support.results import NASTY, cell, run_of
 def test_a_failing_control_is_no_reproduction_and_a_pass_shows_its_limits():
     cells = (cell(runner="wine"), cell("fail", role="control", python="3.9"))
     text = markdown(run_of(*cells, differs_from_report=("no GPU",)))
-    assert "not reproduced" in text
+    assert "1 pass, 1 control" in text
     assert "pass\\* (Wine)" in text
     assert "differs from the report: no GPU" in text
     assert text.index("Controls") < text.index("**fail**")

@@ -3,7 +3,7 @@
 import pytest
 
 from support.project import git
-from support.shop import SCRIPT
+from support.shop import BAD, GOOD, SCRIPT
 
 
 @pytest.fixture(autouse=True)
@@ -64,3 +64,20 @@ def test_a_submodule_is_needed_unless_no_wheel_would_hold_it(repro, shop, path, 
     shop.git("update-index", "--add", "--cacheinfo", f"160000,{shop.fix},{path}", ".gitmodules")
     shop.git("commit", "-qm", "Add a submodule")
     assert repro.run("bug", "shop=git+.@main").verdicts == [verdict]
+
+
+def test_a_release_from_a_branch_blames_no_bystander(repro, shop):
+    """The bug is older than the fork, and only the release's own branch lacked it."""
+    shop.commit("Break it", BAD)
+    shop.git("switch", "-q", "-c", "1.5")  # a branch with the name of the next release
+    shop.commit("Mend it for the release", GOOD)
+    shop.release("1.4", "2025-05-01")
+    shop.git("switch", "-q", "main")
+    shop.commit("Edit the README")
+    shop.git("tag", "cli-v1.5")
+    shop.release("1.5", "2025-06-01")
+    repro.case(SCRIPT, base={"packages": {"shop": "1.5"}}, symptom={"exception": "KeyError"})
+    found = repro("bisect", "bug", "shop=1.4..1.5", "--json").json
+    (edge,) = found["edges"]
+    assert [culprit.get("commit") for culprit in edge["culprits"]] == [None]
+    assert any("the change is older than" in note for note in found["notes"])

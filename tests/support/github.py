@@ -13,6 +13,7 @@ class GitHub:
     def __init__(self):
         self.pages = {}
         self.tokens = []
+        self.faults = []  # answers for the next requests, whatever they ask
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.github = self
         self.root = f"http://127.0.0.1:{self._server.server_port}"
@@ -43,7 +44,9 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        self._answer(*self.server.github.pages.get(self.path, (404, {}, {})))
+        github = self.server.github
+        page = github.pages.get(self.path, (404, {}, {}))
+        self._answer(*(github.faults.pop(0) if github.faults else page))
 
     def do_POST(self):
         _, _, comments = self.server.github.pages[f"{self.path}?per_page=100"]

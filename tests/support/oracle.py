@@ -30,7 +30,8 @@ def _states(world, results):
 
 def _is_an_edge(world, claim, cited, answer):
     old, new = (_states(world, results) for results in cited[:2])
-    failing, other = (old, new) if BUG in old and claim.kind != "broke" else (new, old)
+    is_a_break = claim.kind == "broke" or (claim.kind == "changed" and BUG not in old)
+    failing, other = (new, old) if is_a_break else (old, new)
     if BUG not in failing or BUG in other:
         return False
     if any(map(world.is_right, other)) != (claim.kind != "changed"):

@@ -42,11 +42,18 @@ class Workflow:
         self.context["runner.temp"] = str(scratch)
         job = self._document["jobs"][name]
         self.context |= {f"env.{key}": one for key, one in self._fill(job.get("env")).items()}
+        if job.get("if") == "${{ inputs.post }}" and self.context["inputs.post"] != "true":
+            return
         for step in job["steps"]:
             if "uses" in step:
                 self._act(step["uses"].partition("@")[0], step)
             elif _SETS_THE_MACHINE_UP not in step["run"]:
                 self._shell(step, scratch)
+
+    @property
+    def summary(self):
+        """That of the last job."""
+        return (self._folder / "temp/summary.md").read_text("utf-8")
 
     def _fill(self, table):
         def value(found):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from harness.engine.execute.attempts import JudgedAttempts
 from harness.engine.judge.interference import NO_NETWORK
 from harness.engine.judge.verdicts import Judged
-from harness.errors import Unbuildable
+from harness.errors import BuildFailed, Unbuildable
 from harness.model.case.definition import Cell
 from harness.model.case.symptom import spans_of
 from harness.model.results.lock import Lock
@@ -25,6 +25,13 @@ def judge_failure(cell: Cell, fault: Exception) -> CellResult | None:
         return None
     for symptom in cell.case.symptoms:
         if symptom.install and (line := _last_line_with(symptom.install, output)):
+            if isinstance(fault, BuildFailed) and cell.axes["platform"] != machine.PLATFORM:
+                there = cell.axes["platform"]
+                why = f"the build fails on {machine.PLATFORM}, which says nothing of one on {there}"
+                doubtful = Attempt(exit_code=1, missing=why, is_install=True)
+                return CellResult(
+                    cell.case.name, cell.shown, "error", reason=why, attempts=(doubtful,)
+                )
             attempt = Attempt(exit_code=1, outcome="fail", is_install=True)
             reason = f"the install fails: {one_line(line)}"
             return CellResult(

@@ -9,7 +9,7 @@ from harness.model.results.lock import Resolution
 from harness.model.results.outputs import recording_output
 from harness.model.results.run import Run
 from harness.record import Record, replace
-from harness.workspace.stored.case_copy import RESTORE
+from harness.workspace.stored.case_copy import RESTORE, with_private_files
 from harness.workspace.stored.runs import StoredRun
 
 
@@ -50,6 +50,10 @@ def _cases_of(stored: StoredRun, run: Run) -> dict[str, Case]:
     for name, count in repeats.items():
         if name not in run.cases:
             raise BadInput(f"the run {run.id} does not list the files of {name}. {RESTORE}")
-        case = stored.verified_case(name, run.cases[name])
+        if run.cases[name].is_censored:
+            problem = f"this copy of {name} was published without its secrets, and cannot be run"
+            raise BadInput(f"{problem}. Run the case itself with `repro run {name}`.")
+        own_folder = stored.folder.resolve().parents[2] / "cases" / name  # beside `reports/`
+        case = with_private_files(stored.verified_case(name, run.cases[name]), own_folder)
         cases[name] = replace(case, repeat=count or case.repeat)
     return cases

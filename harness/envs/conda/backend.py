@@ -145,7 +145,12 @@ class CondaBackend(PypiBackend):
         supplied = supplied_by(below, cell.case.channels, self.store, self.prefixes)
         # A wheel that a search holds is meant, even where conda has the same version.
         supplied = {name: one for name, one in supplied.items() if name not in held}
-        request = on_top_of(replace(request, interpreter=below.interpreter), supplied)
+        request = on_top_of(
+            replace(
+                request, interpreter=below.interpreter, conda=below, channels=cell.case.channels
+            ),
+            supplied,
+        )
         found = resolve_varied(self.resolver, self.index, request, variation.on(below.interpreter))
         notes = [
             f"{name} {supplied[name].version} is conda's, which pip would leave in place"

@@ -9,6 +9,7 @@ from packaging.version import Version
 
 from harness.envs.conda.protocol import FindPython, Install, Pythons
 from harness.envs.conda.tool import Rattler, subdir_of
+from harness.envs.conda_record import merge_spellings
 from harness.envs.environment import Python
 from harness.errors import Unbuildable
 from harness.model.case.pythons import OLDEST_MINOR, is_path, minor_number, minor_of, number_of
@@ -21,6 +22,7 @@ from harness.system.once import Once
 from harness.system.tools import run_tool
 
 _WEEK_SECONDS = 7 * 86400
+_FIRST_WITH_UNIX_LAYOUT = 15
 _DOING = "get Python from conda-forge"
 _NO_VERSION = "none"  # solving for it only lists the versions
 _DESCRIBE_YOURSELF = (
@@ -49,9 +51,15 @@ def _describe(path: str) -> _OwnPython:
     raise Unbuildable(f"{problem}. {one_line(said.errors)}".strip())
 
 
+def _has_unix_layout(interpreter: Interpreter) -> bool:
+    """Whether conda-forge's Windows build has its library in `lib/python` (CFEP-27)."""
+    return not interpreter.path and minor_number(interpreter.version) >= _FIRST_WITH_UNIX_LAYOUT
+
+
 def laid_out(interpreter: Interpreter, home: Path, target: Target) -> Python:
     if target.platform == "windows":
-        return Python(interpreter, home, home / "python.exe", home / "Lib")
+        library = home / "Lib" / "python" if _has_unix_layout(interpreter) else home / "Lib"
+        return Python(interpreter, home, home / "python.exe", library)
     name = f"python{interpreter.minor}"
     return Python(interpreter, home, home / "bin" / name, home / "lib" / name)
 
@@ -146,7 +154,9 @@ class Interpreters:
             with self._store.scratch() as cache:
                 query = Install(source, interpreter.files, str(folder), str(folder), str(cache))
                 self._rattler.ask(query, type(None), _DOING)
-            if target.platform == "windows":
+            if target.platform == "windows" and _has_unix_layout(interpreter):
+                merge_spellings(folder)
+            elif target.platform == "windows":
                 _move_lowercase_lib_aside(folder)
 
         def is_intact(folder: Path) -> bool:

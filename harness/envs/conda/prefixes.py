@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from harness.envs.conda.protocol import Install
 from harness.envs.conda.tool import Rattler
-from harness.envs.conda_record import WINDOWS_FOLDERS, stem_of
+from harness.envs.conda_record import merge_spellings, stem_of
 from harness.envs.environment import Environment
 from harness.envs.metadata import distributions_of
 from harness.model.results.lock import CondaFile
 from harness.store.core import Parts, Store
 from harness.store.integrity import FileFacts, Snapshot
 from harness.system.files import sha256_of
-from harness.system.trees import remove_tree, walk_files
 
 _PART = "conda "
 _LINK_SCRIPT = re.compile(r"(?:bin|Scripts)/\.[^/]+-post-link\.(?:sh|bat)")
@@ -36,7 +34,7 @@ class Prefixes:
         query = Install(source, lock.conda, str(env.path), env.spell(env.path), cache)
         self._rattler.ask(query, type(None), "install conda packages")
         if env.is_windows:
-            _merge_spellings(env.path)
+            merge_spellings(env.path)
         for file, _ in replaced(env):
             _remove_modules(env, file)
 
@@ -116,14 +114,3 @@ def _remove_modules(env: Environment, file: CondaFile) -> None:
     for folder in sorted(folders, reverse=True):
         if folder.is_dir() and not any(folder.iterdir()):
             folder.rmdir()
-
-
-def _merge_spellings(prefix: Path) -> None:
-    """Unpacked on Linux, `lib` is a folder beside `Lib`, and Wine would see only one of them."""
-    for folder in list(prefix.iterdir()):
-        usual = prefix / WINDOWS_FOLDERS.get(folder.name.lower(), folder.name)
-        if usual.exists() and folder.samefile(usual):
-            continue
-        for entry in list(walk_files(folder)):
-            os.renames(entry.path, usual / Path(entry.path).relative_to(folder))
-        remove_tree(folder)

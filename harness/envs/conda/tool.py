@@ -73,9 +73,11 @@ class Rattler:
     ) -> Source:
         """The channels and the system that an environment is solved for.
 
-        For an environment. A channel's name is fit for a lock: it holds no credentials.
+        A channel's name is fit for a lock: it holds no credentials.
         """
-        virtual = {**_USUAL_SYSTEMS[target.platform], "__archspec": "1"}
+        # The oldest microarchitecture, so that a lock runs on every machine of its kind.
+        cpu = "m1" if subdir_of(target) == "osx-arm64" else target.cpu
+        virtual = {**_USUAL_SYSTEMS[target.platform], "__archspec": f"1={cpu}"}
         if target.glibc and target.platform == "linux":
             virtual["__glibc"] = target.glibc
         if cuda:

@@ -78,7 +78,10 @@ class PypiBackend:
         interpreters = Interpreters(store, rattler)
         builder = Builder(store, uv, sandbox=sandbox)
         wheels = Wheels(store, http, index, repositories)
-        builds = SourceBuilds(store, wheels, interpreters, builder, self._resolve_tools)
+        self.prefixes = Prefixes(store, rattler)
+        builds = SourceBuilds(
+            store, wheels, interpreters, builder, self.prefixes, self._resolve_tools
+        )
         installers: dict[str, Installer] = {
             "uv": UvInstaller(store, index, uv, builds),
             "pip": PipInstaller(store, index, wheels, builds),
@@ -87,7 +90,6 @@ class PypiBackend:
         self.store = store
         self.index = index
         self.rattler = rattler
-        self.prefixes = Prefixes(store, rattler)
         self.requests = Requests(index, interpreters, wheels, cuda_table, pre=pre)
         self.resolver = Resolver(
             store, index, Solver(store, index, uv, interpreters, wheels, builds)

@@ -53,6 +53,10 @@ _MODULE_NAME = re.compile(r"_*[A-Za-z][\w.]*", re.ASCII)
 _PACKAGE_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 
 
+# https://github.com/user-attachments/files/123/data.zip, or the older /OWNER/REPO/files/123/...
+_ATTACHMENT = r"https:// [^\s)]{1,200}? /files/ \d{1,12} / (?P<name> [\w.%+-]{1,100} )"
+
+
 class Reading(Record, frozen=True, dict=True):
     """What was found in one report, and what follows from it."""
 
@@ -114,6 +118,11 @@ class Reading(Record, frozen=True, dict=True):
             if package not in names().tools:
                 by_package.setdefault(package, []).append(frame)
         return by_package
+
+    @cached_property
+    def attachments(self) -> list[str]:
+        """The names of the files that were uploaded with the report."""
+        return list(dict.fromkeys(found["name"] for found in self.report.find(_ATTACHMENT)))
 
     @property
     def day(self) -> str | None:

@@ -38,12 +38,11 @@ def as_report(url: str, issue: JsonObject, comments: Iterable[JsonObject]) -> Re
     repository = _REPOSITORY.search(urllib.parse.urlsplit(issue.get("html_url") or url).path)
     title = str(issue["title"] or "")
     by_reporter = [title, _body(issue)]
-    by_others = []
+    by_others: list[str] = []
     for comment in comments:
-        if _author(comment) == _author(issue):
-            by_reporter.append(_body(comment))
-        elif not is_reply(comment):
-            by_others.append(_body(comment))
+        if not is_reply(comment):
+            is_reporters = _author(comment) == _author(issue)
+            (by_reporter if is_reporters else by_others).append(_body(comment))
 
     own_text = _joined(by_reporter)
     own_lines = own_text.count("\n") + 1

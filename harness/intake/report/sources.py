@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import json
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
 from harness.errors import BadInput
-from harness.intake.report.github import as_report, read_issue
+from harness.intake.report.github import REPLY_MARK, as_report, read_issue
 from harness.intake.report.text import Report
 from harness.intake.services import Services
-from harness.workspace.text import decode
+from harness.workspace.text import StrayBytes, decode
 
 _MEGABYTE = 2**20
 MAX_BYTES = 2 * _MEGABYTE
 MAX_NOTEBOOK_BYTES = 50 * _MEGABYTE  # most of a notebook is pictures, which are left out
 
 _STDIN = "-"
+log = logging.getLogger(__name__)
 _START_OF_A_SAVED_ISSUE = re.compile(r'\s*\{\s*"issue"\s*:\s*\{')
-_REPLACEMENT_CHARACTER = "\ufffd"
-_CHARACTERS_PER_STRAY_BYTE = 10
 # A notebook cell that starts with one of these holds no Python.
 _OTHER_LANGUAGE_MAGICS = ("%%bash", "%%sh", "%%html", "%%writefile")
 
@@ -60,10 +60,16 @@ def _open(source: str, stdin: IO[bytes]) -> IO[bytes]:
 
 
 def _from_bytes(data: bytes, name: str) -> Report:
-    text = _decode_report(data, name)
+    try:
+        text = decode(data)
+    except StrayBytes as error:  # as when a console's output is pasted into a report
+        log.warning("%s: %s They are read as U+FFFD.", name, error)
+        text = error.text
+    except ValueError:
+        raise BadInput(f"{name}: this is not a text file. Save the report as text.") from None
     if _is_notebook(text, name):
         text = _notebook_text(text, name)
-    return _saved_issue(text, name) or Report(text)
+    return _saved_issue(text, name) or Report(text.partition(REPLY_MARK)[0])
 
 
 def _saved_issue(text: str, name: str) -> Report | None:
@@ -77,19 +83,6 @@ def _saved_issue(text: str, name: str) -> Report | None:
             return None
         fix = "Save it again with `repro github fetch`."
         raise BadInput(f"{name}: this saved issue cannot be read ({error}). {fix}") from None
-
-
-def _decode_report(data: bytes, name: str) -> str:
-    try:
-        return decode(data)
-    except ValueError:
-        # Console output pasted into a UTF-8 report may bring a few bytes of another encoding.
-        # No one encoding fits such a file, so `decode` refuses it as it does a binary one.
-        text = data.decode("utf-8", "replace")
-    most_stray_bytes = len(text) // _CHARACTERS_PER_STRAY_BYTE
-    if "\0" in text or text.count(_REPLACEMENT_CHARACTER) > most_stray_bytes:
-        raise BadInput(f"{name}: this is not a text file. Save the report as text.")
-    return text
 
 
 def _is_notebook(text: str, name: str) -> bool:

@@ -12,6 +12,7 @@ from functools import cached_property
 from packaging.utils import canonicalize_name
 
 from harness.intake.names import names
+from harness.intake.report.markdown import Fence, Rendered, as_rendered
 from harness.model.case.axis import Axis, package_key
 from harness.model.text.display import unify_line_ends
 from harness.record import Record
@@ -40,41 +41,9 @@ STRAIGHT_QUOTES = {
     ord("“"): '"',
     ord("”"): '"',
 }
-_PLAIN_PUNCTUATION = STRAIGHT_QUOTES | {ord("\N{MINUS SIGN}"): "-"}
+_PLAIN_PUNCTUATION = STRAIGHT_QUOTES | {ord("\N{MINUS SIGN}"): "-", ord("\N{ZERO WIDTH SPACE}"): ""}
 
-# What a copy from a web page leaves in a text, and what it stood for.
-_WEB_LEFTOVERS = {
-    "\N{NO-BREAK SPACE}": " ",
-    "\N{ZERO WIDTH SPACE}": "",
-    "&gt;": ">",
-    "&lt;": "<",
-    "&quot;": '"',
-    "&#39;": "'",
-    "&nbsp;": " ",
-}
 
-# ^[[0;31m
-_COLOUR_CODE = re.compile(
-    r"""
-    # any terminal code, after its escape character or what pasting made of that
-      (?: \x1b | \^\[ | ␛ | \\x1b | \\u001b | \ufffd ) \[ [0-9;?]{0,30} [A-Za-z]
-    # a colour, or a reset, that has lost its escape character
-    | \[ (?: [01]; )? [34][0-9] (?: ;[0-9]{1,3} ){0,4} m
-    | \[ 0?0 m
-    """,
-    re.VERBOSE,
-)
-# The start of "> > a quoted line"
-_QUOTE_MARKS = re.compile(
-    r"""
-    ^ [ ]{0,3}
-    (?:
-        > (?! >> (?! > ) )  # but not Python's prompt, >>>
-        [ ]?
-    ){1,8}
-    """,
-    re.VERBOSE,
-)
 # - [x] numpy 1.26.4
 _CHECK_BOX = re.compile(
     r"^ [ ]{0,8} (?: [-*+] [ ] )? (?: \[ (?P<mark> [ xX] ) \] | (?P<box> [☐☑☒✅] ) ) [ ]",
@@ -137,18 +106,6 @@ class Fact(Record, frozen=True):
         return axis.name if axis.is_package else None
 
 
-class Fence(Record, frozen=True):
-    """A fenced block of Markdown, whose content is `lines[start:end]` less their indentation."""
-
-    language: str
-    start: int
-    lines: tuple[str, ...]
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.lines)
-
-
 class Report(Record, dict=True):
     """A bug report's text, in the forms that the readers need. All have the same line numbers."""
 
@@ -168,12 +125,13 @@ class Report(Record, dict=True):
         return line >= self.others_from
 
     @cached_property
+    def _rendered(self) -> Rendered:
+        return as_rendered(abridge(unify_line_ends(self.original)))
+
+    @property
     def lines(self) -> list[str]:
-        """The lines that scripts are read from: without colour codes and quote marks."""
-        text = _COLOUR_CODE.sub("", abridge(unify_line_ends(self.original)))
-        for leftover, character in _WEB_LEFTOVERS.items():
-            text = text.replace(leftover, character)
-        return [_QUOTE_MARKS.sub("", line).rstrip() for line in text.split("\n")]
+        """The lines that a reader sees on GitHub. Scripts are read from these."""
+        return self._rendered.lines
 
     def is_cut(self, first: int, last: int) -> bool:
         """Whether any of these lines was left out of `lines`, wholly or in part, for its length."""
@@ -205,18 +163,9 @@ class Report(Record, dict=True):
         """The number of the line that holds an offset in `text`."""
         return bisect.bisect(self._line_starts, offset)
 
-    @cached_property
+    @property
     def fences(self) -> list[Fence]:
-        from markdown_it import MarkdownIt  # slow to load, and only an import needs it
-
-        parser = MarkdownIt("zero").enable(["fence", "list"]).disable("inline")
-        fences = []
-        for token in parser.parse("\n".join(self.lines)):
-            if token.type == "fence" and token.map:
-                language, *_ = token.info.lower().split() or [""]
-                lines = token.content.removesuffix("\n").split("\n")
-                fences.append(Fence(language, token.map[0] + 1, tuple(lines)))
-        return fences
+        return self._rendered.fences
 
     @cached_property
     def fenced(self) -> set[int]:

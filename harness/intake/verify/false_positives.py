@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import operator
 import re
 from collections.abc import Iterator
 
@@ -24,7 +25,7 @@ _WAITS = re.compile(r"\b(?:sleep|input|show|wait|acquire)\(|^\s*(?:while (?:True
 
 
 BY_ITSELF = "it brings about the symptom by itself"
-_ENDING_CALLS = {"abort", "kill", "raise_signal", "_exit", "ExitProcess", "_sigsegv", "_read_null"}
+_ENDING_CALLS = {"abort", "kill", "raise_signal", "ExitProcess", "_sigsegv", "_read_null"}
 _ENDING_CALLS |= {"string_at", "_sigabrt", "pthread_kill"}
 
 
@@ -96,9 +97,11 @@ def why_staged(experiment: Experiment) -> str | None:
 def _crashes_itself(symptom: Symptom, calls: list[ast.Call]) -> bool:
     if not (symptom.signal or symptom.exit_code):
         return False
-    exits = [call for call in calls if called_name(call) == "exit" and call.args]
-    has_fixed_code = any(not isinstance(call.args[0], ast.Call) for call in exits)
-    return has_fixed_code or any(called_name(call) in _ENDING_CALLS for call in calls)
+    codes = [call.args[0] for call in calls if called_name(call) in ("exit", "_exit") and call.args]
+    is_clean = [isinstance(code, ast.Constant) and not code.value for code in codes]
+    is_computed = [isinstance(code, ast.Call) for code in codes]
+    exits_so = symptom.exit_code and not all(map(operator.or_, is_clean, is_computed))
+    return bool(exits_so) or any(called_name(call) in _ENDING_CALLS for call in calls)
 
 
 def _says_it_itself(symptom: Symptom, calls: list[ast.Call]) -> bool:

@@ -17,6 +17,10 @@ def differences(reading: Reading, base: Base) -> Iterator[str]:
     reported = reading.value("platform")
     if reported and base.platform and base.platform != reported:
         yield f"{SYSTEMS[base.platform]}, where the reporter had {SYSTEMS[reported]}"
+    if other := reading.value("implementation"):
+        yield f"CPython, where the report names {other}"
+    for name in reading.attachments:
+        yield f"without the attachment {name}, which was not fetched"
     yield from _version_differences(reading, base)
     yield from _conda_differences(reading, base)
     yield from _gpu_differences(reading, base)

@@ -67,7 +67,8 @@ def questions(reading: Reading, choice: Choice) -> Iterator[str]:
     if not experiment.symptom:
         yield "What exactly do you get (the whole traceback or output), and what did you expect?"
     for path in files_read(experiment.code):
-        yield f"Can you attach {path}, or make its data in the script?"
+        how = "" if reading.attachments else f"attach {path}, or "
+        yield f"Can you {how}make the data of {path} in the script?"
     if unversioned := [name for name in base.packages if name not in reading.packages]:
         yield f"Which version of {', '.join(unversioned)} do you have? `pip freeze` tells."
     elif choice.reproduced is False and experiment.is_runnable and not base.constraints:

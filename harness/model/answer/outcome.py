@@ -117,6 +117,7 @@ def _shows_a_gap(case: Case, cell: CellResult) -> bool:
 
 def _swapped(reported: Axes, cell: CellResult) -> dict[str, str]:
     had = cell.resolved | {"python": minor_of(cell.python or ""), "platform": cell.axes["platform"]}
+    had["implementation"] = "CPython"
     swapped = {}
     for key, value in reported.items():
         used = had.get(key)

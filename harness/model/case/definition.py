@@ -96,6 +96,9 @@ class Case(Record, frozen=True, dict=True):
     channels: tuple[str, ...] = ()
     # The files that its `requirements` axis names, by value. They are read once, like `contents`.
     requirements: Mapping[str, Requirements] = {}
+    # Of a run's copy: the hashes of the private files, such as `.env`, that it was stored without.
+    withheld: Mapping[str, str] = {}
+    disk: int | None = None  # a cap, in bytes, on what an attempt writes
     also_named: tuple[str, ...] = ()  # the packages on a bare script's command line
 
     def __repr__(self) -> str:
@@ -139,7 +142,7 @@ class Case(Record, frozen=True, dict=True):
 
     @cached_property
     def summary(self) -> CaseSummary:
-        hashes = {}
+        hashes = dict(self.withheld)
         for name, data in self.contents.items():
             hashes[name] = hashlib.sha256(data).hexdigest()[:DIGEST_LENGTH]
         return CaseSummary(

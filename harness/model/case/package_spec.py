@@ -24,13 +24,18 @@ _GIT_REVISION = re.compile(
     (?P<url>
         (?: https? | ssh | file | git ) :// (?!-)
         (?: [^/@]* @ )?  # the user
-        [^@]+?
+        [^@\#]+?
       | \.  # the current repository
     )
-    (?: @ (?P<revision> [^\s@-] [^\s@]* ) )?
+    (?: @ (?P<revision> [^\s@\#-] [^\s@\#]* ) )?
+    (?: \# subdirectory= (?P<subdirectory> \w [\w./-]* ) )?
     """,
     re.VERBOSE,
 )
+
+
+# The words of a tag that name no package.
+_NO_NAME = re.compile(r"(?<![a-z])(?:v|r|rel|releases?|version|tags?|py|python)(?![a-z])")
 
 
 class PackageSpec(Record, frozen=True):
@@ -39,6 +44,12 @@ class PackageSpec(Record, frozen=True):
     kind: Literal["pin", "any", "latest", "specifier", "range", "path", "git"]
     text: str = ""  # the version, specifier, range, path or git address
     revision: str = ""  # for git
+    subdirectory: str = ""  # of the repository, if the project is not at its top
+
+    @property
+    def fragment(self) -> str:
+        """What follows the revision."""
+        return f"#subdirectory={self.subdirectory}" if self.subdirectory else ""
 
 
 def as_version(text: str) -> Version | None:
@@ -50,14 +61,21 @@ def as_version(text: str) -> Version | None:
         return None
 
 
-def tag_of(version: str, tags: Iterable[str]) -> str | None:
-    """The tag of a release, however its project spells it: v1.2.0, sympy-1.2 or rel_1_2_0."""
+def tag_of(version: str, tags: Iterable[str], package: str = "") -> str | None:
+    """The tag of a release, however its project spells it: v1.2.0, sympy-1.2 or rel_1_2_0.
+
+    In a repository of several packages, a tag that names another is not this one's.
+    """
     wanted = as_version(version)
+    by_owner: dict[str, str] = {}
     for tag in sorted(tags, key=len):
-        number = re.sub(r"^\D*(?:\d+\D*-)?(?=\d+[._]\d)", "", tag).replace("_", ".")
-        if wanted and as_version(number) == wanted:
-            return tag
-    return None
+        number = re.sub(r"^\D*(?:\d+\D*-)?(?=\d+[._]\d)", "", tag)
+        if wanted and as_version(number.replace("_", ".")) == wanted:
+            owner = _NO_NAME.sub("", tag.removesuffix(number).lower())
+            by_owner.setdefault(re.sub(r"[\W_]", "", owner), tag)
+    if not package and len(by_owner) == 1:
+        return next(iter(by_owner.values()))
+    return by_owner.get(re.sub(r"[\W_]", "", package)) or by_owner.get("")
 
 
 def as_specifier(text: str) -> SpecifierSet:
@@ -74,7 +92,9 @@ def parse_git(text: str) -> PackageSpec:
     if not found:
         fix = "Write git+URL@REV with an https, ssh or file URL, or git+.@REV for this repository."
         raise ValueError(f"'{text}' is not a git revision. {fix}")
-    return PackageSpec("git", found["url"], revision=found["revision"] or "HEAD")
+    return PackageSpec(
+        "git", found["url"], found["revision"] or "HEAD", found["subdirectory"] or ""
+    )
 
 
 def split_range(text: str) -> tuple[str, str] | None:

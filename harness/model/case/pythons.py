@@ -10,6 +10,8 @@ from harness.model.case.days import add_days
 
 OLDEST_MINOR = 6  # the harness runs cases on Python 3.6 and later
 OLDEST_FREE_THREADED = 13
+_MINORS_FORESEEN = 40
+_PATCHES_FORESEEN = 30
 
 # The day of each minor's first release: https://devguide.python.org/versions/
 _RELEASED = {
@@ -78,17 +80,18 @@ def newest_patch(python: str) -> str:
 
 
 def nearest_allowed(python: str, requires_python: SpecifierSet) -> str:
-    """A minor version, or else the nearest that a project allows, or else the one it pins."""
-    for clause in requires_python:
-        if clause.operator == "==" and re.fullmatch(r"3\.\d+\.\d+", clause.version):
-            return clause.version
-    allowed = [
-        minor
-        for minor in (python, *_RELEASED)
-        if newest_patch(minor) in requires_python or minor in requires_python
-    ]
+    """The minor version nearest to `python` that a project allows; or, of that, its last patch.
+
+    It is `python` itself if the project allows none.
+    """
     own = minor_number(python)
-    return min(allowed, key=lambda minor: abs(minor_number(minor) - own), default=python)
+    for minor in sorted(range(OLDEST_MINOR, _MINORS_FORESEEN), key=lambda one: abs(one - own)):
+        if newest_patch(f"3.{minor}") in requires_python:
+            return python if minor == own else f"3.{minor}"
+        patches = (f"3.{minor}.{patch}" for patch in range(_PATCHES_FORESEEN, -1, -1))
+        if allowed := next(filter(requires_python.contains, patches), None):
+            return allowed
+    return python
 
 
 def in_use_on(day: str) -> list[str]:

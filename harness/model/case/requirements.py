@@ -44,6 +44,7 @@ class Requirements(Record, frozen=True):
     settings: Mapping[str, str] = {}  # `python` and variables, by axis key
     requires_python: str = ""
     groups: frozenset[str] = frozenset()  # the dependency groups that its markers may ask for
+    environments: tuple[str, ...] = ()  # markers, of which one must hold for a lock to apply
     indexes: tuple[str, ...] = ()
     channels: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -62,6 +63,12 @@ class Requirements(Record, frozen=True):
             if value is None and Axis.parse(key).bare_key in listed:
                 merged[key] = LEFT_OUT
         return merged
+
+    def is_for(self, python: str, target: Target) -> bool:
+        environment = marker_environment(python, target)
+        return not self.environments or any(
+            Marker(one).evaluate(environment) for one in self.environments
+        )
 
     def selected(self, python: str, target: Target) -> list[Entry]:
         """The entries whose markers hold for a full version of Python on a target."""

@@ -12,6 +12,7 @@ import msgspec
 
 from harness.model.case.axis import conda_key, package_key
 from harness.model.case.conda_spec import DEFAULT_CHANNEL
+from harness.model.case.package_spec import parse_git
 from harness.model.case.pythons import minor_of
 from harness.record import Record
 
@@ -91,8 +92,7 @@ class LockedFile(Record, frozen=True):
         if self.source is None:
             return self.version
         if self.source.startswith("git+"):
-            _, _, commit = self.source.rpartition("@")
-            return commit
+            return parse_git(self.source).revision
         return f"{self.version} ({self.sha256[:8]})"
 
     @property

@@ -135,7 +135,13 @@ class Timing(Record, frozen=True):
     spread: tuple[float, float] | None = None  # the ratio's confidence interval
 
 
-class PlannedCell(Record, frozen=True):
+class _WithTrueId(Record, frozen=True, kw_only=True):
+    """A base, since a field with a default can come first only as a keyword."""
+
+    true_id: str | None = None  # set in a published copy whose axes were censored
+
+
+class PlannedCell(_WithTrueId, frozen=True):
     """What names a cell in stored results: its case and its axes."""
 
     case: str
@@ -143,7 +149,7 @@ class PlannedCell(Record, frozen=True):
 
     @property
     def id(self) -> str:
-        return digest(self.case, self.axes)
+        return self.true_id or digest(self.case, self.axes)
 
 
 class CellResult(PlannedCell, frozen=True):
@@ -233,6 +239,7 @@ class CaseSummary(Record, frozen=True):
     differs_from_report: tuple[str, ...] = ()
     files: dict[str, str] = {}  # a short hash of each of its files
     layout: Layout = Layout()
+    is_censored: bool = False  # whether the run's copy lost a secret when it was published
 
 
 class Commit(Record, frozen=True):
@@ -243,6 +250,7 @@ class Commit(Record, frozen=True):
     author: str
     date: str  # the day on which it was committed
     pull_request: int | None = None  # from its subject, or from that of the merge that brought it
+    is_foreign: bool = False  # whether it is of another repository than the current one
 
 
 class Culprit(Record, frozen=True, omit_defaults=True):

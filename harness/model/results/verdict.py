@@ -52,7 +52,7 @@ def _was_disrupted(attempt: Attempt, symptoms: Sequence[Symptom]) -> bool:
 
 def _is_setup_error(raised: Raised) -> bool:
     """Whether the script could not even start, which is no bug unless a symptom says so."""
-    return is_a(raised, "ImportError") or is_a(raised, "SyntaxError")
+    return any(is_a(raised, name) for name in ("ImportError", "SyntaxError", "FixtureLookupError"))
 
 
 def verdict_of(attempts: Sequence[Attempt]) -> Verdict:

@@ -1,86 +1,128 @@
-"""Taking a machine's paths and secrets out of what is to be posted in public."""
+"""The gate for all that leaves this machine: it takes secrets and local paths out of any text.
+
+It removes values that it was told of. It guesses nothing from the shape of a text, since a
+script that parses an address with a password in it must be posted as it ran.
+"""
 
 from __future__ import annotations
 
+import fnmatch
 import re
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterable
+from typing import TypeVar, cast
 
 import msgspec
-import regex
 
 from harness.model.case.axis import Axes, Axis
-from harness.model.text.redaction import redact
+from harness.model.case.definition import Case
+from harness.model.results.run import PlannedCell
+from harness.record import Record
 
 T = TypeVar("T")
 
-_SHORTEST_SECRET = 4
 HIDDEN = "..."
 LOCAL = "(local)"  # stands where a folder was
 
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|(?:^|_)KEY(?:$|_)", re.IGNORECASE)
-# The tokens of GitHub, PyPI, Hugging Face, OpenAI and AWS.
-_TOKEN = re.compile(
-    r"\b(?:gh[pousr]_|github_pat_|pypi-AgE|hf_|sk-|AKIA)(?=[\w-]*[\dA-Z])[\w-]{16,}"
+# API_TOKEN, DB_PASSWORD or OPENAI_API_KEY; not TOKENIZERS_PARALLELISM or MAX_TOKENS
+_SECRET_NAME = re.compile(
+    r"(?:TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|APIKEY|(?:^|_)(?:KEY|AUTH|PASS))(?:$|_)",
+    re.IGNORECASE,
 )
-# /home/me/work/ of /home/me/work/x.py, or the same on Windows
-_FOLDERS = regex.compile(
+# A switch or a count is no secret, whatever its variable is called.
+_SETTING = re.compile(r".{0,3}|\d{1,5}|true|false|none|null|pass|fail|error", re.IGNORECASE)
+# The `secret` of postgres://me:secret@host/db
+_PASSWORD_IN_ADDRESS = re.compile(r"://(?:[^/\s:@]*:)?(?P<password>[^/\s]+)@")
+# The tokens of GitHub, PyPI and Hugging Face say what they are, so this is no guess.
+_ISSUED_TOKEN = (
+    r"(?:gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{40}|pypi-AgE[\w-]{40}|hf_[A-Za-z]{34})[\w-]*"
+)
+# Files that hold credentials. A case may use them, but no run keeps them and nothing shows them.
+_PRIVATE_FILES = (
+    *(".env", ".env.*", "*.env", ".envrc", ".netrc", "_netrc", ".pypirc", ".npmrc"),
+    *(".git-credentials", "credentials", "credentials.json", "secrets.*", "id_rsa", "id_ed25519"),
+)
+# NAME=value, export NAME="value", NAME: value, or .netrc's `password value`
+_ASSIGNMENT = re.compile(
     r"""
-      (?<! output[ ] | message[ ] | fails[ ]with[ ] )  # a symptom's /pattern/
-      (?: file:// | (?<! [\w.:/)\]-] ) ) (?: / [^\s/'"<>:]+ )+ /
-    | \b [A-Za-z]: (?: \\+ [^\s\\'"<>:]+ )+ \\+
+      (?P<name> [\w.-]+ ) ["']? [ \t]* [=:] [ \t]* ["']? (?P<value> [^"'\s]+ )
+    | password \s+ (?P<word> \S+ )
     """,
-    regex.VERBOSE,
+    re.VERBOSE,
 )
 
 
-def is_secret(axis: str) -> bool:
-    parsed = Axis.parse(axis)
-    return parsed.is_variable and bool(_SECRET_NAME.search(parsed.name))
+def is_private_file(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    is_template = name.endswith((".example", ".sample", ".py"))
+    return not is_template and any(fnmatch.fnmatchcase(name, one) for one in _PRIVATE_FILES)
+
+
+def secrets_among(variables: Iterable[tuple[str, str]]) -> set[str]:
+    """The values of the variables that are named like a secret, and any address's password."""
+    found: set[str] = set()
+    for name, value in variables:
+        found.update(one["password"] for one in _PASSWORD_IN_ADDRESS.finditer(value))
+        if _SECRET_NAME.search(name) and not value.startswith(("/", "~")):  # SSH_AUTH_SOCK
+            found.add(value)
+    return {value for value in found if not _SETTING.fullmatch(value)}
+
+
+def secrets_of(case: Case, cells: Iterable[Axes] = ()) -> set[str]:
+    """The secrets in a case's variables, addresses and private files, and in its cells' axes."""
+    values = [*case.base.items(), *(pair for axes in cells for pair in axes.items())]
+    for block in case.matrix.blocks:
+        values += [(key, one) for key, some in block.axes.items() for one in some if one]
+    pairs = [
+        (Axis.parse(key).name if Axis.parse(key).is_variable else "", one) for key, one in values
+    ]
+    pairs += [("", address) for address in (*case.all_indexes, *case.all_channels)]
+    for name in filter(is_private_file, case.contents):
+        for found in _ASSIGNMENT.finditer(case.contents[name].decode("utf-8", "replace")):
+            pairs.append((found["name"] or "PASSWORD", found["value"] or found["word"]))
+    return secrets_among(pairs)
 
 
 class Censor:
-    """Takes paths and secrets out of text that is to be posted.
+    """Replaces these secrets and these folders, wherever one stands as a whole."""
 
-    `folders` and `secrets` are this machine's. Any other absolute path is found by its form.
-    """
+    def __init__(self, secrets: Iterable[str], folders: Iterable[str] = ()) -> None:
+        self._secrets = set(secrets)
+        self._folders = {folder for folder in folders if len(folder) > 1}
+        self._pattern = re.compile(
+            rf"(?P<secret>(?<![A-Za-z0-9])(?:{_any_of(self._secrets)}|{_ISSUED_TOKEN})(?![A-Za-z0-9]))"
+            rf"|(?:file://)?(?<![\w.])(?:{_any_of(self._folders)})(?![\w-])"
+        )
 
-    def __init__(self, folders: Sequence[str], secrets: Sequence[str]) -> None:
-        self._folders = sorted(filter(lambda path: len(path) > 1, folders), key=len, reverse=True)
-        self._secrets = sorted(filter(None, secrets), key=len, reverse=True)
+    def knowing(self, secrets: Iterable[str], folders: Iterable[str] = ()) -> Censor:
+        return Censor({*self._secrets, *secrets}, {*self._folders, *folders})
 
-    @classmethod
-    def for_axes(cls, cells: Iterable[Axes], folders: Sequence[str]) -> Censor:
-        """A censor for results with these axes.
-
-        Its secrets are the values of those variables of these cells that are named like one.
-        """
-        secrets = {value for axes in cells for key, value in axes.items() if is_secret(key)}
-        return cls(folders, [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET])
-
-    def script(self, text: str) -> str:
-        """Censors a script. Paths that are not this machine's may be part of its bug."""
-        for secret in self._secrets:
-            text = re.sub(rf"(?<![\w.]){re.escape(secret)}(?![\w.])", HIDDEN, text)
-        for folder in self._folders:
-            text = re.sub(rf"(?:file://)?(?<![\w.]){re.escape(folder)}(?![\w-])", LOCAL, text)
-        return _TOKEN.sub(HIDDEN, redact(text))
+    def for_secrets(self) -> Censor:
+        """The same, but it leaves paths alone."""
+        return Censor(self._secrets)
 
     def text(self, text: str) -> str:
-        return _FOLDERS.sub(f"{LOCAL}/", self.script(text))
+        return self._pattern.sub(lambda found: HIDDEN if found["secret"] else LOCAL, text)
+
+    def data(self, data: bytes) -> bytes:
+        """Bytes that are no UTF-8 stay as they are."""
+        return self.text(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
 
     def stored(self, value: T) -> T:
-        """A stored structure, with every text in it treated so."""
-        return msgspec.convert(self._all(msgspec.to_builtins(value)), type(value))
-
-    def _all(self, value: object) -> object:
+        """A stored structure, with every text in it censored. Its cells keep their ids."""
+        if isinstance(value, str):
+            return cast(T, self.text(value))
+        if isinstance(value, tuple | list):
+            return cast(T, type(value)(map(self.stored, value)))
         if isinstance(value, dict):
-            return {
-                self.text(key): HIDDEN
-                if is_secret(key) and isinstance(one, str)
-                else self._all(one)
-                for key, one in value.items()
-            }
-        if isinstance(value, list | tuple):
-            return list(map(self._all, value))
-        return self.text(value) if isinstance(value, str) else value
+            return cast(T, {self.stored(key): self.stored(one) for key, one in value.items()})
+        if not isinstance(value, Record):
+            return value
+        fields = {name: self.stored(one) for name, one in msgspec.structs.asdict(value).items()}
+        if isinstance(value, PlannedCell) and fields["axes"] != value.axes:
+            fields["true_id"] = value.id
+        return type(value)(**fields)
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    """A pattern for any of some texts: the longest first, and nothing if there are none."""
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"

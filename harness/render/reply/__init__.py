@@ -12,15 +12,16 @@ from harness.render.answer import answer_paragraphs
 from harness.render.markdown import COMMENT_BYTES, case_tables, code_block, escape, inline_code
 from harness.render.pivot import view_case
 from harness.render.reply.checking import script_and_command
+from harness.workspace.stored.published import censor_for_case
 
 # Rows of a table, and characters of a script or a search's result: ever fewer, until it fits.
 _ROOM = ((None, 20_000), (40, 8_000), (8, 2_000), (0, 0))
 _MOST_TRIED = 12
 
 
-def reply(answer: Answer, record: CaseRecord, folders: list[str]) -> str:
-    """The reply, cut to fit one comment. `folders` are this machine's, and are not named."""
-    censor = Censor.for_axes([cell.axes for cell in (*record.cells, *record.search_cells)], folders)
+def reply(answer: Answer, record: CaseRecord, censor: Censor) -> str:
+    """The reply, cut to fit one comment. `censor` knows this machine."""
+    censor = censor_for_case(censor, record.case, (*record.cells, *record.search_cells))
     for most_rows, room in _ROOM:
         text = "\n\n".join(_parts(answer, record, censor, most_rows, room)) + "\n"
         if len(text.encode()) <= COMMENT_BYTES:

@@ -12,7 +12,7 @@ from harness.model.case.definition import CASE_FILE, Case, Cell
 from harness.model.case.pythons import minor_number, minor_of
 from harness.model.results.run import CellResult
 from harness.model.text.display import plain
-from harness.model.text.privacy import Censor, is_secret
+from harness.model.text.privacy import Censor
 from harness.render.markdown import code_block, inline_code
 from harness.workspace.cases.scripts import command_of, files_to_run
 
@@ -34,13 +34,17 @@ def script_and_command(
     if shrunk and shrunk.script:
         heading, text = "The smallest script found", shrunk.script
 
-    survives = censor.script(plain(text)) == text and "\ufffd" not in text
+    survives = censor.text(plain(text)) == text and "\ufffd" not in text
     is_shown = survives and 0 < len(text) <= room
     if is_shown:
         yield f"{heading}, {inline_code(name)}:"
         yield code_block(text, "python", exact=True)
 
-    has_more_files = case.contents.keys() - {name, CASE_FILE, *_others_scripts(case)} or case.files
+    has_more_files = {*case.contents, *case.withheld} - {
+        name,
+        CASE_FILE,
+        *_others_scripts(case),
+    } or case.files
     is_alone = is_shown and not has_more_files and not case.all_indexes
     command = _with_uv(failing, command_of(cell)) if is_alone else None
     if command and censor.text(command) == command:
@@ -64,7 +68,7 @@ def _with_uv(cell: CellResult, command: tuple[str, ...]) -> str | None:
     variables = variables_of(cell.axes)
     is_too_old = not cell.python or minor_number(cell.python) < _OLDEST_MINOR_OF_UV
     needs_posix_shell = variables and cell.axes["platform"] == "windows"
-    if is_too_old or needs_posix_shell or any(map(is_secret, cell.axes)):
+    if is_too_old or needs_posix_shell:
         return None
     own = {*packages_of(cell.axes), *cell.imported}
     names = [name for name in cell.installed if name in own or name not in SEED_PACKAGES]

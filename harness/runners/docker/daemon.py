@@ -24,6 +24,7 @@ from harness.runners.docker.images import Image, Images
 from harness.runners.docker.paths import in_container
 from harness.runners.process import has_terminal
 from harness.store.core import Store
+from harness.system.caps import caps_of
 
 LABEL = "repro-harness.session"
 Mounts = Iterable[tuple[Path, PurePath]]
@@ -46,9 +47,9 @@ def _allowances(job: Job) -> Json:
     allowances: Json = {}
     if case.network:
         allowances["network_mode"] = "bridge"
-    if case.memory:
+    if cap := caps_of(case).memory:
         # The harness enforces the cap itself, as on every runner. This one is the backstop.
-        backstop = int(case.memory * 1.25) + 64 * MB
+        backstop = int(cap * 1.25) + 64 * MB
         allowances["mem_limit"] = backstop
         allowances["memswap_limit"] = backstop
     if job.gpu:
@@ -91,7 +92,7 @@ class Daemon:
         readable = launch.readable_mounts(job)
         if job.env.is_foreign:  # no virtual environment, so its packages replace the interpreter's
             readable.append((job.env.site, job.env.python.library / "site-packages"))
-        writable = launch.writable_mounts(job.folder)
+        writable = launch.writable_mounts(job)
         command = _warden(job, image)
         if job.mode.debugger:
             readable.append((gdb.HOME, _LENT_GDB))

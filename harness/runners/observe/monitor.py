@@ -9,6 +9,8 @@ from harness.record import Record
 from harness.runners import warden
 from harness.runners.base import MOST_PROCESSES, Job, Running
 from harness.system import cancellation
+from harness.system.caps import caps_of
+from harness.system.trees import disk_used
 
 _START_SECONDS = 180
 _FIRST_PAUSE = 0.08
@@ -36,10 +38,11 @@ class Watched(Record):
 
 
 def _next_pause(job: Job, sampling_seconds: float) -> float:
-    """Under a cap, sampling is frequent. Otherwise it takes about a two-hundredth of the time."""
+    """The time until the next sample: least under a cap, and longer where sampling is slow."""
     if job.cell.case.memory:
         return 0.05
-    return max(0.1, min(0.5, 200 * sampling_seconds))
+    longest = 0.5 if job.cell.case.trusted else 0.2
+    return max(0.1, min(longest, 200 * sampling_seconds), 4 * sampling_seconds)
 
 
 def _time_allowed(job: Job, waited: float) -> float:
@@ -68,15 +71,22 @@ def watch(job: Job, running: Running) -> Watched:
 def _watch_script(job: Job, running: Running, began: float) -> Watched:
     watched = Watched()
     cap = job.cell.case.memory
+    caps = caps_of(job.cell.case)
+    # A cap that the case names stands for the reporter's machine, and kills as that would.
+    is_about_memory = cap or any(symptom.memory_over for symptom in job.cell.case.symptoms)
     while True:
         now = time.monotonic()
         sample = running.sample()
+        disk = disk_used(job.folder) + sample.unlinked if caps.disk else 0
         pause = _next_pause(job, sampling_seconds=time.monotonic() - now)
         watched.add_memory(now - began, sample.memory)
         watched.timed_out = now - began > _time_allowed(job, sample.waited)
         if sample.processes > MOST_PROCESSES:
             watched.problem = f"the script was ended at over {MOST_PROCESSES} processes"
-        is_over_cap = cap and watched.peak_bytes > cap
+        is_over_cap = caps.memory and watched.peak_bytes > caps.memory
+        watched.problem = watched.problem or caps.exceeded(
+            0 if is_about_memory else sample.memory, disk
+        )
         if watched.problem or watched.timed_out or is_over_cap or running.wait(pause):
             break
         cancellation.check()

@@ -21,7 +21,9 @@ from harness.runners.observe.monitor import Watched, watch
 from harness.runners.observe.printed import printed_exceptions
 from harness.runners.observe.probe import ProbeFiles, Unhandled, fatal_signal, write_orders
 from harness.system import machine
+from harness.system.caps import caps_of
 from harness.system.files import free_bytes
+from harness.system.trees import disk_used
 
 _LONGEST_STACK = 20_000
 _LONGEST_PRINTED = 20_000
@@ -151,6 +153,9 @@ def _run_to_its_end(runner: Runner, job: Job, capture: Capture) -> tuple[Attempt
         attempt = replace(attempt, timed_out=watched.timed_out, problem=watched.problem)
     else:
         attempt = _with_status(attempt, job, ending)
+    caps = caps_of(job.cell.case)
+    if caps.disk and not attempt.problem:  # a quick script ends between two samples
+        attempt = replace(attempt, problem=caps.exceeded(memory=0, disk=disk_used(job.folder)))
     if _ran_out_of_memory(attempt, job, watched, ending):
         attempt = _as_killed_for_memory(attempt)
     return attempt, ending

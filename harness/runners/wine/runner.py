@@ -178,7 +178,7 @@ class Wine:
             variables = self._prepare(folder)
             if self.sandboxed:
                 sandbox = bubblewrap.wrap(
-                    writable=launch.writable_mounts(folder),
+                    writable=launch.own_mounts(folder),
                     readable=[(path, path) for path in (self._template_prefix, wine.home)],
                     cwd=Path(launch.PRIVATE),
                 )

@@ -147,4 +147,4 @@ def clone_of(case: Case, package: Axis, versions: Sequence[str]) -> Path | None:
     if top is None or package.name not in {canonicalize_name(one) for one in project_names(top)}:
         return None
     tags = git("tag", cwd=top).text.split()
-    return top if all(tag_of(version, tags) for version in versions) else None
+    return top if all(tag_of(version, tags, package.name) for version in versions) else None

@@ -15,6 +15,7 @@ from harness.model.answer.results import instead_of_right
 from harness.model.case.axis import SUBJECT, Axis
 from harness.model.case.definition import Case
 from harness.model.case.expand import name_axes
+from harness.model.case.package_spec import THIS_REPOSITORY
 from harness.model.results.outputs import variants
 from harness.model.results.run import CellResult, Commit
 from harness.model.results.searches import Bisection, Edge
@@ -217,7 +218,9 @@ class Bisect:
         )
         self._notes += filter(None, [found.note])
         days = {sha: repositories.describe(url, sha).date for sha in (found.before, found.after)}
-        return replace(edge, before=found.before, after=found.after, days=days), found.commit
+        is_foreign = self._values.prefix != f"git+{THIS_REPOSITORY}@"
+        commit = found.commit and replace(found.commit, is_foreign=is_foreign)
+        return replace(edge, before=found.before, after=found.after, days=days), commit
 
     def _with_commit(self, edge: Edge, onward: Onward) -> Edge:
         """Goes on to the commits between the culprit's two tags."""
@@ -238,14 +241,16 @@ class Bisect:
         self._notes.append(f"no single commit between the two tags can be named: {why}")
         return edge
 
-    def revert_of(self, edge: Edge, last: str) -> str | None:
-        """A commit up to `last` that takes an edge's change back, and has the old verdict again."""
+    def revert_of(self, edge: Edge) -> str | None:
+        """A later commit that takes an edge's change back, and has the old verdict again."""
         url = self._values.repository
         if not url or edge.untested:
             return None
         repositories = self._trials.engine.stage.repositories
         old = self._trial_at(edge.before).shows_bug
-        undoing = repositories.undoing(url, edge.after, last)[:_MOST_REVERTS_TRIED]
+        undoing = repositories.undoing(url, edge.after, self._values.labels[-1])[
+            :_MOST_REVERTS_TRIED
+        ]
         return next((sha for sha in undoing if self._trial_at(sha).shows_bug is old), None)
 
     def _result(self) -> Bisection:
@@ -298,7 +303,7 @@ def lasting_change(trials: Trials, onward: Onward, command: Command) -> tuple[Bi
         search = Bisect.over_commits(trials, onward, command)
         found = search.find_between_ends()
         cancellation.check()
-        revert = search.revert_of(found.edges[-1], onward.last) if found.edges else None
+        revert = search.revert_of(found.edges[-1]) if found.edges else None
         if revert is None:
             return search, found
         trials.note(f"{short_value(revert)} takes that change back; searching on from there")

@@ -35,6 +35,7 @@ class Range(Record, frozen=True, dict=True):
     axis: Axis
     labels: list[str]  # the values, as they are reported
     prefix: str = ""  # turns a label into a value of the axis
+    suffix: str = ""
     days: Mapping[str, str] = {}  # by label
     # Releases within its ends that are not among the labels, unless one was named or admitted.
     yanked: tuple[str, ...] = ()
@@ -85,7 +86,7 @@ class Range(Record, frozen=True, dict=True):
         case = base.case
         if self.is_of_days:
             case = replace(case, constraints={})  # they hold on one day only
-        value = self.prefix + label
+        value = self.prefix + label + self.suffix
         if self.axis.is_conda:  # each release in the base's variant, such as MKL's
             own = parse_conda_spec(base.axes.get(self.axis.key, "*")).unpinned
             value += own.removeprefix("*")
@@ -162,7 +163,9 @@ def _commits(engine: Engine, base: Cell, axis: Axis, text: str) -> Range:
     if is_shallow_clone(url):
         raise ValueError("this is a shallow clone. Run `git fetch --unshallow --tags` in it first.")
     try:
-        days = engine.stage.repositories.history(url, first, last)
+        repositories = engine.stage.repositories
+        ends = [repositories.release_tag(url, end, axis.name) or end for end in (first, last)]
+        days = repositories.history(url, *ends)
     except Unbuildable as error:
         if error.transient:
             raise
@@ -171,7 +174,14 @@ def _commits(engine: Engine, base: Cell, axis: Axis, text: str) -> Range:
         raise ValueError(
             f"{last or 'HEAD'} has no commit that {first} lacks. Write the older first."
         )
-    return Range(axis, list(days), prefix=f"git+{want.text}@", days=days, repository=url)
+    return Range(
+        axis,
+        list(days),
+        prefix=f"git+{want.text}@",
+        suffix=want.fragment,
+        days=days,
+        repository=url,
+    )
 
 
 def _releases(engine: Engine, base: Cell, axis: Axis, first: str, last: str) -> Range:

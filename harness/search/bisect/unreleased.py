@@ -33,7 +33,9 @@ def search_default_branch(trials: Trials, newest: Trial, command: Command) -> Bi
 
     # The search starts where the two part. A clone that is older than the bug passes there too.
     repositories, url = trials.engine.stage.repositories, clone.as_uri()
-    fork = repositories.fork(url, version, branch)
+    fork = repositories.fork(
+        url, repositories.release_tag(url, version, subject.name) or version, branch
+    )
     if fork in (None, repositories.commit(url, branch)):
         return None
     onward = Onward(held_in_time(newest), subject, THIS_REPOSITORY, fork or "", branch)

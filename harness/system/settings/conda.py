@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -14,13 +15,23 @@ from harness.model.case.conda_spec import DEFAULT_CHANNEL
 from harness.model.text.display import one_line
 from harness.record import Record
 
+_ANACONDAS = re.compile(
+    r"""
+      ^ (?: defaults | main | r | msys2 | free | anaconda ) $
+    | (?: ^ | / ) pkgs/ (?: main | r | msys2 | free | pro ) $
+    | repo\.anaconda\. | anaconda\.org/ (?: main | anaconda | r ) $
+    """,
+    re.VERBOSE,
+)
+_NAMES = (".condarc", "condarc", "condarc.d/*.yml", "condarc.d/*.yaml")
+
 
 def is_usable_channel(name: str) -> bool:
     """Whether packages may be taken from a channel.
 
-    `defaults` stands for Anaconda's channels, whose terms nobody accepts by running a case.
+    Anaconda's own may not, by any name or mirror: nobody accepts their terms by running a case.
     """
-    return name not in ("defaults", "nodefaults")
+    return name != "nodefaults" and not _ANACONDAS.search(name.rstrip("/"))
 
 
 class CondaSettings(Record, frozen=True):
@@ -49,26 +60,44 @@ class CondaSettings(Record, frozen=True):
 
 
 def _files() -> Iterator[Path]:
-    """The one that counts most comes last."""
+    """The files that conda and mamba read. The one that counts most comes last."""
     home = Path.home()
-    yield from (Path("/etc/conda/.condarc"), home / ".conda/.condarc", home / ".condarc")
-    yield home / ".mambarc"
+    folders = [Path("/etc/conda"), Path("/var/lib/conda")]
+    if config := os.environ.get("XDG_CONFIG_HOME"):
+        folders.append(Path(config, "conda"))
+    for folder in (*folders, home / ".config/conda", home / ".conda"):
+        yield from (path for name in _NAMES for path in sorted(folder.glob(name)))
+    yield from (home / ".condarc", home / ".mambarc")
     for name in ("CONDARC", "MAMBARC"):
         if os.environ.get(name):
             yield Path(os.environ[name]).expanduser()
 
 
+def _merged(earlier: object, later: object) -> object:
+    """As conda merges two files' values: lists join, the later first, and so do tables."""
+    if isinstance(earlier, list) and isinstance(later, list):
+        return [*later, *(one for one in earlier if one not in later)]
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return earlier | later
+    return later
+
+
 def read_conda_settings() -> CondaSettings:
     merged: dict[str, object] = {}
     for path in filter(Path.is_file, _files()):
+        text = os.path.expandvars(path.read_text("utf-8-sig", "replace"))
         try:
-            data = msgspec.convert(yaml.safe_load(path.read_bytes()) or {}, dict[str, object])
-            merged |= {key: value for key, value in data.items() if value is not None}
+            data = msgspec.convert(yaml.safe_load(text) or {}, dict[str, object])
+            merged |= {
+                key: _merged(merged.get(key), value)
+                for key, value in data.items()
+                if value is not None
+            }
             msgspec.convert(merged, CondaSettings)
         except (yaml.YAMLError, msgspec.ValidationError) as error:
             raise BadInput(f"{path}: {one_line(str(error))}. Mend these conda settings.") from None
     if channels := os.environ.get("CONDA_CHANNELS"):
-        merged["channels"] = channels.split(",")
+        merged["channels"] = _merged(merged.get("channels"), channels.split(","))
     if alias := os.environ.get("CONDA_CHANNEL_ALIAS"):
         merged["channel_alias"] = alias
     return msgspec.convert(merged, CondaSettings)

@@ -5,39 +5,35 @@ from __future__ import annotations
 import difflib
 import re
 import tempfile
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import tomli
 import yaml
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 from pydantic import ValidationError
 
 from harness.errors import BadInput, suggest
 from harness.model.case.axis import SETTINGS, SUBJECT, Axis, Kind
-from harness.model.case.days import parse_day
 from harness.model.case.definition import CASE_FILE, DEFAULT_SCRIPT, Case
-from harness.model.case.pythons import nearest_allowed
 from harness.model.case.values import clean_value
-from harness.model.text.display import one_line
-from harness.model.text.source import METADATA_BLOCK
 from harness.record import replace
-from harness.system import machine
 from harness.system.http import local_path
 from harness.workspace.arguments import parse_axes
 from harness.workspace.cases.reader import read_case
 from harness.workspace.cases.schema import SymptomShape
+from harness.workspace.cases.script_header import Header, read_header
 from harness.workspace.text import decode
 
 Pairs = Sequence[tuple[str, str]]
 Table = dict[str, Any]
 
-_OPENING = re.compile(r"^#[ \t]*///[ \t]*script\b", re.MULTILINE)
-_WITH_MARKERS = "requirements.txt"  # a `base` has no place for a marker
 _KEYS_WITH_ONE_VALUE = sorted(set(SymptomShape.model_fields) - {"slower"})
+_REQUIREMENTS = "requirements.txt"
+_CONSTRAINTS = "constraints.txt"
 _AS_ALIKE_AS_A_TYPO = 0.85
 
 
@@ -91,9 +87,10 @@ def _put(axes: Table, key: str, value: object) -> None:
 def _files(path: Path, script: str, document: Table) -> dict[str, bytes]:
     files = {script: path.read_bytes()}
     document = dict(document)
-    if marked := document.pop("marked"):
-        files[_WITH_MARKERS] = "".join(f"{line}\n" for line in marked).encode()
-        document["requirements"] = _WITH_MARKERS
+    for name, lines in document.pop("lists").items():
+        files[name] = "".join(f"{line}\n" for line in lines).encode()
+    if _REQUIREMENTS in files:
+        document["requirements"] = _REQUIREMENTS
     if script != DEFAULT_SCRIPT:
         document["script"] = script
     files[CASE_FILE] = yaml.safe_dump(document, sort_keys=False, allow_unicode=True).encode()
@@ -101,7 +98,7 @@ def _files(path: Path, script: str, document: Table) -> dict[str, bytes]:
 
 
 def _document(path: Path, pairs: Pairs, symptom: Sequence[str]) -> Table:
-    """What the case file would say. `marked` lists the dependencies that have a marker."""
+    """What the case file would say. `lists` has the lines of the files beside it, by name."""
     try:
         text = decode(path.read_bytes())
     except ValueError as error:
@@ -112,7 +109,13 @@ def _document(path: Path, pairs: Pairs, symptom: Sequence[str]) -> Table:
         document["symptom"] = _symptom(symptom)
     if subject := next(iter(_packages_among(pairs)), None):
         document["subject"] = subject
-    document["base"], document["marked"] = _base(text, path)
+    header = read_header(text, path)
+    try:
+        document["base"], document["lists"] = _base(header)
+    except ValueError as error:
+        raise BadInput(f"{path}: in the script's header: {error}") from None
+    if header.requirements and not header.as_of and not subject:
+        document["base"]["as_of"] = "today"  # as with `uv run`. A package's axis brings its own day
     return document
 
 
@@ -148,57 +151,24 @@ def _symptom(words: Sequence[str]) -> dict[str, str]:
     return entry
 
 
-def _base(text: str, path: Path) -> tuple[Table, list[str]]:
-    openings = list(_OPENING.finditer(text))
-    if not openings:
-        return {}, []
-    first_line = text.count("\n", 0, openings[0].start()) + 1
-    block = METADATA_BLOCK.search(text)
-    if not block:
-        fix = "Start it with '# /// script' and end it with '# ///', with only comments between."
-        raise BadInput(f"{path}:{first_line}: the script's header is not closed. {fix}")
-    if len(METADATA_BLOCK.findall(text)) > 1:
-        raise BadInput(f"{path}:{first_line}: the script has two headers. Keep one.")
-
-    lines = [line.removeprefix("#").removeprefix(" ") for line in block[0].splitlines()[1:-1]]
-    try:
-        return _from_metadata(tomli.loads("\n".join(lines)))
-    except tomli.TOMLDecodeError as error:
-        problem = f"the script's header is not TOML: {error.msg}"
-        fix = 'Write it as in: # dependencies = ["numpy==2.0"]'
-        raise BadInput(f"{path}:{first_line + error.lineno}: {problem}. {fix}") from None
-    except ValueError as error:
-        said = one_line(str(error).partition("\n")[0])
-        raise BadInput(f"{path}:{first_line}: in the script's header: {said}") from None
-
-
-def _from_metadata(metadata: Table) -> tuple[Table, list[str]]:
-    known = ("dependencies", "requires-python", "tool")
-    for key in metadata.keys() - set(known):
-        raise ValueError(f"unknown key '{key}'. {suggest(key, known)}")
-    dependencies = metadata.get("dependencies", [])
-    if not isinstance(dependencies, list):
-        raise ValueError('dependencies must be a list. Write one like ["numpy==2.0"].')
-
-    base: Table = {}
-    if allowed := metadata.get("requires-python"):
-        base["python"] = nearest_allowed(machine.PYTHON, SpecifierSet(str(allowed)))
-    for_uv = metadata.get("tool", {}).get("uv", {})
-    if moment := for_uv.get("exclude-newer"):
-        base["as_of"] = parse_day(str(moment)[: len("YYYY-MM-DD")]).isoformat()
-
-    marked = []
-    for line in map(str, dependencies):
-        try:
-            requirement = Requirement(line)
-        except ValueError:
-            raise ValueError(f"'{line}' is not a requirement. Write one like numpy==2.0.") from None
-        if requirement.marker:
-            marked.append(line)
-            continue
-        axis = Axis.for_package(f"{requirement.name}[{','.join(requirement.extras)}]")
-        _put(base, axis.key, clean_value(axis.key, _value_of(requirement)))
-    return base, marked
+def _base(header: Header) -> tuple[Table, dict[str, list[str]]]:
+    """A `base` has no place for a marker, a second line or a constraint, so files hold those."""
+    settings = {"python": header.python, "as_of": header.as_of}
+    base: Table = {key: value for key, value in settings.items() if value}
+    names = Counter(
+        canonicalize_name(one.name) for one in (*header.requirements, *header.constraints)
+    )
+    lines = []
+    for requirement in header.requirements:
+        if requirement.marker or names[canonicalize_name(requirement.name)] > 1:
+            lines.append(str(requirement))
+        else:
+            axis = Axis.for_package(f"{requirement.name}[{','.join(requirement.extras)}]")
+            _put(base, axis.key, clean_value(axis.key, _value_of(requirement)))
+    lists = {_CONSTRAINTS: list(map(str, header.constraints)), _REQUIREMENTS: lines}
+    if header.constraints:
+        lines.append(f"-c {_CONSTRAINTS}")
+    return base, {name: some for name, some in lists.items() if some}
 
 
 def _value_of(requirement: Requirement) -> str:

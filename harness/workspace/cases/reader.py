@@ -303,7 +303,9 @@ def with_requirements(case: Case, choices: Iterable[Mapping[str, Iterable[str | 
         for value in filter(None, values.get("requirements", ())):
             if value not in listed:
                 path = near(case.folder / os.path.expanduser(value))
-                listed[value] = _checked(read_requirements(path), case)
+                listed[value] = _checked(
+                    read_requirements(path, os.environ if case.trusted else {}), case
+                )
     return replace(case, requirements=listed) if listed else case
 
 
@@ -376,6 +378,7 @@ def read_case(path: Path, name: str, *, check_paths: bool = True) -> Case:
         repeat=shape.repeat,
         network=shape.network,
         memory=shape.memory,
+        disk=shape.disk,
         trusted=shape.trusted,
         notes=shape.notes,
         nightly=shape.nightly,

@@ -357,7 +357,10 @@ class CaseShape(MatrixShape):
     network: bool = False
     """Whether the script may use the network. Default: false."""
     memory: Size | None = None
-    """A cap on the process tree's memory, such as `4GB`."""
+    """A cap on the process tree's memory, such as `4GB`. If untrusted: 16GB, or 3/4 of the RAM."""
+
+    disk: Size | None = None
+    """A cap on what an attempt writes, `/dev/shm` included. If untrusted: 10GB."""
     trusted: bool = True
     """If false, the case runs outside a sandbox only with `--no-sandbox`."""
     notes: Text = ""

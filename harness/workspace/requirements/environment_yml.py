@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import rattler
@@ -14,6 +14,7 @@ from rattler.exceptions import InvalidMatchSpecError
 from harness.errors import BadInput
 from harness.model.case.axis import Axis
 from harness.model.case.conda_spec import CondaSpec, clean_conda_value
+from harness.model.case.pythons import OLDEST_FREE_THREADED, number_of
 from harness.model.case.requirements import Entry, Requirements
 from harness.model.case.values import clean_value
 from harness.model.text.display import one_line
@@ -33,21 +34,22 @@ _ONE_PYTHON = re.compile(r"(?:==)?(?P<version>\d\.\d+(?:\.\d+)?)(?:\.\*)?")
 _FREE_THREADED_BUILD = re.compile(r"cp3\d+t")
 
 
-def read_environment(path: Path) -> Requirements:
-    return _Reader(Document(path)).read()
+def read_environment(path: Path, variables: Mapping[str, str]) -> Requirements:
+    return _Reader(Document(path), variables).read()
 
 
 class _Reader:
     """Reads one `environment.yml`."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, variables: Mapping[str, str]) -> None:
         self._document = document
-        self._pip = PipReader()
+        self._pip = PipReader(variables)
         self._entries: list[Entry] = []
         self._settings: dict[str, str] = {}
         self._requires_python = ""
         self._channels: list[str] = []
         self._notes: list[str] = []
+        self._is_free_threaded = False
 
     def read(self) -> Requirements:
         data = self._document.data
@@ -60,6 +62,9 @@ class _Reader:
             self._take_dependency(item, place)
         self._take_variables(data.get("variables") or {})
 
+        if self._is_free_threaded:
+            oldest = f"3.{OLDEST_FREE_THREADED}"
+            self._settings["python"] = number_of(self._settings.get("python", oldest)) + "t"
         if not self._entries:  # it is a conda environment all the same
             self._entries.append(Entry(Axis.for_conda("pip"), "*", self._document.where(())))
         return Requirements(
@@ -111,18 +116,19 @@ class _Reader:
         version = str(spec.version or "*")
         if spec.channel:
             self._take_channel(text.partition("::")[0], place)
-        if name == "python":
-            self._take_python(version, spec.build or "")
+        if name == "python-freethreading" or _FREE_THREADED_BUILD.search(spec.build or ""):
+            self._is_free_threaded = True
+        if name in ("python", "python-freethreading"):
+            self._take_python(version)
             return
         value = clean_conda_value(str(CondaSpec(version, spec.build or "")))
         self._entries.append(
             Entry(Axis.for_conda(name), value, self._document.where(place), marker)
         )
 
-    def _take_python(self, version: str, build: str) -> None:
+    def _take_python(self, version: str) -> None:
         if one := _ONE_PYTHON.fullmatch(version):
-            mark = "t" if _FREE_THREADED_BUILD.search(build) else ""
-            self._settings["python"] = clean_value("python", one["version"] + mark)
+            self._settings["python"] = clean_value("python", one["version"])
         elif version not in ("*", "3.*"):
             self._requires_python = str(SpecifierSet(version))
 

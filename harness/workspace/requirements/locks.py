@@ -33,7 +33,7 @@ def read_uv_lock(path: Path) -> Requirements:
     text = read_text(path)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "uv.lock").write_text(text, "utf-8")
-        Path(folder, "pyproject.toml").write_text(_project_of(_parse(text, path)), "utf-8")
+        Path(folder, "pyproject.toml").write_text(_project_of(_parse(text, path), path), "utf-8")
         variables = {name: value for name, value in os.environ.items() if "UV_" not in name}
         done = run_tool([uv.find_uv_bin(), *_EXPORT], env=variables, cwd=Path(folder), timeout=60)
     if not done.ok:
@@ -48,12 +48,21 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         raise BadInput(f"{path}:{error.lineno}: not TOML: {error.msg}. Lock again.") from None
 
 
-def _project_of(lock: dict[str, Any]) -> str:
-    """The least `pyproject.toml` with which uv finds the lock's own project."""
-    for package in lock.get("package", ()):
-        if "." in package.get("source", {}).values():
-            return tomli_w.dumps({"project": {"name": package["name"], "version": "0"}})
-    return tomli_w.dumps({"tool": {"uv": {"workspace": {}}}})
+def _project_of(lock: dict[str, Any], path: Path) -> str:
+    """The least `pyproject.toml` with which uv finds the lock's project and its default groups."""
+    own = [one for one in lock.get("package", ()) if "." in one.get("source", {}).values()]
+    settings: dict[str, Any] = {} if own else {"workspace": {}}
+    document: dict[str, Any] = {"tool": {"uv": settings}}
+    if own:
+        document["project"] = {"name": own[0]["name"], "version": "0"}
+
+    beside = path.with_name("pyproject.toml")
+    real = _parse(read_text(beside), beside) if beside.is_file() else {}
+    if (groups := real.get("tool", {}).get("uv", {}).get("default-groups")) is not None:
+        settings["default-groups"] = groups
+        document["dependency-groups"] = {name: [] for name in real.get("dependency-groups", ())}
+        settings["dev-dependencies"] = []
+    return tomli_w.dumps(document)
 
 
 def _as_requirements(data: dict[str, Any], path: Path, text: str) -> Requirements:
@@ -73,6 +82,7 @@ def _as_requirements(data: dict[str, Any], path: Path, text: str) -> Requirement
     return Requirements(
         tuple(entries),
         requires_python=str(lock.requires_python or ""),
+        environments=tuple(map(str, lock.environments or ())),
         groups=frozenset(lock.default_groups or ()),
         notes=tuple(notes),
     )
@@ -93,7 +103,7 @@ def _entry(package: Package, folder: Path, place: str) -> Entry:
     if package.vcs and package.vcs.type == "git" and package.vcs.url:
         value = f"git+{package.vcs.url}@{package.vcs.commit_id}"
         if package.vcs.subdirectory:
-            problem = f"{package.name} lies in a subfolder of its repository"
+            value += f"#subdirectory={package.vcs.subdirectory}"
     elif local and local.path:
         value = str((folder / local.path).resolve())
     elif package.vcs or not package.version:

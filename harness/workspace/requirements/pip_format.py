@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +22,12 @@ from harness.system.files import near
 from harness.system.http import local_path
 from harness.workspace.requirements.shared import project_name, read_text
 
+_VARIABLE = re.compile(r"\$\{(?P<name>[A-Z0-9_]+)\}")  # the only form that pip expands
 _HARMLESS_OPTIONS = ("require_hashes", "prefer_binary")
 
 
-def read_pip_file(path: Path) -> Requirements:
-    reader = PipReader()
+def read_pip_file(path: Path, variables: Mapping[str, str]) -> Requirements:
+    reader = PipReader(variables)
     reader.read_file(path)
     return reader.requirements
 
@@ -45,6 +48,7 @@ def _are_pages(links: list[str]) -> bool:
 class PipReader(Record):
     """Gathers a file, and those that it takes in with `-r` and `-c`."""
 
+    variables: Mapping[str, str]  # for ${NAME}
     entries: list[Entry] = []
     indexes: list[str] = []
     notes: list[str] = []
@@ -64,6 +68,7 @@ class PipReader(Record):
     def read_lines(
         self, text: str, path: Path, *, first_line: int = 1, are_constraints: bool = False
     ) -> None:
+        text = _VARIABLE.sub(lambda found: self.variables.get(found["name"]) or found[0], text)
         for line in _parse(text):
             place = f"{path}:{line.line_number + first_line - 1}"
             if isinstance(line, parser.InvalidRequirementLine):
@@ -114,8 +119,9 @@ def _at_an_address(line: Any, folder: Path) -> tuple[str, str]:
     """The name and the value of a requirement that is a repository, a wheel or a folder."""
     address = line.link.url.partition("#")[0]
     if address.startswith("git+") and line.name:
-        return line.name, address
-    path = local_path(address) if "://" in address else folder / address
+        folder_in_it = line.link.subdirectory_fragment
+        return line.name, address + (f"#subdirectory={folder_in_it}" if folder_in_it else "")
+    path = local_path(address) if "://" in address else _as_pip_finds(address, folder)
     if path is None or not path.exists():
         problem = f"{address} cannot be installed from here"
         raise ValueError(f"{problem}. Write NAME==VERSION, NAME @ git+URL, or a path that exists.")
@@ -123,3 +129,9 @@ def _at_an_address(line: Any, folder: Path) -> tuple[str, str]:
     if not name:
         raise ValueError(f"nothing says which package {address} is. Write NAME @ {address}.")
     return name, str(path.resolve())
+
+
+def _as_pip_finds(relative: str, folder: Path) -> Path:
+    """pip starts from the current folder: the project's, which may lie above the file's."""
+    paths = [start / relative for start in (folder, *folder.resolve().parents)]
+    return next((path for path in paths if path.is_file() or project_name(path)), paths[0])

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import stat
+from collections.abc import Mapping
 from pathlib import Path
 
 from harness.errors import BadInput
 from harness.model.case.definition import Case
 from harness.model.results.run import CaseSummary, Layout
 from harness.record import replace
+from harness.system.files import read_inside
 from harness.workspace.cases.folder import is_behind_link, read_folder
 
 RESTORE = "Restore the run's folder, or run the case as it is now with `repro run CASE`."
 
 
-def check_copy(folder: Path, summary: CaseSummary) -> None:
+def check_copy(folder: Path, summary: CaseSummary, withheld: Mapping[str, str]) -> None:
     """Raises BadInput, with a line for each file that was edited, removed or added."""
     contents, _, _ = read_folder(folder)
-    found = Case(folder.name, summary.title, contents=contents).summary.files
+    found = Case(folder.name, summary.title, contents=contents, withheld=withheld).summary.files
     problems = []
     for name in sorted(found.keys() | summary.files.keys()):
         if name not in found:
@@ -41,3 +43,14 @@ def with_layout(case: Case, layout: Layout) -> Case:
         if name in case.contents and mode & stat.S_IXUSR:
             executables.add(name)
     return replace(case, layout=layout, executables=frozenset(executables))
+
+
+def with_private_files(case: Case, folder: Path) -> Case:
+    """A run's copy of a case, with the private files that its own `folder` still has."""
+    contents = dict(case.contents)
+    for name, expected in case.withheld.items():
+        contents[name] = read_inside(folder, name)
+        if Case(case.name, "", contents={name: contents[name]}).summary.files[name] != expected:
+            problem = "a run keeps no private file, and this one is missing or has changed"
+            raise BadInput(f"{folder / name}: {problem}. {RESTORE}")
+    return replace(case, contents=contents, withheld={})

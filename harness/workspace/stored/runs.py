@@ -20,6 +20,7 @@ from harness.errors import BadInput, suggest
 from harness.model.case.definition import CASE_FILE, Case
 from harness.model.results.lock import Lock
 from harness.model.results.run import RUN_FORMAT, CaseSummary, CellResult, Run
+from harness.model.text.privacy import is_private_file
 from harness.record import Record, replace
 from harness.system.files import read_inside, write_atomically, write_tree
 from harness.system.trees import remove_tree
@@ -96,11 +97,14 @@ class StoredRun:
     def case(self, name: str) -> Case:
         """The stored copy of a case, unchecked, for a view to show."""
         file = self.folder / "cases" / name / CASE_FILE
-        return read_case(file, name, check_paths=False)
+        withheld = read_inside(self.folder, _withheld_file(name)) or b"{}"
+        case = read_case(file, name, check_paths=False)
+        return replace(case, withheld=msgspec.json.decode(withheld, type=dict[str, str]))
 
     def verified_case(self, name: str, summary: CaseSummary) -> Case:
         """A case that is fit to run again. Raises BadInput if its copy is not what the run had."""
-        check_copy(self.folder / "cases" / name, summary)
+        withheld = msgspec.json.decode(read_inside(self.folder, _withheld_file(name)) or b"{}")
+        check_copy(self.folder / "cases" / name, summary, withheld)
         return with_layout(self.case(name), summary.layout)
 
     def lock(self, lock_id: str) -> Lock:
@@ -133,11 +137,17 @@ class StoredRun:
         self._owner.release()
 
     def begin(self, run: Run, cases: Iterable[Case]) -> None:
-        """Stores a copy of each case, and the run as unfinished."""
+        """Stores the run as unfinished, and a copy of each case without its private files."""
         for case in cases:
             copy = self.folder / "cases" / case.name
             remove_tree(copy)  # a resumed run's copy may hold files that the case has lost since
-            write_tree(copy, case.contents, case.executables)
+            private = {
+                name: one for name, one in case.summary.files.items() if is_private_file(name)
+            }
+            contents = {name: one for name, one in case.contents.items() if name not in private}
+            write_tree(copy, contents, case.executables)
+            if private:
+                write_atomically(self.folder / _withheld_file(case.name), to_json(private))
         unfinished = replace(run, finished=False)
         write_atomically(self._file, to_json(unfinished))
 
@@ -180,6 +190,10 @@ class StoredRun:
         self.release()
         if run.finished:
             (self.folder / _OWNER_LOCK).unlink(missing_ok=True)
+
+
+def _withheld_file(case: str) -> str:
+    return f"withheld/{case}.json"
 
 
 def _lock_file(lock_id: str) -> str:

@@ -183,3 +183,10 @@ def test_a_package_that_turns_the_gil_back_on_gets_a_note(repro):
     assert warned["notes"][0].startswith("markupsafe turns the GIL back on")
     assert "turns the GIL back on" in silenced["notes"][0]
     assert held_off["notes"] == []
+
+
+def test_a_source_is_built_with_condas_libraries(repro, index):
+    check = "assert os.path.exists(os.environ['CPATH'] + '/zlib.h')"
+    index.add_source("app", "1.0", during_build=check)
+    repro.case("import app", base={"conda": {"zlib": "*"}, "packages": {"app": "1.0"}})
+    assert repro.run("bug").verdicts == ["pass"]

@@ -60,9 +60,12 @@ class Catalogue:
         self.subdirs = [rattler.Subdir(source.subdir), rattler.Subdir("noarch")]
         self.virtual_packages = [
             rattler.GenericVirtualPackage(
-                rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+                rattler.PackageName(name),
+                rattler.Version(version),
+                rattler.BuildString(build or "0"),
             )
-            for name, version in source.virtual_packages.items()
+            for name, value in source.virtual_packages.items()
+            for version, _, build in [value.partition("=")]
         ]
         self._names = {
             rattler.Channel(address).base_url: name for name, address in source.channels.items()

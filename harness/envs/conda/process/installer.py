@@ -8,12 +8,14 @@ import rattler
 
 from harness.envs.conda.process.catalogue import client
 from harness.envs.conda.protocol import Install
-from harness.model.case.pythons import minor_of
+from harness.model.case.pythons import minor_number, minor_of
 from harness.model.results.lock import CondaFile
 
 
 def _site_packages(file: CondaFile) -> str | None:
-    """A free-threaded Python's record says where noarch packages go (CEP 17)."""
+    """Where noarch packages go, if this Python's record would say so (CEP 17, CFEP-27)."""
+    if file.name == "python" and file.subdir.startswith("win") and minor_number(file.version) >= 15:
+        return "lib/python/site-packages"
     if file.name == "python" and file.build.endswith("t") and not file.subdir.startswith("win"):
         return f"lib/python{minor_of(file.version)}t/site-packages"
     return None

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +15,17 @@ import tomli
 
 from harness.envs.environment import Python
 from harness.envs.pypi.uv.command import Uv
-from harness.errors import Skipped, Unbuildable
+from harness.errors import BuildFailed, Skipped, Unbuildable
 from harness.model.results.lock import digest
 from harness.model.text.display import one_line
 from harness.record import Record
 from harness.store.core import Store
-from harness.system import bubblewrap
+from harness.system import bubblewrap, machine
+from harness.system.caps import for_strangers
 from harness.system.files import INSIDE_FOLDER, read_inside
+from harness.system.process_tree import sample_tree
 from harness.system.tools import run_tool
+from harness.system.trees import disk_used
 
 _HOOK = INSIDE_FOLDER / "build_hook.py"
 # What PEP 517 and PEP 518 say of a project with no [build-system] table.
@@ -30,19 +35,18 @@ _LEGACY_BUILD_SYSTEM = {
 }
 # Out of time, or SIGKILL for lack of memory, as seen outside and through the sandbox.
 _KILLED = (None, -9, 137)
+_MOST_PROCESSES = 1000
 _FOR_COMPILERS = ("PATH", "CC", "CXX")
 _FOR_WINDOWS = ("SYSTEMROOT", "PATHEXT", "COMSPEC", "PROGRAMFILES", "PROGRAMFILES(X86)")
-
-
-class BuildFailed(Unbuildable):
-    """A project's own build ended in an error."""
 
 
 class Build(Record, frozen=True):
     """One source tree to build."""
 
     label: str  # its name and version, for messages
-    source: Path
+    tree: Path  # all that the build sees: the project, or the repository around it
+    project: Path  # the folder in it that has the build's settings
+    conda: Path | None  # a prefix whose headers, libraries and programs it may use
     python: Python
     tools: Sequence[Path]  # wheels
     trusted: bool
@@ -61,15 +65,36 @@ def _build_system(source: Path, label: str) -> dict[str, Any]:
     return {**_LEGACY_BUILD_SYSTEM, **project.get("build-system", {})}
 
 
-def _variables(home: Path, scripts: Path) -> dict[str, str]:
+def _variables(home: Path, scripts: Path, conda: Path | None) -> dict[str, str]:
     variables = {"LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1"}
     for name in (*_FOR_COMPILERS, *_FOR_WINDOWS):
         if name in os.environ:
             variables[name] = os.environ[name]
     for name in ("HOME", "USERPROFILE", "TMPDIR", "TEMP"):
         variables[name] = str(home)
-    variables["PATH"] = f"{scripts}{os.pathsep}{variables.get('PATH', os.defpath)}"
-    return variables
+    programs = [str(scripts), variables.get("PATH", os.defpath)]
+    if conda:
+        programs.insert(1, str(conda / "bin"))
+        variables |= {
+            "CONDA_PREFIX": str(conda),
+            "CMAKE_PREFIX_PATH": str(conda),
+            "CPATH": str(conda / "include"),
+            "LIBRARY_PATH": str(conda / "lib"),
+            "PKG_CONFIG_PATH": str(conda / "lib" / "pkgconfig"),
+        }
+        if machine.PLATFORM == "linux":
+            # A module with no RUNPATH of its own finds libraries where its conda Python does.
+            variables["LDFLAGS"] = "-Wl,--disable-new-dtags"
+    return variables | {"PATH": os.pathsep.join(programs)}
+
+
+def _over_a_cap(build: Build, work: Path, pid: int) -> str | None:
+    if build.trusted:
+        return None
+    sample = sample_tree(pid, most=_MOST_PROCESSES, scaffolding=re.compile("^bwrap "))
+    if for_strangers().exceeded(sample.memory, disk_used(work) + sample.unlinked):
+        return "it passed the cap on an untrusted build's memory or disk; set `trusted: true`"
+    return None
 
 
 class Builder:
@@ -103,7 +128,7 @@ class Builder:
             raise Skipped(f"{danger}. Pass --no-sandbox to allow it")
         with self._store.scratch() as work:
             (work / "out").mkdir()
-            build.source.rename(work / "source")
+            build.tree.rename(work / "source")
             if self._is_sandboxed:
                 yield work, self._shared_tools(build)
             else:  # the build could change its tools
@@ -131,12 +156,15 @@ class Builder:
             self._uv.must("pip", "install", "-p", folder, *options, *build.tools)
 
     def _call_hook(self, build: Build, step: str, work: Path, tools: Path) -> None:
-        system = _build_system(work / "source", build.label)
+        project = work / "source" / build.project.relative_to(build.tree)
+        system = _build_system(project, build.label)
         backend = [str(system["build-backend"]), *map(str, system.get("backend-path", ()))]
         scripts = tools / ("Scripts" if os.name == "nt" else "bin")
         hook = [str(scripts / "python"), str(_HOOK), step, str(work / "out"), *backend]
-        command = [*self._sandbox_words(build, work, tools), *hook]
-        done = run_tool(command, env=_variables(work, scripts), cwd=work / "source")
+        command = [*self._sandbox_words(build, work, tools, project), *hook]
+        variables = _variables(work, scripts, build.conda)
+        objection = partial(_over_a_cap, build, work)
+        done = run_tool(command, env=variables, cwd=project, objection=objection)
         if done.ok:
             return
         last_line = done.last_error or done.text.strip().rpartition("\n")[2]
@@ -146,12 +174,15 @@ class Builder:
             raise Unbuildable(reason, transient=True, detail=output)
         raise BuildFailed(reason, detail=output)
 
-    def _sandbox_words(self, build: Build, work: Path, tools: Path) -> list[str]:
+    def _sandbox_words(self, build: Build, work: Path, tools: Path, project: Path) -> list[str]:
         if not self._is_sandboxed:
             return []
-        (work / "tmp").mkdir(exist_ok=True)
+        scratch = {work / "tmp": Path("/tmp"), work / "shm": Path("/dev/shm")}
+        for folder in scratch:
+            folder.mkdir(exist_ok=True)
+        readable = filter(None, (build.python.home, tools, _HOOK, build.conda))
         return bubblewrap.wrap(
-            writable=[(work / "tmp", Path("/tmp")), (work, work)],
-            readable=[(path, path) for path in (build.python.home, tools, _HOOK)],
-            cwd=work / "source",
+            writable=[*scratch.items(), (work, work)],
+            readable=[(path, path) for path in readable],
+            cwd=project,
         )

@@ -12,21 +12,32 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from harness.envs.conda.interpreters import Interpreters
-from harness.envs.pypi.build.builder import Build, Builder, BuildFailed, declared_requirements
+from harness.envs.conda.interpreters import Interpreters, laid_out
+from harness.envs.conda.prefixes import Prefixes
+from harness.envs.environment import Environment
+from harness.envs.pypi.build.builder import Build, Builder, declared_requirements
+from harness.envs.pypi.build.source_trees import Tree
 from harness.envs.pypi.build.tools import request_for_tools
 from harness.envs.pypi.build.wheels import Wheels
 from harness.envs.pypi.index import tags
 from harness.envs.pypi.resolve.request import Request
-from harness.errors import Unbuildable
-from harness.model.results.lock import Interpreter, LockedFile, Resolution, Target, digest, is_pure
+from harness.errors import BuildFailed, Unbuildable
+from harness.model.results.lock import (
+    Interpreter,
+    Lock,
+    LockedFile,
+    Resolution,
+    Target,
+    digest,
+    is_pure,
+)
 from harness.record import Record, replace
 from harness.store.core import Store
 from harness.system import machine
 from harness.system.once import Once
 
 # Lays a source tree out at its first call, which a remembered answer spares.
-Source = Callable[[], Path]
+Source = Callable[[], Tree]
 
 
 class _LacksTools(Exception):
@@ -52,6 +63,8 @@ class BuildOptions(Record, frozen=True):
     trusted: bool
     day: str | None = None  # of the build tools; None for today
     held_tools: Mapping[str, Mapping[str, str]] = {}  # by package
+    conda: Lock | None = None  # the conda packages that it will be installed on top of
+    channels: tuple[str, ...] = ()
 
 
 def _is_metadata(member: str) -> bool:
@@ -94,7 +107,8 @@ def _label(file: LockedFile) -> str:
 
 def _key(file: LockedFile, options: BuildOptions) -> str:
     tools = [tool.sha256 for tool in file.build_tools]
-    return digest(file.sha256, options.interpreter.minor, machine.kind(), tools)
+    conda = [options.conda.conda] if options.conda else []
+    return digest(file.sha256, options.interpreter.minor, machine.kind(), tools, *conda)
 
 
 class SourceBuilds:
@@ -109,12 +123,14 @@ class SourceBuilds:
         wheels: Wheels,
         interpreters: Interpreters,
         builder: Builder,
+        prefixes: Prefixes,
         resolve: Callable[[Request], Resolution],
     ) -> None:
         self._store = store
         self._wheels = wheels
         self._interpreters = interpreters
         self._builder = builder
+        self._prefixes = prefixes
         self._resolve = resolve
         self._requirements: Once[list[str]] = Once()
         self._made: Once[Wheel] = Once()
@@ -125,7 +141,7 @@ class SourceBuilds:
             return file, []
         with self._source(file, options) as source:
             declared = self._remembered(
-                file.sha256, lambda: declared_requirements(source(), _label(file))
+                file.sha256, lambda: declared_requirements(source().project, _label(file))
             )
             file, notes = self._locking(declared, file, options)
             try:
@@ -170,8 +186,8 @@ class SourceBuilds:
         key = _key(file, options)
 
         def make(into: Path) -> None:
-            if source().suffix == ".whl":
-                shutil.copy(source(), into)
+            if source().project.suffix == ".whl":
+                shutil.copy(source().project, into)
             else:
                 self._builder.build(self._build_of(file, source(), options), into, check)
 
@@ -218,17 +234,33 @@ class SourceBuilds:
         with ExitStack() as held:
 
             @cache
-            def lay_out() -> Path:
+            def lay_out() -> Tree:
                 scratch = held.enter_context(self._store.scratch())
                 return self._wheels.source(file, options.indexes, scratch / "source")
 
             yield lay_out
 
-    def _build_of(self, file: LockedFile, source: Path, options: BuildOptions) -> Build:
+    def _build_of(self, file: LockedFile, source: Tree, options: BuildOptions) -> Build:
         return Build(
             label=_label(file),
-            source=source,
+            tree=source.root,
+            project=source.project,
+            conda=self._conda_prefix(options),
             python=self._interpreters.for_host(options.interpreter, options.target),
             tools=[self._wheels.download(tool, options.indexes) for tool in file.build_tools],
             trusted=options.trusted,
         )
+
+    def _conda_prefix(self, options: BuildOptions) -> Path | None:
+        """The cell's conda packages alone, since its environment waits for this very build."""
+        lock = options.conda
+        if lock is None or lock.target != machine.host():
+            return None
+
+        def create(folder: Path) -> None:
+            python = laid_out(lock.interpreter, folder, lock.target)
+            self._prefixes.create(
+                Environment(lock, folder, python, python, str, Once()), options.channels
+            )
+
+        return self._store.get("tools", digest("conda", lock.conda), create)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import shutil
 import tarfile
 import zipfile
@@ -11,8 +12,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness.errors import Unbuildable
+from harness.record import Record
 from harness.store.core import default_root
-from harness.system.files import make_room, sha256_of
+from harness.system.files import make_room, read_inside, sha256_of
 from harness.system.git import git
 
 _TOOL_FOLDERS = {".git", ".hg", ".nox", ".tox", ".venv", "__pycache__", "node_modules"}
@@ -20,6 +22,28 @@ _TOOL_FOLDERS = {".git", ".hg", ".nox", ".tox", ".venv", "__pycache__", "node_mo
 _TOOL_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 # A run must not change the hash of the project that it lies in.
 _OUR_OUTPUT = ("/reports/runs/", "/reports/searches/", "/reports/site/", "/.nox/", "/__pycache__/")
+
+
+# setuptools-scm, hatch-vcs, versioneer and their like
+_VERSION_FROM_GIT = re.compile(rb"[-_]scm\b|[-_]vcs\b|versioneer|dynamic-versioning")
+
+
+class Tree(Record, frozen=True):
+    """A source as it is laid out for a build."""
+
+    root: Path
+    project: Path  # `root`, or the folder in it that has the build's settings
+
+
+def root_of(project: Path) -> Path:
+    """The repository around a project that takes its version from git, or else its own folder."""
+    settings = b"".join(read_inside(project, name) for name in ("pyproject.toml", "setup.py"))
+    top = git("rev-parse", "--show-toplevel", cwd=project)
+    return (
+        Path(top.text.strip()).resolve()
+        if top.ok and _VERSION_FROM_GIT.search(settings)
+        else project
+    )
 
 
 def _source_files(folder: Path) -> list[str]:
@@ -68,7 +92,10 @@ def hash_of(path: Path) -> str:
 def copy_source(folder: Path, into: Path) -> None:
     into.mkdir()
     if (folder / ".git").exists():  # many projects take their version from git
-        git("clone", "-q", "--no-hardlinks", "--no-checkout", "--", folder, into, cwd=folder)
+        reader = "--upload-pack=git -c 'safe.directory=*' upload-pack"  # another user may own it
+        git(
+            "clone", "-q", "--no-hardlinks", "--no-checkout", reader, "--", folder, into, cwd=folder
+        )
         git("reset", "-q", cwd=into)
     for name in _source_files(folder):
         make_room(into, into / name)

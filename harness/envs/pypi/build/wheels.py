@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 from harness.envs.pypi.build import source_trees
+from harness.envs.pypi.build.source_trees import Tree
 from harness.envs.pypi.index.client import Index
 from harness.envs.pypi.index.files import File
 from harness.errors import Unbuildable
@@ -18,9 +19,6 @@ from harness.store.repositories import Repositories, address_of
 from harness.system.files import sha256_of
 from harness.system.http import Http, local_path
 from harness.system.once import Once
-
-# A submodule there, such as a test suite, would be fetched anew for each commit of a bisect.
-_IN_NO_WHEEL = ("test", "tests", "doc", "docs", "examples", "benchmarks")
 
 
 class Wheels:
@@ -42,8 +40,8 @@ class Wheels:
             commit = self._repositories.commit(address, spec.revision)
             url = redact(address)
             self._with_credentials[url] = address
-            source = f"git+{url}@{commit}"
-            sha256 = hashlib.sha256(commit.encode()).hexdigest()
+            source = f"git+{url}@{commit}{spec.fragment}"
+            sha256 = hashlib.sha256(f"{commit}{spec.fragment}".encode()).hexdigest()
         else:
             path = (folder / os.path.expanduser(spec.text)).resolve()
             source = str(path)
@@ -73,22 +71,28 @@ class Wheels:
         )
         return folder / file.filename
 
-    def source(self, file: LockedFile, indexes: tuple[str, ...], folder: Path) -> Path:
-        """The package's source tree, laid out in `folder`; or its wheel, if it was given as one."""
+    def source(self, file: LockedFile, indexes: tuple[str, ...], folder: Path) -> Tree:
+        """The package's source, laid out in `folder`; or its wheel, if it was given as one."""
         if not file.source:
-            return source_trees.unpack(self.download(file, indexes), folder)
+            return Tree(folder, source_trees.unpack(self.download(file, indexes), folder))
         if file.source.startswith("git+"):
             spec = parse_package_spec(file.source)
             url = self._with_credentials.get(spec.text, spec.text)
-            commit = self._repositories.commit(url, spec.revision)
-            self._repositories.clone(url, commit, folder, leave_out=_IN_NO_WHEEL)
-            return folder
+            self._repositories.clone(url, self._repositories.commit(url, spec.revision), folder)
+            project = folder / spec.subdirectory
+            if not (project.is_dir() and project.resolve().is_relative_to(folder.resolve())):
+                raise Unbuildable(
+                    f"{redact(url)} has no folder {spec.subdirectory} at {file.label}"
+                )
+            return Tree(folder, project)
+
         path = Path(file.source)
         if source_trees.hash_of(path) != file.sha256:
             raise Unbuildable(f"{path} has changed since it was locked")
         if path.suffix == ".whl":
-            return path
+            return Tree(path, path)
         if path.is_file():
-            return source_trees.unpack(path, folder)
-        source_trees.copy_source(path, folder)
-        return folder
+            return Tree(folder, source_trees.unpack(path, folder))
+        root = source_trees.root_of(path)
+        source_trees.copy_source(root, folder)
+        return Tree(folder, folder / path.relative_to(root))

@@ -21,7 +21,7 @@ from harness.model.case.definition import Case
 from harness.model.case.pythons import minor_number, number_of
 from harness.model.results.lock import DEFAULT_INDEX, Interpreter, LockedFile
 from harness.model.text.display import one_line
-from harness.record import Record
+from harness.record import Record, replace
 from harness.store.core import Store
 from harness.system import machine
 from harness.system.files import read_inside, sha256_of
@@ -46,6 +46,10 @@ class Installer(Protocol):
 
 def _built(builds: SourceBuilds, file: LockedFile, env: Environment, case: Case) -> Path:
     options = BuildOptions(env.lock.interpreter, env.lock.target, case.indexes, case.trusted)
+    if env.lock.conda:
+        options = replace(
+            options, conda=replace(env.lock, files=()), channels=tuple(case.all_channels)
+        )
     if not file.build_tools:  # it needs none, or its lock is from before they were recorded
         file, _ = builds.with_tools(file, options)
     return builds.wheel(file, options).path

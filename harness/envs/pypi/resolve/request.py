@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from harness.envs.pypi.index.files import File
 from harness.envs.pypi.index.fit import Fit
-from harness.model.results.lock import Interpreter, LockedFile, Target
+from harness.model.results.lock import Interpreter, Lock, LockedFile, Target
 from harness.record import Record
 
 
@@ -51,6 +51,8 @@ class Request(Record, frozen=True, kw_only=True):
     # The install is the experiment, so nothing is done to get round its failure.
     tests_install: bool = False
     supplied: dict[str, Supplied] = {}  # each is kept, and not locked, unless it conflicts
+    conda: Lock | None = None  # the conda packages that supply them, for sources to be built with
+    channels: tuple[str, ...] = ()
 
     @property
     def fit(self) -> Fit:

@@ -9,7 +9,6 @@ from typing import Any
 
 from harness.envs.conda.interpreters import Interpreters
 from harness.envs.conflict import Conflict
-from harness.envs.pypi.build.builder import BuildFailed
 from harness.envs.pypi.build.source_builds import BuildOptions, SourceBuilds, Wheel
 from harness.envs.pypi.build.wheels import Wheels
 from harness.envs.pypi.index import tags
@@ -19,7 +18,7 @@ from harness.envs.pypi.resolve.problem import Problem
 from harness.envs.pypi.resolve.request import Request
 from harness.envs.pypi.uv.command import Solution, Uv
 from harness.envs.pypi.uv.errors import NeedsBuild
-from harness.errors import Unbuildable
+from harness.errors import BuildFailed, Unbuildable
 from harness.model.case.package_spec import parse_package_spec
 from harness.model.results.lock import DEFAULT_INDEX, Lock, LockedFile, Resolution, digest
 from harness.record import Record, replace
@@ -127,6 +126,8 @@ class _Solving:
             request.trusted,
             day,
             request.build_tools,
+            request.conda,
+            request.channels,
         )
         self._pins = _pins(request.wants)
         self._notes: list[str] = []

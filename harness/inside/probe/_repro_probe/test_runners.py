@@ -24,6 +24,11 @@ def before_pytests_own(hook):
     return hook
 
 
+def is_of_doctest(error):
+    """Whether it is a wrapper of what some examples raised or printed."""
+    return type(error).__module__ in ("doctest", "_pytest.doctest")
+
+
 class PytestPlugin:
     def pytest_sessionstart(self):
         for action in at_session_start:
@@ -37,14 +42,17 @@ class PytestPlugin:
     @before_pytests_own
     def pytest_runtest_makereport(self, item, call):
         """No other hook is given the exception of a test that is expected to fail."""
-        if call.excinfo and item.get_closest_marker("xfail"):
+        find_marker = getattr(item, "get_closest_marker", None) or item.get_marker  # before 3.6
+        if call.excinfo and find_marker("xfail"):
             unhandled.record(call.excinfo.value, "expected failure")
 
     def pytest_exception_interact(self, call):
         error = call.excinfo.value
         if type(error).__name__ == "CollectError":  # pytest's wrapper of what a test file raised
             error = error.__cause__ or error.__context__ or error
-        unhandled.record(error, "test")
+        for failure in getattr(error, "failures", [error]) if is_of_doctest(error) else [error]:
+            inner = getattr(failure, "exc_info", None) if is_of_doctest(failure) else None
+            unhandled.record(inner[1] if inner else failure, "test")
 
     def pytest_internalerror(self, excinfo):
         unhandled.record(excinfo.value, "test")

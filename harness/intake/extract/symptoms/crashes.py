@@ -42,7 +42,9 @@ _STATUS = r"""
 _SIGNAL_NUMBER = r"(?i: signal :? [ ] ) (?P<number> [46789] | 11 ) \b"
 _WINDOWS_FAULTS = {"access[ ]violation": 0xC0000005, "stack[ ]overflow": 0xC00000FD}
 _HANG = r"""
-    (?i: \b (?: hang (?: s | ing )? | hung | freez (?: es | ing ) | deadlocks? | stuck
+    (?i: \b (?: hang (?: s | ing )? | hung | freez (?: es | ing ) | deadlocks?
+              | (?<! \bam[ ] ) (?<! 'm[ ] ) (?<! \bI[ ]got[ ] ) (?<! \bwe[ ]are[ ] ) (?<! 're[ ] )
+                (?<! \bbeen[ ] ) (?<! \bI[ ]was[ ] ) (?<! \bstill[ ] ) (?<! \breally[ ] ) stuck
               | never [ ] (?: returns | finishes | ends ) | (?: infinite | endless ) [ ] loop ) \b )
     | 卡住 | 卡死 | 无响应 | 死锁 | 死循环
 """

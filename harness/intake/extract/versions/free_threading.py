@@ -15,7 +15,7 @@ _FROM_A_TOOL = (
     # lib/python3.13t/site-packages
     rf"/python {_VERSION} t /",
     # _speedups.cpython-313t-x86_64-linux-gnu.so, or conda's build h4724d56_0_cp313t
-    rf"(?: \.cpython- | \.cp | _cp ) 3 {_MINOR} t \b",
+    rf"(?: \.cpython- | \.cp | _cp | \b cp ) 3 {_MINOR} t \b",
 )
 _IN_PROSE = (
     rf"(?<! [\d.] ) {_VERSION} (?: t \b | \+freethreaded | [ ] \(? (?i: free.?thread | no-?gil ) )",

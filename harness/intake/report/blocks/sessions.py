@@ -30,7 +30,10 @@ def session_block(lines: Sequence[str], first_line: int) -> Block:
     text = "\n".join(_as_doctest(lines)).replace("doctest:", "doctest")
     steps = []
     repairs: list[str] = []
-    for example in doctest.DocTestParser().get_examples(text)[:_MOST_STEPS]:
+    examples = doctest.DocTestParser().get_examples(text)
+    if len(examples) > _MOST_STEPS:
+        repairs.append(f"cut the transcript after {_MOST_STEPS} of its {len(examples)} statements")
+    for example in examples[:_MOST_STEPS]:
         tidied = tidy(example.source.split("\n"))
         if not tidied or tidied[0].strip() in ("", *_LEAVING):
             continue

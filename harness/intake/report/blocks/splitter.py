@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from harness.intake.report.blocks import code, sessions, shell
 from harness.intake.report.blocks.block import Block, Kind
 from harness.intake.report.blocks.unflatten import flattened_block
-from harness.intake.report.text import Fence
+from harness.intake.report.markdown import Fence
 from harness.model.text import tracebacks
 from harness.record import replace
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 import textwrap
 import unicodedata
@@ -39,6 +40,9 @@ _STRAY_LANGUAGE = re.compile(r"\A(?:python3?|py)\n")
 def tidy(lines: Iterable[str]) -> tuple[str, tuple[str, ...]] | None:
     """The lines as Python that parses, and the repairs. None if no repair is enough."""
     lines = list(lines)
+    as_written = "\n".join(lines).strip("\n") + "\n"
+    if not _DEBUGGER.search(as_written) and parse(as_written):
+        return as_written, ()
     text = _without_tools(lines, filler="")
     if parse(text):
         return text, ()
@@ -88,7 +92,11 @@ def _with_print_calls(text: str) -> str:
 
 
 def _with_plain_characters(text: str) -> str:
-    plain = unicodedata.normalize("NFKC", text).translate(STRAIGHT_QUOTES)
+    plain = (
+        unicodedata.normalize("NFKC", text)
+        .translate(STRAIGHT_QUOTES)
+        .replace("\N{ZERO WIDTH SPACE}", "")
+    )
     return plain.replace("\\_", "_")
 
 
@@ -103,6 +111,7 @@ def _with_first_line_aligned(text: str) -> str:
 _REPAIRS: tuple[tuple[Callable[[str], str], str], ...] = (
     (_with_print_calls, "turned Python 2's print statements into calls"),
     (_with_plain_characters, "replaced typographic characters with plain ones"),
+    (html.unescape, "replaced HTML entities with their characters"),
     (lambda text: text.expandtabs(4), "replaced tabs with spaces"),
     (_with_first_line_aligned, "aligned the first line with the others"),
 )
