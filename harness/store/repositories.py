@@ -21,6 +21,8 @@ from harness.system.once import Once
 from harness.system.tools import Output
 from harness.system.trees import remove_tree
 
+# A submodule in one of these folders is no part of a wheel, so a build goes on if it is gone.
+_IN_NO_WHEEL = ("test", "tests", "testing", "doc", "docs", "examples", "benchmarks")
 STORE_KINDS = ("git", "checkouts")
 _DEFAULT_BRANCH = "refs/default"  # where a mirror keeps the remote's HEAD
 _SHORTEST_HASH = 7
@@ -181,20 +183,24 @@ class Repositories:
             url = git("config", key.removesuffix("path") + "url", cwd=folder).text.strip()
             if listed[1:2] != ["commit"] or not url:
                 continue
-            commit = listed[2]
-            if (
-                own
-                and (own / path / ".git").exists()
-                and git("cat-file", "-e", commit, cwd=own / path).ok
-            ):
-                url = (own / path).as_uri()
-            elif not _is_remote(url):
-                if (
-                    not may_be_local
-                ):  # or a stranger's commit could read this machine's repositories
-                    raise Unbuildable(f"the submodule {path} names a folder of this machine")
-                url = url if local_path(url) else Path(url).as_uri()
-            self.clone(url, self.commit(url, commit), folder / path)
+            try:
+                self._clone_submodule(
+                    url, listed[2], folder / path, own and own / path, may_be_local
+                )
+            except Unbuildable:
+                if path.partition("/")[0] not in _IN_NO_WHEEL:
+                    raise
+
+    def _clone_submodule(
+        self, url: str, commit: str, folder: Path, own: Path | None, may_be_local: bool
+    ) -> None:
+        if own and (own / ".git").exists() and git("cat-file", "-e", commit, cwd=own).ok:
+            url = own.as_uri()
+        elif not _is_remote(url):
+            if not may_be_local:  # or a stranger's commit could read this machine's repositories
+                raise Unbuildable(f"the submodule {folder.name} names a folder of this machine")
+            url = url if local_path(url) else Path(url).as_uri()
+        self.clone(url, self.commit(url, commit), folder)
 
     def tree(self, url: str, commit: str) -> Path:
         """The files of one commit."""

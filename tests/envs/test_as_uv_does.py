@@ -64,8 +64,10 @@ def test_a_header(repro, published, seed):
     ]
     repro.write("bug.py", "# /// script\n" + "".join(f"# {one}\n" for one in header) + "# ///\n")
     ours, theirs = by_us(repro, "bug.py"), by_uv(repro, "export", "--script", "bug.py")
-    if theirs is None and ours and seed % 2:  # an exact pin is installed even before its day
-        assert any(f"{name}=={version}" in "".join(header) for name, version in ours.items())
+    if theirs is None and ours and seed % 2:  # the day gives way to a pin, or to a later one
+        cell = repro.run("bug.py", f"python={sys.executable}").cell
+        is_pinned = any(f"{name}=={version}" in "".join(header) for name, version in ours.items())
+        assert is_pinned or "is the first day that works" in "".join(cell["notes"])
     else:
         assert ours == theirs
 

@@ -118,7 +118,7 @@ def test_a_symptom_that_depends_on_the_hash_seed_is_made_steady(repro, imported,
     """
     done = imported(python(script) + ERROR + VERSION, "--no-sandbox")
     assert done.verdicts == ["fail", "pass"]
-    assert case_of(repro)["base"]["env"] == {"PYTHONHASHSEED": 1}
+    assert case_of(repro)["base"]["env"] == {"PYTHONHASHSEED": "1"}
 
 
 def test_the_case_records_its_repairs(repro, imported):
@@ -138,7 +138,7 @@ def test_a_guessed_release_is_never_called_reported(imported, options, block):
 
 def test_a_macs_report_that_fails_on_linux_too(imported):
     done = imported(REPORTS["blocks that are joined"] + VERSION + "\nOS: macOS 14\n")
-    assert "reported on macOS, and fails the same way on Linux" in done.err
+    assert "The symptom shows on Linux. It was reported on macOS." in done.err
     assert done.verdicts == ["fail", "skipped", "pass"]
 
 

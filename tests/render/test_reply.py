@@ -67,7 +67,9 @@ def test_a_search_of_an_earlier_script_is_left_out(repro, index):
     assert "**Broke**" not in repro("reply", "bug").out
 
 
-def test_an_error_neither_confirms_nor_rules_out(repro):
+def test_another_exception_is_shown_in_the_symptoms_place(repro):
     repro.case("raise OSError", symptom={"exception": "KeyError"})
     repro.run("bug")
-    assert repro("reply", "bug").out.startswith("**Not reproduced, and not ruled out:**")
+    first_line = repro("reply", "bug").out.partition("\n")[0]
+    assert first_line.startswith("**Not reproduced** in 1 attempt")
+    assert first_line.endswith("Instead: `OSError`")

@@ -23,6 +23,7 @@ def test_a_search_goes_down_into_a_merge_and_touches_nothing(repro, shop):
         "sha": shop.guilty,
         "subject": "Look @prices up on the `shelf`",
         "author": "tests",
+        "is_foreign": False,
         "date": shop.git("show", "-s", "--format=%cs", shop.guilty),
         "pull_request": 12,
     }

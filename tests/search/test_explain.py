@@ -19,7 +19,7 @@ def test_explain_names_a_transitive_package_and_clears_the_rest(repro, stack):
     assert factors == [("env.MODE", "fast", "safe"), ("packages.deep", "1.2", "1.5")]
     assert found["cleared"] == ["env.N", "packages.app"]
     assert "packages.idle" not in found["tried"]
-    assert repro("explain", "bug").out.rstrip().endswith("pip install deep==1.5")
+    assert repro("explain", "bug").out.rstrip().endswith("pip install deep==1.5 app==1.3")
 
 
 def test_explain_minimises_to_a_passing_cell_when_no_single_change_fixes(repro, stack):
@@ -143,7 +143,8 @@ def test_a_group_neither_hides_a_fix_nor_clears_what_breaks_the_script(repro, cr
     assert fixes(done.json) == [("packages.p02", "1.0", "2.0")]
     assert "found: p02 1.0 fails, 2.0 passes" in done.err
     innocent = [f"packages.{name}" for name in CROWD if name not in ("p02", "p09")]
-    assert done.json["cleared"] == innocent
+    assert sorted(done.json["cleared"] + done.json["together"]) == innocent
+    assert done.json["together"]
     assert "packages.p09" in done.json["undecided"]
 
     alone = repro("explain", "bug", "--json", "--all").json
@@ -153,7 +154,8 @@ def test_a_group_neither_hides_a_fix_nor_clears_what_breaks_the_script(repro, cr
 def test_a_group_that_fixes_gives_two_joint_causes(repro, crowd):
     crowd("'1.0' in (p00.VERSION, p01.VERSION)")
     found = repro("explain", "bug", "--json").json
-    assert found["pin"] == "p00==2.0 p01==2.0"
+    assert fixes(found) == [("packages.p00", "1.0", "2.0"), ("packages.p01", "1.0", "2.0")]
+    assert found["pin"] is None  # an install of today brings p09 2.0, which breaks the script
 
 
 def test_with_slow_attempts_a_group_that_fails_is_not_called_cleared(repro, crowd, index):
@@ -162,7 +164,7 @@ def test_with_slow_attempts_a_group_that_fails_is_not_called_cleared(repro, crow
     crowd("VERSION == '1.0'", before=slow_at_first)
     found = repro("explain", "bug", "--json").json
     assert fixes(found) == [("packages.app", "1.0", "2.0")]
-    assert found["runs"] == 4
+    assert found["runs"] == 5  # with the pin, as it installs today
     assert found["cleared"] == []
     assert len(found["together"]) == len(CROWD) - 1
-    assert "Moved only in groups" in repro("explain", "bug").out
+    assert "they moved only with others" in repro("explain", "bug").out

@@ -9,7 +9,12 @@ SCRIPT = "import app\nunused = 42\nprint(app.work())\n"
 WARNS = "import warnings; warnings.warn('old ways', DeprecationWarning); return 5"
 # The body of `work` while it is good and once it is bad, the case's keys, and a sign of the bug.
 KINDS = {
-    "prints": ("return 42", "return 4", {"symptom": {"prints": "4"}}, "4\n"),
+    "prints": (
+        "return 42",
+        "return 4",
+        {"symptom": {"prints": "4"}, "healthy": {"prints": "42"}},
+        "4\n",
+    ),
     "warning": ("return 5", WARNS, {"symptom": {"warning": "Warning"}}, "old ways"),
     "healthy": (
         "raise TypeError",

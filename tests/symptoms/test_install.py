@@ -26,16 +26,17 @@ def write_case(repro, pattern="no more sources", **axes):
 
 
 @pytest.mark.parametrize("runner", RUNNERS)
-def test_a_failed_build_is_the_symptom_on_every_runner(repro, runner):
+def test_a_failed_build_is_the_symptom_on_its_own_system(repro, runner):
     write_case(repro, **axes_of(runner))
     done = repro.run("as_of=2021-06-01,2020-06-01")
     broken, built = done.cells
-    assert broken["reason"] == "the install fails: AssertionError: no more sources"
-    assert "Traceback" in repro.log(broken)
+    assert "AssertionError: no more sources" in repro.log(broken)
     if runner == "wine":
-        assert done.verdicts == ["fail", "error"]
+        assert done.verdicts == ["error", "error"]
+        assert broken["reason"].endswith("says nothing of one on windows")
         assert built["reason"].endswith("says nothing of a build on windows")
     else:
+        assert broken["reason"] == "the install fails: AssertionError: no more sources"
         assert (done.verdicts, done.code) == (["fail", "pass"], 0)
 
 

@@ -61,6 +61,8 @@ def _boot(store: Store, wine: Installation, prefix: Path) -> None:
             command = [*bubblewrap.wrap(writable=writable, readable=readable, cwd=home), *command]
         variables = VARIABLES | {"WINEPREFIX": str(prefix), "HOME": str(home)}
         done = run_tool(command, env=variables, timeout=600)
+        if not done.ok:  # on a busy machine a first boot sometimes fails, and a second finishes it
+            done = run_tool(command, env=variables, timeout=600)
     if not done.ok or not all((prefix / name).exists() for name in _REGISTRY):
         said = one_line(done.errors) or f"exit code {done.code}"
         reason = f"Wine cannot make its prefix: {said}"

@@ -223,8 +223,8 @@ class _Shrink:
         return source.cut_carefully(dropped) if self._is_careful else source.cut(dropped)
 
     def _is_worth_a_run(self, text: str) -> bool:
-        """Not without the traceback's first line."""
-        return not self._in_traceback or self._in_traceback[0] in text
+        """Not without the script's line that failed."""
+        return not self._in_traceback or self._in_traceback[-1] in text
 
     def _adopt(self, text: str) -> None:
         if text != self.best:
