@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         fetch_issue as fetch_issue,
         import_report as import_report,
         post_reply as post_reply,
+        read_report as read_report,
         triage as triage,
     )
     from harness.api.logs import Log as Log, log as log
@@ -47,9 +48,11 @@ if TYPE_CHECKING:
         site as site,
     )
     from harness.api.runs import nightly as nightly, run as run, shell as shell
+    from harness.api.scripts import skill as skill, try_script as try_script
     from harness.api.searches import bisect as bisect, explain as explain, shrink as shrink
     from harness.api.workspaces import Root as Root, Word as Word
     from harness.engine.events import Listener as Listener
+    from harness.model.answer.brief import Brief as Brief
     from harness.model.answer.definition import Answer as Answer, Claim as Claim
     from harness.model.case.definition import Case as Case, Cell as Cell
     from harness.model.results.run import CellResult as CellResult, Run as Run

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
 from harness.api.answers import answer_and_reply
 from harness.api.assembly import Assembly
+from harness.api.scripts import package_named, read_submission
 from harness.api.workspaces import Root, Word
 from harness.engine.events import Listener, ignore
 from harness.engine.options import EngineOptions
@@ -17,19 +20,18 @@ from harness.errors import BadInput
 from harness.intake.extract.contents import read
 from harness.intake.imported import Imported
 from harness.intake.importer import Importer
-from harness.intake.names import names
+from harness.intake.report import sources
 from harness.intake.report.github import REPLY_MARK, is_reply
-from harness.intake.report.sources import read_report
 from harness.intake.scripts.composer import Composer
+from harness.intake.verify.submitted import as_experiment
 from harness.intake.verify.writer import writer_command
 from harness.model.answer.definition import Answer
-from harness.model.case.axis import Axis
 from harness.model.case.days import parse_day
 from harness.record import Record
 from harness.search.command import Command
 from harness.system.cancellation import Deadline
 from harness.system.github import open_issue
-from harness.workflows.importing import store_case
+from harness.workflows.importing import default_name, store_case
 from harness.workspace.habits import read_habits
 from harness.workspace.project import current_project
 from harness.workspace.root import Workspace
@@ -59,7 +61,7 @@ def import_report(
     Args:
         source: A file, a GitHub issue's address, or `-` for `stdin`.
         name: The new case's name.
-        run: Try candidates until one shows the symptom. Ctrl-C keeps the best so far.
+        run: Run the report's code, and keep the best evidence. Ctrl-C keeps the best so far.
         offline: Look nothing up in the package index.
         subject: The package that the report is about, if it does not say.
         date: The day of the report, if it does not say.
@@ -84,7 +86,7 @@ def import_report(
         raise BadInput("a writer's candidates must be tried. Add --run.")
     command = writer_command(writer) if writer else []
     with Assembly(EngineOptions(jobs=jobs, sandbox=sandbox), workspace.root) as parts:
-        composer = _read(source, stdin, subject, date, workspace, parts, sandbox=sandbox)
+        composer = read_source(source, stdin, subject, date, workspace, parts, sandbox=sandbox)
         importer = Importer(composer, None if offline else parts, command)
         if not writer:
             importer.check_usable(os.fspath(source))
@@ -98,6 +100,29 @@ def import_report(
         else:
             found = importer.first()
     return store_case(workspace, name, found), found
+
+
+def read_report(
+    source: Word | bytes, *, subject: str | None = None, date: str | None = None, root: Root = None
+) -> Imported:
+    """Reads a report, and drafts a case from its text. Nothing is run, looked up or written.
+
+    Args:
+        source: A file, a GitHub issue's address, `-` for stdin, or the report itself as bytes.
+        subject: The package that the report is about, if it does not say.
+        date: The day of the report, if it does not say.
+        root: The workspace, whose `habits.yaml` applies.
+
+    Returns:
+        What was found in the report.
+
+    Raises:
+        BadInput: The report cannot be read.
+    """
+    workspace = Workspace.find(root)
+    with Assembly(root=workspace.root) as parts:
+        composer = read_source(source, None, subject, date, workspace, parts, sandbox=True)
+    return Importer(composer, services=None).first()
 
 
 class Triaged(Record, frozen=True):
@@ -119,9 +144,13 @@ class Triaged(Record, frozen=True):
 
 
 def triage(
-    source: Word,
+    source: Word | bytes,
     *,
-    name: str,
+    name: str | None = None,
+    script: Word | bytes | None = None,
+    axes: Sequence[str] = (),
+    symptom: Sequence[str] = (),
+    healthy: Sequence[str] = (),
     subject: str | None = None,
     date: str | None = None,
     writer: str | None = None,
@@ -140,8 +169,12 @@ def triage(
         print(found.answer.outcome, found.reply)
 
     Args:
-        source: A file, a GitHub issue's address, or `-` for `stdin`.
-        name: The case's name.
+        source: A file, a GitHub issue's address, `-` for `stdin`, or the report itself as bytes.
+        name: The case's name. By default, one is made of the report's title.
+        script: A script to use in place of the report's own: a file, or itself as bytes.
+        axes: With `script`, words such as `"numpy=1.24.0"`, laid over the report's environment.
+        symptom: With `script`, how the bug shows. By default, as the script first fails.
+        healthy: With `script`, how a right run looks.
         subject: The package that the report is about, if it does not say.
         date: The day of the report, if it does not say.
         writer: A command that proposes more scripts, such as a language model's.
@@ -163,19 +196,26 @@ def triage(
 
     deadline = Deadline(budget)
     workspace = Workspace.find(root)
-    folder = workspace.folder_of(name)
+    if script is None and (axes or symptom or healthy):
+        raise BadInput("axes, --symptom and --healthy describe a script. Add --script FILE.py.")
+    if script is not None and writer:
+        raise BadInput("--script takes the place of all other candidates. Leave --writer out.")
+    submission = None if script is None else read_submission(script, stdin, axes, symptom, healthy)
     command = writer_command(writer) if writer else []
     options = EngineOptions(jobs=jobs, sandbox=sandbox)
     with Assembly(options, workspace.root) as parts:
-        composer = _read(source, stdin, subject, date, workspace, parts, sandbox=sandbox)
-        importer = Importer(composer, parts, command)
+        composer = read_source(source, stdin, subject, date, workspace, parts, sandbox=sandbox)
+        name = name or default_name(composer.reading)
+        folder = workspace.folder_of(name)
+        submitted = as_experiment(submission, composer, "user") if submission else None
+        importer = Importer(composer, parts, command, submitted)
         with parts.open_engine(listener) as engine:
             workflow.triage(engine, workspace, importer, Command(name, options), deadline)
     return Triaged(name, str(folder), *answer_and_reply(name, workspace.root))
 
 
-def _read(
-    source: Word,
+def read_source(
+    source: Word | bytes,
     stdin: IO[bytes] | None,
     subject: str | None,
     date: str | None,
@@ -184,22 +224,15 @@ def _read(
     *,
     sandbox: bool,
 ) -> Composer:
-    package, day = _package(subject), _day(date)
+    package, day = package_named(subject), _day(date)
     habits = read_habits(workspace.root)
-    report = read_report(os.fspath(source), stdin or sys.stdin.buffer, parts)
+    if isinstance(source, bytes):
+        stdin, source = io.BytesIO(source), "-"
+    report = sources.read_report(os.fspath(source), stdin or sys.stdin.buffer, parts)
     report.subject = package
     report.repository = report.repository or current_project(workspace.root)
     report.day = day or report.day
     return Composer(read(report), habits, may_guess_packages=sandbox)
-
-
-def _package(subject: str | None) -> str | None:
-    if subject is None:
-        return None
-    try:
-        return names().on_pypi(Axis.for_package(subject).name)
-    except ValueError as error:
-        raise BadInput(f"--subject {subject}: {error}") from None
 
 
 def _day(date: str | None) -> str | None:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from harness.api.cells import as_text
-from harness.api.workspaces import Root, Word, holding_run, stored_name, with_runs
+from harness.api.workspaces import Root, Word, for_scripts, holding_run, stored_name, with_runs
 from harness.engine.runs.history import StoredResult
 from harness.errors import BadInput
 from harness.model.case.axis import package_names
@@ -15,6 +15,7 @@ from harness.model.results.run import CellResult, Run
 from harness.record import Record
 from harness.render.words import first_to_look_at
 from harness.workspace.arguments import parse_axes, split_words
+from harness.workspace.root import Workspace
 from harness.workspace.stored.case_record import read_case_records
 from harness.workspace.stored.runs import StoredRun
 
@@ -34,6 +35,8 @@ def _runs(name: Word | None, root: Root) -> Iterator[tuple[StoredRun, Run]]:
         return
     for workspace in with_runs(root):
         yield from workspace.runs.newest_first()
+    if root is not None:  # where `repro try` stores its runs
+        yield from for_scripts(Workspace.find(root)).runs.newest_first()
 
 
 def _matching(cells: list[CellResult], pairs: Sequence[tuple[str, str]]) -> list[CellResult]:

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from harness.model.case.definition import CASE_FILE
 from harness.model.results.lock import digest
+from harness.model.text.privacy import Censor
 from harness.record import replace
 from harness.store.core import default_root
 from harness.workspace.arguments import split_words
 from harness.workspace.cases.bare_script import is_script
 from harness.workspace.root import Workspace
+from harness.workspace.stored.published import censor_for
 
 SCRIPT_RUNS_KEPT = 20  # for each folder
 
@@ -23,7 +25,7 @@ Word = str | os.PathLike[str]
 Root = Path | str | None
 
 
-def _for_scripts(workspace: Workspace) -> Workspace:
+def for_scripts(workspace: Workspace) -> Workspace:
     """By the current folder, so that `repro log` in one project never shows another's."""
     return replace(workspace, home=default_root() / "scripts" / digest(str(Path.cwd())))
 
@@ -32,7 +34,7 @@ def workspace_for(words: Sequence[Word], root: Root) -> Workspace:
     workspace = Workspace.find(root)
     cases = split_words(os.fspath(word) for word in words).cases
     are_scripts = bool(cases) and all(map(is_script, cases))
-    return _for_scripts(workspace) if are_scripts and root is None else workspace
+    return for_scripts(workspace) if are_scripts and root is None else workspace
 
 
 def with_runs(root: Root) -> list[Workspace]:
@@ -40,7 +42,7 @@ def with_runs(root: Root) -> list[Workspace]:
     workspace = Workspace.find(root)
     if root is not None:
         return [workspace]
-    both = [workspace, _for_scripts(workspace)]
+    both = [workspace, for_scripts(workspace)]
     return sorted(both, key=lambda one: one.runs.ids()[-1:], reverse=True)
 
 
@@ -58,3 +60,8 @@ def stored_name(word: Word) -> str:
     if path.suffix not in (".yaml", ".yml"):
         return path.resolve().name
     return path.resolve().parent.name if path.stem == Path(CASE_FILE).stem else path.stem
+
+
+def gate(root: Root) -> Censor:
+    """The censor for what leaves this machine from a workspace."""
+    return censor_for(Workspace.find(root), default_root())

@@ -47,7 +47,7 @@ def keep(words: Sequence[str], as_json: bool, **given: Any) -> None:
     "--run",
     "then_run",
     is_flag=True,
-    help="Try candidates in the sandbox, keep the first that shows the symptom, and run the case.",
+    help="Run the report's code in the sandbox, keep the best evidence, and run the case.",
 )
 @click.option("--offline", is_flag=True, help="Look nothing up in the package index.")
 @options.combined(*options.REPORT_OPTIONS)

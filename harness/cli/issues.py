@@ -64,7 +64,10 @@ def reply(case: str, output: Path | None, as_json: bool) -> int:
 
 @click.command()
 @click.argument("source", metavar="FILE|URL|-")
-@click.option("--name", required=True, help="The new case's name.")
+@click.argument("axes", nargs=-1, metavar="[AXIS=V]...")
+@click.option("--name", help="The case's name. Default: one made of the report's title.")
+@click.option("--script", metavar="FILE.py", help="Use this script in place of the report's own.")
+@options.combined(options.symptom_option, options.healthy_option)
 @options.combined(*options.REPORT_OPTIONS)
 @click.option(
     "--budget",
@@ -75,11 +78,17 @@ def reply(case: str, output: Path | None, as_json: bool) -> int:
     help="Reply after this time, with what is known by then.",
 )
 @_output_option
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 @options.combined(options.jobs_option, options.sandbox_option, options.common_options)
-def triage(source: str, output: Path | None, as_json: bool, **given: Any) -> int:
-    """Go from a report to the reply: import, run, bisect and shrink."""
+def triage(source: str, output: Path | None, quiet: bool, as_json: bool, **given: Any) -> int:
+    """Go from a report to the reply: import, run, bisect and shrink.
+
+    With --script, the axes, --symptom and --healthy are those of `repro try`.
+    """
+    from harness.engine.events import ignore
+
     with progress() as listener:
-        found = api.triage(source, root=root(), listener=listener, **given)
+        found = api.triage(source, root=root(), listener=ignore if quiet else listener, **given)
     if found.reply:
         print_lines([f"The case is in {found.path}. Read it before you post this.", ""], err=True)
     keys = {"name": found.name, "path": found.path, "reproduced": found.reproduced}

@@ -11,17 +11,18 @@ import sys
 import click
 
 from harness import __version__
-from harness.cli import cases, issues, machine, reports, runs, searches
+from harness.cli import agents, cases, issues, machine, reports, runs, searches
 from harness.cli.options import root_option, verbose_option
 from harness.cli.output import print_error, print_error_document, start_logging
 from harness.errors import HarnessError
 
 _BY_TASK = {
     "Answer an issue": ("triage", "import", "reply", "github"),
-    "Run a script or a case": ("run", "log", "shell", "plan"),
+    "Run a script or a case": ("try", "run", "log", "shell", "plan"),
     "Find the culprit": ("bisect", "explain", "shrink"),
     "Keep a case": ("new", "keep", "check", "list", "export", "schema"),
     "Watch cases over time": ("nightly", "report", "publish", "diff", "merge", "prune"),
+    "Connect an agent": ("mcp", "skill"),
     "Look after this machine": ("doctor", "cache"),
 }
 _LONGEST_SUMMARY = 100
@@ -57,7 +58,7 @@ def repro() -> None:
     """
 
 
-for module in (runs, searches, issues, cases, reports, machine):
+for module in (runs, searches, issues, cases, reports, agents, machine):
     for command in module.COMMANDS:
         repro.add_command(command)
 

@@ -117,6 +117,12 @@ symptom_option = click.option(
     metavar="KEY=VALUE",
     help="For a bare script: how the bug shows, such as exception=KeyError. All must hold.",
 )
+healthy_option = click.option(
+    "--healthy",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="How a right run looks, with the keys of --symptom. By default, it exits with 0.",
+)
 pre_option = click.option("--pre", is_flag=True, help="Take in pre-releases.")
 repeat_option = click.option(
     "--repeat", type=click.IntRange(1, 10_000), metavar="N", help="Attempts per cell."
@@ -145,7 +151,7 @@ REPORT_OPTIONS = (
     click.option(
         "--writer",
         metavar="COMMAND",
-        help="Ask this command, such as a language model's, when no candidate shows the symptom.",
+        help="Ask this command, such as a language model's, if the report's code falls short.",
     ),
 )
 

@@ -54,6 +54,15 @@ def print_note(event: Event) -> None:
         print_lines([event.text], err=True)
 
 
+def print_slow_steps(event: Event) -> None:
+    """The listener of a command that runs one cell, and must start fast."""
+    from harness.engine.events import Doing
+
+    if isinstance(event, Doing) and event.is_slow and ":" not in event.what:
+        print_lines([event.what], err=True)
+    print_note(event)
+
+
 def progress() -> Progress:
     from harness.cli.progress import Progress
 

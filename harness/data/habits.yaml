@@ -28,6 +28,7 @@ imports:
   namedtuple: from collections import namedtuple
   dataclass: from dataclasses import dataclass
   deepcopy: from copy import deepcopy
+  cached_property: from functools import cached_property
   partial: from functools import partial
   timedelta: from datetime import timedelta
   pprint: from pprint import pprint

@@ -1,8 +1,9 @@
-"""From a bug report to a case, in three steps.
+"""From a bug report to a case.
 
-1. Read (`reading.py`): the report becomes typed `blocks/`, facts (`readers/`) and `mentions/`.
-2. Propose (`proposing/`): these give experiments and environments, the likeliest first.
-3. Try (`trying/`): each pair runs through the engine, until one shows the reported symptom.
+1. Read: `report/` cuts the text into blocks, and `extract/` finds versions and mentions there.
+2. Propose: `scripts/` gives programs and experiments, and `environments/` the places to run them.
+3. Run: `verify/` observes each program, compares releases, and keeps the best evidence.
+4. Write: `write/` makes the case's files.
 
-Only the third step runs what a report holds.
+Only the third step runs what a report holds. `importer.py` takes them in turn.
 """

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from harness.intake.environments.base import Base
 from harness.intake.scripts.experiment import Experiment
+from harness.model.answer.definition import Evidence
 from harness.model.results.run import CellResult
+from harness.model.results.searches import WriterNotes
 from harness.record import Record
 
 
@@ -40,3 +42,18 @@ class Choice(Record, frozen=True):
     stopped: str | None = None  # `budget` or `interrupted`
     cell: CellResult | None = None  # how the candidate ended
     fault: str | None = None  # of this machine or the network, which leaves the question open
+    evidence: Evidence | None = None  # if it showed the symptom
+    right_cell: CellResult | None = None  # the one that gives `evidence.contrast`
+    writer: WriterNotes | None = None
+
+    @property
+    def strength(self) -> tuple[bool, bool, int]:
+        """A key by which the better evidence is the greater."""
+        evidence = self.evidence or Evidence()
+        return evidence.is_enough, evidence.contrast, evidence.quoted + evidence.through_subject
+
+    @property
+    def is_beyond_doubt(self) -> bool:
+        """Whether no better candidate is worth seeking. A printed result may be a right one."""
+        evidence, symptom = self.evidence or Evidence(), self.candidate.experiment.symptom
+        return evidence.contrast or (evidence.is_enough and not (symptom and symptom.is_text))

@@ -10,7 +10,7 @@ from harness.intake.extract.code import files_read
 from harness.intake.extract.contents import Reading
 from harness.intake.scripts.experiment import Experiment
 from harness.intake.write import notes
-from harness.intake.write.case_files import case_files, keys_of
+from harness.intake.write.case_files import case_files
 from harness.intake.write.differences import differences
 from harness.model.case.axis import package_key
 from harness.model.case.pythons import minor_of
@@ -76,19 +76,21 @@ class Imported(Record, frozen=True):
             "platform": reading.value("platform"),
             "cuda": reading.value("cuda"),
             "packages": reading.packages,
-            "symptom": keys_of(experiment.symptom) if experiment.symptom else None,
+            "symptom": experiment.symptom.as_keys() if experiment.symptom else None,
             "has_script": bool(experiment.script or experiment.command) and not experiment.flaw,
             "inferred": self.base.inferred,
             "lines": self._lines(),
             "differs_from_report": self.differs,
             "missing": list(self.missing()),
-            "healthy": list(map(keys_of, experiment.healthy)),
+            "healthy": [sign.as_keys() for sign in experiment.healthy],
             "repairs": experiment.repairs,
             "reproduced": self.choice.reproduced,
             "tried": self.choice.tried,
             "stopped": self.choice.stopped,
             "questions": self.questions,
             "conda": self.base.conda,
+            "evidence": self.choice.evidence,
+            "writer": self.choice.writer,
         }
 
     def _missing_from_environment(self) -> Iterator[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from harness.engine.trials.runner import Trials, why_stopped
 from harness.engine.trials.trial import FOR_A_FLAKY_REPORT, FOR_A_REPLY, Patience
@@ -15,10 +16,12 @@ from harness.intake.imported import Imported
 from harness.intake.scripts import propose
 from harness.intake.scripts.composer import Composer
 from harness.intake.scripts.experiment import Experiment
+from harness.intake.scripts.programs import programs
 from harness.intake.services import Services
+from harness.intake.verify.runner import CandidateRunner
 from harness.intake.verify.search import Search
-from harness.intake.verify.writer import consult
-from harness.record import Record
+from harness.intake.verify.writer import Writer
+from harness.record import Record, replace
 from harness.system.cancellation import Deadline
 
 _SPEAKS_OF_CHANCE = r"""
@@ -37,6 +40,7 @@ class Importer(Record, frozen=True, dict=True):
     composer: Composer
     services: Services | None
     writer: Sequence[str] = ()  # the user's command that proposes more candidates
+    submitted: Experiment | None = None  # the user's script, which takes the place of all others
 
     @property
     def reading(self) -> Reading:
@@ -76,14 +80,26 @@ class Importer(Record, frozen=True, dict=True):
         return Imported(self.reading, Choice(Candidate(first, base)))
 
     def best(self, trials: Trials, name: str, last_start: Deadline) -> Imported:
-        """The first candidate that shows the symptom, or else the one that came nearest."""
+        """The candidate with the best evidence, or else the one that came nearest."""
         trials.patience = self.patience
-        environments = Environments(self.reading, self.services)
-        search = Search(trials, self.composer, environments, name, last_start)
+        runner = CandidateRunner(trials, self.composer, name, last_start)
+        search = Search(runner, Environments(self.reading, self.services))
+        writer = Writer(self.writer, self.composer, trials.note)
 
         def work() -> None:
-            search.add(self.experiments)
+            search.add([self.submitted] if self.submitted else self._in_order_of_trial())
             if self.writer:
-                consult(list(self.writer), search, self.composer, trials.note)
+                writer.consult(search)
+            search.try_other_environments()
+            search.run_the_nearest()
 
-        return Imported(self.reading, search.choice(why_stopped(work)))
+        stopped = why_stopped(work)
+        return Imported(self.reading, replace(search.choice(stopped), writer=writer.notes))
+
+    def _in_order_of_trial(self) -> list[Experiment]:
+        """The report's code is run before its text is believed, where a run can show the bug."""
+        experiments = self.experiments
+        leading = list(takewhile(lambda one: one.symptom and not one.can_be_observed, experiments))
+        found = programs(self.composer)
+        rest = [one for one in experiments[len(leading) :] if one.symptom or not found]
+        return [*leading, *found, *rest]

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 from harness.intake.extract.contents import Reading
 from harness.intake.imported import Imported
+from harness.intake.importer import Importer
+from harness.intake.scripts.experiment import Experiment
 from harness.intake.write.case_files import as_case
 from harness.model.case.definition import Case
 from harness.model.results.lock import digest
@@ -13,31 +16,45 @@ from harness.model.results.searches import Intake
 from harness.system.trees import remove_tree
 from harness.workspace.root import Workspace
 
+_WORDS_OF_A_NAME = 3
 
-def store_case(workspace: Workspace, name: str, found: Imported) -> Path:
+
+def store_case(
+    workspace: Workspace, name: str, found: Imported, submitted: Experiment | None = None
+) -> Path:
     """Writes the case, and what the import knows beside it. Gives the case's folder."""
     case = as_case(found.files, name)
     # First, so that a kill in between leaves no case that a second triage would take for another's.
-    workspace.searches.save(_intake(case, found))
+    workspace.searches.save(_intake(case, found, submitted))
     return workspace.add_case(name, found.files)
 
 
-def earlier_case(workspace: Workspace, name: str, reading: Reading) -> Case | None:
+def earlier_case(workspace: Workspace, name: str, importer: Importer) -> Case | None:
     """The case that an earlier triage made of this very report, if it can be gone on with.
 
-    One whose import came to no end is removed, unless it was edited. Raises BadInput if the name
-    is another case's.
+    One whose import came to no end is removed, unless it was edited. So is one of another script
+    than is now handed in. Raises BadInput if the name is another case's.
     """
     folder = workspace.folder_of(name)
     intakes = workspace.searches.read(name, Intake)
-    if not (folder.is_dir() and intakes and intakes[0].report == _report_id(reading)):
+    if not (folder.is_dir() and intakes and intakes[0].report == _report_id(importer.reading)):
         workspace.new_folder(name)
         return None
     case, intake = workspace.case(name), intakes[0]
-    if (intake.unfinished or intake.fault) and case.summary.files == intake.files:
-        remove_tree(folder)
-        return None
-    return case
+    has_new_script = importer.submitted and _submission_id(importer.submitted) != intake.submission
+    is_edited = case.summary.files != intake.files
+    if has_new_script and is_edited:
+        workspace.new_folder(name)
+    if is_edited or not (has_new_script or intake.unfinished or intake.fault):
+        return case
+    remove_tree(folder)
+    return None
+
+
+def default_name(reading: Reading) -> str:
+    """The same for the same report, so that its triage can be gone on with."""
+    words = re.findall(r"[a-z0-9]+", reading.title.lower())[:_WORDS_OF_A_NAME]
+    return "-".join([*(word[:12] for word in words), _report_id(reading)[:6]])
 
 
 def _report_id(reading: Reading) -> str:
@@ -45,7 +62,11 @@ def _report_id(reading: Reading) -> str:
     return digest(report.original, report.subject, report.day)
 
 
-def _intake(case: Case, found: Imported) -> Intake:
+def _submission_id(submitted: Experiment | None) -> str:
+    return digest(submitted) if submitted else ""
+
+
+def _intake(case: Case, found: Imported, submitted: Experiment | None) -> Intake:
     choice = found.choice
     is_cut_short = choice.stopped and not choice.reproduced
     return Intake(
@@ -57,7 +78,10 @@ def _intake(case: Case, found: Imported) -> Intake:
         is_quoted=found.experiment.is_quoted and not found.experiment.flaw,
         reported=found.reported,
         cell=choice.cell,
+        right_cell=choice.right_cell,
+        writer=choice.writer,
         fault=choice.fault,
+        submission=_submission_id(submitted),
         report=_report_id(found.reading),
         files=case.summary.files,
     )

@@ -59,12 +59,12 @@ def triage(
     Given the same report again, it goes on with that case.
     """
     name = command.case
-    case = earlier_case(workspace, name, importer.reading)
+    case = earlier_case(workspace, name, importer)
     if case is None:
         engine.tell(Note("1. looking for a script and an environment that show the bug"))
         with deadline.enforced(), trying(engine) as trials:
             found = importer.best(trials, name, last_start=deadline.share(_SHARE_FOR_CANDIDATES))
-        store_case(workspace, name, found)
+        store_case(workspace, name, found, importer.submitted)
         if found.choice.stopped == "interrupted":
             raise KeyboardInterrupt
         case = workspace.case(name)

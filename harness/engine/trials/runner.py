@@ -168,6 +168,18 @@ class Trials:
             trial = self._attempt(cell, packages, least, remember)
         return trial
 
+    def attempt_with_log(self, cell: Cell) -> tuple[Trial, bytes]:
+        """Runs a cell once, for what it prints. Nothing is remembered."""
+        resolution = None
+        try:
+            resolution = self.engine.resolve(cell)
+            finished = self.engine.run(cell, resolution)
+        except FAULTS as fault:
+            finished = self.engine.failed(cell, fault, resolution)
+        finally:
+            self.engine.tell(Doing(cell, ""))
+        return Trial(cell, resolution, finished.result), b"".join(finished.logs)
+
     def _attempt(
         self, cell: Cell, packages: Variation | Resolution, least: int, remember: bool
     ) -> Trial:

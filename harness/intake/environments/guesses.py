@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from packaging.version import Version
 
@@ -18,13 +19,16 @@ from harness.intake.environments.releases import Releases
 from harness.intake.extract.contents import Reading
 from harness.intake.scripts.experiment import Experiment
 from harness.intake.services import Services
+from harness.model.case.axis import packages_of
 from harness.model.case.conda_spec import DEFAULT_CHANNEL
 from harness.model.case.days import add_days
 from harness.model.case.package_spec import as_version
 from harness.model.results.lock import Target
+from harness.model.results.run import CellResult
 from harness.system import machine
 
 _DAYS_TO_A_HOTFIX = 7
+_DAYS_OF_A_YEAR = 365
 _OLDER_THAN_THE_DAY = 3  # how many series to go back from a report's day
 _OLDER_THAN_TODAY = 30  # and with no day
 
@@ -44,10 +48,25 @@ class Environments:
     def of(self, experiment: Experiment, platform: str | None) -> list[Base]:
         """The environments for an experiment, the nearest to the report first."""
         is_install = bool(experiment.symptom and experiment.symptom.install)
-        key = (experiment.packages, tuple(experiment.versions.items()), is_install, platform)
+        chosen = (*experiment.versions.items(), *experiment.axes.items())
+        key = (experiment.packages, chosen, experiment.author == "user", is_install, platform)
         if key not in self._known:
             self._known[key] = self._find(experiment, platform, is_install=is_install)
         return self._known[key]
+
+    def to_compare_with(self, base: Base, failing: CellResult) -> Iterator[Base]:
+        """Other releases of the subject, on which a script may do otherwise."""
+        subject = base.subject
+        version = as_version(failing.installed.get(subject or "", ""))
+        if not (self._services and subject and version):
+            return
+        releases = Releases(self._services.index, _target_of(base.platform))
+        with suppress(Unbuildable):
+            good = map(public, self._reading.other_versions(subject, worked=True))
+            others = [one for one in good if releases.has(subject, one, python=None)][:1]
+            others += _spread_around(version, releases.days(subject), self._reading.day)
+            for other in dict.fromkeys(others):
+                yield _of_its_time(base, other, releases, keeps_python=True)
 
     def _find(
         self, experiment: Experiment, platform: str | None, *, is_install: bool
@@ -57,7 +76,10 @@ class Environments:
         if is_install:  # what was installed before has no part in it
             first.constraints = {}
             first.as_of = first.as_of or "today"
-        has_conda = bool(self._reading.conda) and not is_install
+        _take_chosen_axes(first, experiment.axes)
+        # The user's own choice of versions is no guess, so there is nothing to improve on.
+        is_exact = is_install or (experiment.author == "user" and bool(first.guess))
+        has_conda = bool(self._reading.conda) and not is_install and not first.guess
         if self._services is None:
             # Unchecked, only conda-forge's own builds can be counted on.
             if has_conda and DEFAULT_CHANNEL in self._reading.report.text:
@@ -68,8 +90,8 @@ class Environments:
         releases = Releases(services.index, _target_of(platform))
         fingerprinter = Fingerprinter(services.store, services.http, services.index)
         try:
-            Matcher(releases, fingerprinter, self._reading, first).run(exactly=is_install)
-            others = [] if is_install else list(_Others(self._reading, releases, first).all())
+            Matcher(releases, fingerprinter, self._reading, first).run(exactly=is_exact)
+            others = [] if is_exact else list(_Others(self._reading, releases, first).all())
         except (Unbuildable, OutOfTime) as error:  # it costs the check, and not the case
             first.missing.append(f"a check of the versions against the index: {error}")
             return [first]
@@ -98,6 +120,58 @@ def _target_of(platform: str | None) -> Target:
     if platform is None or platform == machine.PLATFORM:
         return machine.host()
     return Target(platform, "x86_64", "2.28")
+
+
+def _of_its_time(first: Base, version: str, releases: Releases, *, keeps_python: bool) -> Base:
+    """A release of the subject, among the packages and the Python of its time."""
+    subject = first.subject
+    assert subject
+    uploaded = releases.day(subject, version)
+    python = first.python
+    if not (keeps_python and python and releases.has(subject, version, python)):
+        python = releases.python_for({subject: version}, day=None)
+    return Base(
+        platform=first.platform,
+        python=python,
+        as_of=uploaded and min(add_days(uploaded, 1), machine.today()),
+        packages=dict.fromkeys(first.packages, UNPINNED) | {subject: version},
+        inferred=first.inferred,
+        differs=[] if first.conda else first.differs,
+        missing=first.missing,
+    )
+
+
+def _spread_around(version: Version, days: Mapping[Version, str], day: str | None) -> list[str]:
+    """The release of a year later, the newest, the one before, and that of a year before.
+
+    A near release comes first, since a far one has also changed much that is no bug.
+    """
+    finals = [one for one in days if not one.is_prerelease]
+    newer = [one for one in finals if one > version]
+    older = [one for one in finals if one < version]
+    released = days.get(version) or machine.today()
+    a_year_later = add_days(max(released, day or ""), _DAYS_OF_A_YEAR)
+    a_year_before = add_days(released, -_DAYS_OF_A_YEAR)
+    near = [one for one in newer if days[one] <= a_year_later]
+    far = [one for one in older if days[one] <= a_year_before] or older[:1]
+    return [str(some[-1]) for some in (near, newer, older, far) if some]
+
+
+def _take_chosen_axes(base: Base, axes: Mapping[str, str]) -> None:
+    """Lays what a script's author chose over what the report says."""
+    before = base.identity
+    packages = {name: one for name, one in packages_of(axes).items() if one != UNPINNED}
+    if "as_of" in axes or any(base.packages.get(name) != one for name, one in packages.items()):
+        base.constraints = {}
+        base.comments.pop("as_of", None)
+    if "python" in axes:
+        base.comments.pop("python", None)
+    base.packages |= packages
+    base.python = axes.get("python", base.python)
+    if as_of := axes.get("as_of"):
+        base.as_of = {"today": machine.today(), "release": None}.get(as_of, as_of)
+    if packages or base.identity != before:
+        base.guess = "as the script's author chose"
 
 
 class _Others:
@@ -173,20 +247,9 @@ class _Others:
                 yield self._with_release(str(version), "an older release")
 
     def _with_release(self, version: str, guess: str) -> Base:
-        """A release of the subject, among the packages and the Python of its time."""
-        base = self._copy(guess)
-        subject = base.subject
-        assert subject
-        base.packages = dict.fromkeys(base.packages, UNPINNED) | {subject: version}
-        base.constraints = {}
-        base.comments = {}
-        uploaded = self._releases.day(subject, version)
-        base.as_of = uploaded and min(add_days(uploaded, 1), machine.today())
-        has_own_python = self._reading.value("python") and self._releases.has(
-            subject, version, base.python
-        )
-        if not has_own_python:
-            base.python = self._releases.python_for({subject: version}, day=None)
+        keeps_python = bool(self._reading.value("python"))
+        base = _of_its_time(self._first, version, self._releases, keeps_python=keeps_python)
+        base.guess = guess
         return base
 
     def _copy(self, guess: str) -> Base:

@@ -10,6 +10,7 @@ from harness.intake.extract.code import modules_in
 from harness.intake.extract.facts import choose
 from harness.intake.extract.frames import Frame, read_frames
 from harness.intake.extract.symptoms import Mention, read_failures
+from harness.intake.extract.symptoms.mention import Doubt
 from harness.intake.extract.symptoms.results import Result, read_wrong_results
 from harness.intake.extract.versions import read_facts
 from harness.intake.names import names
@@ -123,6 +124,11 @@ class Reading(Record, frozen=True, dict=True):
     def attachments(self) -> list[str]:
         """The names of the files that were uploaded with the report."""
         return list(dict.fromkeys(found["name"] for found in self.report.find(_ATTACHMENT)))
+
+    @property
+    def shows_failure(self) -> bool:
+        """Whether it shows a traceback, a message or a crash. Then no result is its bug."""
+        return any(mention.doubt <= Doubt.QUOTED for mention in self.failures[:1])
 
     @property
     def day(self) -> str | None:

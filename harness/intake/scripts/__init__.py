@@ -30,7 +30,7 @@ def propose(composer: Composer) -> list[Experiment]:
 def _experiments(composer: Composer) -> Iterator[Experiment]:
     """A failure that the report shows is its bug, and then no result that it shows is."""
     mentions = _best_founded(composer.reading.failures)
-    is_firm = bool(mentions) and mentions[0].doubt <= Doubt.QUOTED
+    is_firm = composer.reading.shows_failure
     if not is_firm:
         yield from timings.experiments(composer)
     if mentions and mentions[0].doubt <= Doubt.NAMED:
@@ -38,7 +38,6 @@ def _experiments(composer: Composer) -> Iterator[Experiment]:
     if not is_firm:
         yield from results.experiments(composer)
         yield from _of_failures(composer, mentions)
-        yield from failures.of_own_assertions(composer)
 
 
 def _of_failures(composer: Composer, mentions: list[Mention]) -> Iterator[Experiment]:

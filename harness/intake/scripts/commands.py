@@ -19,12 +19,11 @@ from harness.model.case.definition import DEFAULT_SCRIPT
 from harness.model.case.pythons import is_python_program
 from harness.model.text.source import parse
 from harness.record import Record, replace
+from harness.workspace.cases.submission import NOT_TO_BE_SET
 
 _MOST_WAYS = 2
 _OPERATORS = {"&&", "||", ";", "|", ">", ">>", "<", "&", ">&"}
 _ASSIGNMENT = re.compile(r"(?P<name>[A-Z][A-Z0-9_]{0,60})=(?P<value>.*)", re.DOTALL)
-# These say where code or packages come from.
-_NOT_TO_BE_SET = re.compile(r"LD_|DYLD_|PIP_|UV_|CONDA|REPRO_|.*(?:PATH|HOME|PROXY|STARTUP)$")
 _PLAIN_WORD = re.compile(r"(?!.*\.\.)[\w.,=+:@ -]{0,200}", re.ASCII)
 
 
@@ -75,7 +74,7 @@ def _commands_of(block: Block) -> Iterator[Command]:
 def _variables(words: Sequence[str]) -> dict[str, str]:
     variables = {}
     for found in filter(None, map(_ASSIGNMENT.fullmatch, words)):
-        if found["value"] and is_plain(found["value"]) and not _NOT_TO_BE_SET.match(found["name"]):
+        if found["value"] and is_plain(found["value"]) and not NOT_TO_BE_SET.match(found["name"]):
             variables[found["name"]] = found["value"]
     return variables
 

@@ -14,6 +14,7 @@ from harness.intake.extract.contents import Reading
 from harness.intake.names import names
 from harness.intake.scripts.experiment import Experiment
 from harness.intake.verify.false_positives import why_staged
+from harness.model.case.axis import package_names
 from harness.model.case.definition import DEFAULT_SCRIPT
 from harness.model.case.symptom import SEARCH_SECONDS
 from harness.model.text.source import free_names, statements, unbound, uncalled
@@ -54,9 +55,16 @@ class Composer(Record, frozen=True, dict=True):
         packages = [self.subject, *self._providers(code)]
         return [self.habits.of(name) for name in dict.fromkeys(packages)]
 
+    def displays(self, code: str) -> list[str]:
+        """The ways in which a prompt may show a `{value}`, as arguments of `print`."""
+        own = [one for project in self.projects(code) for one in project.displays]
+        return ["repr({value})", "{value}", *own]
+
     def finished(self, experiment: Experiment) -> Experiment:
         """The experiment with all that can be supplied unrun, and the flaw that is left."""
-        if experiment.script and not experiment.flaw:
+        if experiment.author != "reporter":  # it runs as it was handed in
+            experiment = self._with_a_caller(experiment)
+        elif experiment.script and not experiment.flaw:
             experiment = self._with_a_caller(experiment)
             experiment = self._with_setup(experiment)
             experiment = self._with_names(experiment)
@@ -161,7 +169,8 @@ class Composer(Record, frozen=True, dict=True):
         used = [*reading.frames_of, *self._providers(experiment.code)]
         helpers = [name for name in _HELPERS if name not in reading.frames_of]
         used.sort(key=lambda name: helpers.index(name) + 1 if name in helpers else 0)
-        packages = [*filter(None, [self.subject]), *used, *experiment.packages]
+        chosen = package_names(experiment.axes)
+        packages = [*filter(None, [self.subject]), *chosen[:1], *used, *experiment.packages]
         for found in _MODULE_IN_MESSAGE.finditer(experiment.quote):
             package = names().provider(found["module"], reading.packages)
             # One that is listed stays a constraint, which a bisect over days can move.

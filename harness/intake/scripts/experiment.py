@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from typing import Literal
 
 from harness.intake.extract.code import files_read
+from harness.model.case.definition import DEFAULT_SCRIPT
 from harness.model.case.symptom import Symptom
 from harness.model.text.source import unbound
 from harness.record import Record, replace
@@ -38,13 +40,16 @@ class Experiment(Record, frozen=True):
     healthy: tuple[Symptom, ...] = ()
     quote: str = ""  # the report's words for the symptom
     is_quoted: bool = True  # whether the report shows the symptom, and not only implies it
+    is_a_guess: bool = False  # the report shows this result, but does not call it wrong
     script_line: int = 0  # both in the report
     symptom_line: int = 0
     command: tuple[str, ...] = ()
     files: Mapping[str, str] = {}  # beside the script
     env: Mapping[str, str] = {}
     packages: tuple[str, ...] = ()  # the subject first
-    versions: Mapping[str, str] = {}  # that a writer asks for
+    versions: Mapping[str, str] = {}  # of an install that fails
+    author: Literal["reporter", "writer", "user"] = "reporter"  # of the script
+    axes: Mapping[str, str] = {}  # that a writer or the user chose, beside `env`
     repairs: tuple[str, ...] = ()  # each way in which it departs from the report's text
     flaw: str | None = None  # why it cannot show the bug as it is
 
@@ -54,11 +59,29 @@ class Experiment(Record, frozen=True):
 
     @property
     def identity(self) -> object:
-        return self.code, self.symptom, self.command, tuple(self.env.items())
+        return (
+            self.code,
+            self.symptom,
+            self.command,
+            tuple(self.env.items()),
+            tuple(self.axes.items()),
+        )
 
     @property
     def is_runnable(self) -> bool:
         return bool(self.symptom) and not self.flaw
+
+    @property
+    def is_program(self) -> bool:
+        """Whether it is a report's plain script, whose symptom is still to be found."""
+        is_plain = self.command[:2] in ((), ("python", DEFAULT_SCRIPT))
+        return bool(self.script) and is_plain and not self.symptom and self.author == "reporter"
+
+    @property
+    def can_be_observed(self) -> bool:
+        """Whether its symptom is one that a single statement shows."""
+        symptom = self.symptom or Symptom()
+        return replace(self, symptom=None).is_program and bool(symptom.is_raised or symptom.prints)
 
     @property
     def is_worth_trying(self) -> bool:
@@ -66,6 +89,8 @@ class Experiment(Record, frozen=True):
 
         An undefined name may be found in a package, and a file may not be read after all.
         """
+        if self.author != "reporter" or (self.is_program and unbound(self.code) is not None):
+            return True
         may_be_mended = unbound(self.code) or files_read(self.code)
         return self.is_runnable or bool(self.symptom and may_be_mended)
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from harness.intake.extract.contents import Reading
-from harness.intake.extract.symptoms import Doubt, Mention
+from harness.intake.extract.symptoms import Mention
 from harness.intake.names import names
 from harness.intake.report.blocks.block import Block, Kind, Label, Step
 from harness.intake.scripts import commands
@@ -19,19 +19,18 @@ from harness.record import replace
 
 _MOST_BLOCKS_TRIED = 4
 _IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
-_CLEAN_EXIT = Symptom(exit_code=0)
+CLEAN_EXIT = Symptom(exit_code=0)
 _IPYTHON_FRAME = rf"^ {tracebacks.IPYTHON_ARROW} \d"
 _DRAWING = """\
 for method in ("__repr__", "_repr_png_", "_repr_html_", "_repr_latex_"):
     getattr(value, method, str)()
 """
-_ASSERTION = re.compile(r"^\s*(?:assert |[\w.]*\bassert_\w+\(|self\.assert)", re.MULTILINE)
 
 
 def experiments(composer: Composer, mention: Mention) -> Iterator[Experiment]:
     reading = composer.reading
     blank = about(mention, reading)
-    for block in _nearest_first(reading, mention)[:_MOST_BLOCKS_TRIED]:
+    for block in nearest_first(reading, mention)[:_MOST_BLOCKS_TRIED]:
         for joined in joinings(reading.blocks, block, _step_that_shows(block, mention)):
             for body in _bodies(joined.steps, reading):
                 experiment = replace(blank, script=Script(body), script_line=joined.line)
@@ -51,19 +50,10 @@ def about(mention: Mention, reading: Reading) -> Experiment:
     )
     return Experiment(
         symptom=mention.symptom,
-        healthy=(*healthy, _CLEAN_EXIT) if healthy else (),
+        healthy=(*healthy, CLEAN_EXIT) if healthy else (),
         quote=mention.quote,
         symptom_line=mention.line,
     )
-
-
-def of_own_assertions(composer: Composer) -> Iterator[Experiment]:
-    """Experiments whose symptom is the code's own assertion, where no failure is shown."""
-    for block in code_blocks(composer.reading.blocks):
-        if _ASSERTION.search(block.text) and block.label is not Label.GOOD:
-            mention = Mention(Symptom(exception="AssertionError"), block.end, Doubt.SPOKEN)
-            yield from (replace(one, is_quoted=False) for one in experiments(composer, mention))
-            return
 
 
 def draft(composer: Composer) -> Experiment:
@@ -83,7 +73,7 @@ def draft(composer: Composer) -> Experiment:
     return replace(blank, flaw="the report has no code")
 
 
-def _nearest_first(reading: Reading, mention: Mention) -> list[Block]:
+def nearest_first(reading: Reading, mention: Mention) -> list[Block]:
     """The code just before a failure is most likely its cause, and code in a sentence least."""
     shown_at = [one.line for one in reading.failures if one.symptom == mention.symptom]
 

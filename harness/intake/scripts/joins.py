@@ -9,7 +9,7 @@ from harness.intake.extract.symptoms.results import CHECK_UP, FAILURE
 from harness.intake.names import names
 from harness.intake.report.blocks.block import Block, Label, Step
 from harness.model.text.source import bound_names, free_names, statements
-from harness.record import Record
+from harness.record import Record, replace
 
 _MOST_BLOCKS = 30
 _PASSIVE = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -42,20 +42,36 @@ def is_check_up(code: str) -> bool:
     return bool(active) and all(CHECK_UP.search(lines[node.lineno - 1]) for node in active)
 
 
-def joinings(blocks: Sequence[Block], block: Block, last: Step | None = None) -> Iterator[Joined]:
+def joinings(
+    blocks: Sequence[Block], block: Block, last: Step | None = None, *, keeps_failures: bool = False
+) -> Iterator[Joined]:
     """A block up to its step `last`: with the blocks that it needs, then with all before it."""
     own = block.steps[: block.steps.index(last) + 1] if last else block.steps
     others = [other for other in code_blocks(blocks) if other is not block and not other.is_inline]
     earlier = [other for other in others if other.line < block.line]
     later = [other for other in others if other.line > block.line]
+    is_left_out = _imports_own_module if keeps_failures else _stands_in_the_way
+    own = tuple(_with_its_body(step, earlier) for step in own)
     for before in (_needed(own, [*reversed(earlier), *later]), earlier):
         steps = [step for other in before for step in other.steps] + list(own)
-        kept = [step for step in steps[:-1] if not _stands_in_the_way(step)]
+        kept = [step for step in steps[:-1] if not is_left_out(step)]
         repairs = [repair for one in (*before, block) for repair in one.repairs]
         if before:
             lines = ", ".join(str(one.line) for one in (*before, block))
             repairs.append(f"joined the code at lines {lines}")
         yield Joined((*kept, steps[-1]), min(one.line for one in (*before, block)), tuple(repairs))
+
+
+def _with_its_body(step: Step, earlier: Sequence[Block]) -> Step:
+    """A definition whose body is only `...` has the body that the report gave it before."""
+    head, dots, rest = step.source.partition("    ...\n")
+    opening = head.rstrip().rpartition("\n")[2]
+    if not dots or rest.strip() or not opening.startswith(("class ", "def ")):
+        return step
+    for other in (one for block in reversed(earlier) for one in block.steps):
+        if body := other.source.partition(f"{opening}\n")[2]:
+            return replace(step, source=head + body)
+    return step
 
 
 def _needed(steps: Sequence[Step], others: Sequence[Block]) -> list[Block]:

@@ -1,4 +1,4 @@
-"""Scripts for a wrong result."""
+"""Scripts for a wrong result, as far as the report's text tells which one it is."""
 
 from __future__ import annotations
 
@@ -15,59 +15,45 @@ from harness.model.text.source import statements
 
 # A right value may hold the wrong one, as `x + 1` holds `x`. These mark where it starts and ends.
 _OPENING, _CLOSING = "<<", ">>"
-_PLAIN_DISPLAYS = ("repr({value})", "{value}")
 
 
 def experiments(composer: Composer) -> Iterator[Experiment]:
     reading = composer.reading
     for result in reading.wrong_results:
-        for joined in joinings(reading.blocks, result.block, result.step):
-            for body, is_marked in _bodies(composer, joined.steps, result):
-                healthy = (_printing(result.expected, is_marked),) if result.expected else ()
-                yield Experiment(
-                    script=Script(body),
-                    symptom=_printing(result.text, is_marked),
-                    healthy=healthy,
-                    script_line=joined.line,
-                    symptom_line=result.line,
-                    repairs=joined.repairs,
-                )
+        joined = next(joinings(reading.blocks, result.block, result.step))
+        body, is_marked = _body(joined.steps, result)
+        yield Experiment(
+            script=Script(body),
+            symptom=printing(result.text, is_marked),
+            healthy=(printing(result.expected, is_marked),) if result.expected else (),
+            is_a_guess=not result.is_called_wrong,
+            script_line=joined.line,
+            symptom_line=result.line,
+            repairs=joined.repairs,
+        )
 
 
-def _printing(text: str, is_marked: bool) -> Symptom:
+def _body(steps: Sequence[Step], result: Result) -> tuple[str, bool]:
+    """The code, and whether its last value is marked."""
+    *earlier, last = steps
+    start = as_at_the_prompt(earlier)
+    if result.step is None and any("print" in step.source for step in earlier):
+        return start + last.source, False
+    if printed := printed_by(last):
+        return f"{start}print({marked(printed)})\n", True
+    return start + showing(last, marked("repr({value})")), expression_of(last) is not None
+
+
+def printing(text: str, is_marked: bool) -> Symptom:
     text = " ".join(text.split())
     return Symptom(prints=f"{_OPENING} {text} {_CLOSING}" if is_marked else text)
 
 
-def _bodies(
-    composer: Composer, steps: Sequence[Step], result: Result
-) -> Iterator[tuple[str, bool]]:
-    """Each way in which the last value may have been shown, and whether it is marked."""
-    *earlier, last = steps
-    start = as_at_the_prompt(earlier)
-    prints_more = result.step is None and any("print" in step.source for step in earlier)
-    if printed := _printed_by(last):
-        if not prints_more:
-            yield f"{start}print({_marked(printed)})\n", True
-        if prints_more or result.step is None:
-            yield start + last.source, False
-    elif expression_of(last) is None:
-        yield start + last.source, False
-    else:
-        if prints_more:
-            yield start + last.source, False
-        own = [one for project in composer.projects(start) for one in project.displays]
-        is_drawn = "\n" in result.text.strip() or not result.text.isascii()
-        displays = [*own, *_PLAIN_DISPLAYS] if is_drawn else [*_PLAIN_DISPLAYS, *own[:1]]
-        for display in displays:
-            yield start + showing(last, _marked(display)), True
-
-
-def _marked(arguments: str) -> str:
+def marked(arguments: str) -> str:
     return f'"{_OPENING}", {arguments}, "{_CLOSING}"'
 
 
-def _printed_by(step: Step) -> str | None:
+def printed_by(step: Step) -> str | None:
     """The arguments of a plain `print`."""
     match statements(step.source):
         case [ast.Expr(ast.Call(ast.Name("print"), arguments, keywords=[]))] if arguments:

@@ -19,6 +19,7 @@ from harness.model.text.source import nodes
 from harness.model.text.tracebacks import Call, calls_of
 
 INCOMPLETE = "it shows the symptom only because it is incomplete"
+NO_CONTRAST = "the report does not call this result wrong, and no release was seen to give another"
 _SIGNS_OF_A_GAP = ("NameError", "SyntaxError", "IndentationError", "FileNotFoundError")
 MISSING_MODULE = re.compile(r"No module named '(?P<module>[\w.]+)'")
 _WAITS = re.compile(r"\b(?:sleep|input|show|wait|acquire)\(|^\s*(?:while (?:True|1)|pass|continue)")
@@ -33,6 +34,10 @@ def why_it_does_not_count(experiment: Experiment, trial: Trial, reading: Reading
     """Why a trial that shows the symptom does not show the bug. None if it does."""
     symptom = experiment.symptom
     assert symptom
+    if experiment.author != "reporter":  # the evidence will say what it is worth
+        return None
+    if experiment.is_a_guess:  # a contrast would have been found by observing it
+        return NO_CONTRAST
     if why := why_staged(experiment):
         return why
     attempt = trial.result.first_failure

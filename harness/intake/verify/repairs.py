@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from difflib import SequenceMatcher
+from collections.abc import Sequence
 
 from harness.engine.core import Engine
 from harness.engine.trials.trial import Trial
@@ -13,20 +13,17 @@ from harness.intake.names import names
 from harness.intake.scripts.composer import Composer
 from harness.intake.scripts.experiment import Experiment
 from harness.intake.verify.false_positives import MISSING_MODULE
+from harness.intake.verify.observation import Effect
 from harness.model.case.definition import DEFAULT_SCRIPT
-from harness.model.case.symptom import generalise, is_a
-from harness.model.results.run import Attempt, Raised
-from harness.model.text.tracebacks import calls_of
-from harness.record import Record, replace
+from harness.model.case.symptom import is_a
+from harness.model.results.run import Raised
+from harness.model.text.source import free_names
+from harness.model.text.tracebacks import Call
+from harness.record import Record
 
 _UNDEFINED = re.compile(r"name '(?P<name>\w+)' is not defined")
 _NO_SUBMODULE = re.compile(r"module '(?P<module>[\w.]+)' has no attribute '(?P<name>\w+)'")
-_QUOTED_NAME = re.compile(r"""['"]([\w.]+)['"]""")
 _ASKS_FOR_A_PACKAGE = re.compile(r"install|require|depend", re.IGNORECASE)
-# How alike two messages must be: from the same function, and from anywhere.
-_ALIKE_IN_PLACE = 0.4
-_ALIKE = 0.8
-_FEWEST_WORDS = 2
 
 
 _NOT_PUBLIC = re.compile(r"(?:^|\.)(?:tests?|testing|benchmarks|examples|conftest|externals)\b")
@@ -38,28 +35,28 @@ class Repairer(Record, frozen=True):
     composer: Composer
     engine: Engine
 
-    def mended(self, experiment: Experiment, trial: Trial) -> Experiment | None:
-        """The experiment with one repair. None if the attempt suggests none."""
-        attempt = trial.result.attempts[-1] if trial.result.attempts else None
-        raised = attempt.disrupting_exception if attempt else None
-        if attempt is None or raised is None:
-            return None
-        mended = (
-            self._with_definition(experiment, raised, attempt, trial)
-            or self._with_package(experiment, raised, trial)
-            or self._with_looser_message(experiment, attempt)
-        )
-        return self.composer.with_packages(mended) if mended else None
+    def mended(
+        self, experiment: Experiment, trial: Trial, effects: Sequence[Effect]
+    ) -> Experiment | None:
+        """The experiment with one repair. None if none of these exceptions suggests one."""
+        for effect in effects:
+            if raised := effect.raised:
+                mended = self._with_definition(experiment, raised, effect.calls, trial)
+                if mended := mended or self._with_package(experiment, raised, trial):
+                    return self.composer.with_packages(mended)
+        return None
 
     def _with_definition(
-        self, experiment: Experiment, raised: Raised, attempt: Attempt, trial: Trial
+        self, experiment: Experiment, raised: Raised, calls: Sequence[Call], trial: Trial
     ) -> Experiment | None:
-        calls = calls_of(attempt)
-        if not (experiment.script and calls and calls[0].is_in(DEFAULT_SCRIPT)):
+        is_in_script = calls and calls[0].is_in(DEFAULT_SCRIPT)
+        if not (experiment.script and is_in_script and experiment.author == "reporter"):
             return None
         statement = None
         if undefined := _UNDEFINED.search(raised.message):
             name = undefined["name"]
+            if name not in free_names(experiment.code):  # its own definition has failed
+                return None
             statement = self.composer.definition_of(name, experiment.code)
             statement = statement or self._look_up(name, experiment, trial)
         elif lacking := _NO_SUBMODULE.search(raised.message):
@@ -92,38 +89,6 @@ class Repairer(Record, frozen=True):
             if package and package not in (*trial.result.installed, *experiment.packages):
                 return experiment.with_package(package)
         return None
-
-    def _with_looser_message(self, experiment: Experiment, attempt: Attempt) -> Experiment | None:
-        """To the words that the report shares with this attempt, if both are the same failure."""
-        symptom = experiment.symptom
-        if not (symptom and symptom.exception and symptom.message and experiment.quote):
-            return None
-        raised = replace(symptom, message=None).raised_in(attempt)
-        if raised is None or not self._is_alike(experiment.quote, raised.message, attempt):
-            return None
-        reported, seen = experiment.quote.split(), raised.message.split()
-        shared = SequenceMatcher(None, reported, seen).find_longest_match()
-        words = reported[shared.a : shared.a + shared.size]
-        message = generalise(" ".join(words)) if len(words) >= _FEWEST_WORDS else None
-        if message == symptom.message or not (message or self._is_in_same_place(attempt)):
-            return None
-        loosened = replace(experiment, symptom=replace(symptom, message=message))
-        return loosened.repaired("loosened the symptom's message, which is worded otherwise here")
-
-    def _is_alike(self, reported: str, seen: str, attempt: Attempt) -> bool:
-        likeness = SequenceMatcher(None, reported, seen[: 2 * len(reported)]).ratio()
-        if self._is_in_same_place(attempt):
-            return likeness >= _ALIKE_IN_PLACE
-        # "has no attribute 'a'" is very like "has no attribute 'b'", and is another failure.
-        has_same_names = all(name in seen for name in _QUOTED_NAME.findall(reported))
-        return likeness >= _ALIKE and has_same_names
-
-    def _is_in_same_place(self, attempt: Attempt) -> bool:
-        calls = calls_of(attempt)
-        frames = self.composer.reading.frames
-        if not (calls and frames and calls[0].is_in_package):
-            return False
-        return calls[0].function == frames[-1].function != "<module>"
 
 
 def import_of(name: str, package: str, env: Environment) -> str | None:

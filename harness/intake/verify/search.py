@@ -1,36 +1,39 @@
-"""The order in which candidates are tried, and the best one so far."""
+"""The order in which candidates are tried, and the one with the best evidence so far."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
-from harness.engine.runs.selection import one_cell
-from harness.engine.trials.runner import Trials
 from harness.engine.trials.trial import Trial
-from harness.errors import OutOfTime
 from harness.intake.candidate import Candidate, Choice, Tried
 from harness.intake.environments.guesses import Environments
-from harness.intake.scripts.composer import Composer, flaw_of
+from harness.intake.extract.symptoms.mention import Mention
+from harness.intake.scripts.composer import flaw_of
 from harness.intake.scripts.experiment import Experiment
-from harness.intake.verify.false_positives import INCOMPLETE, why_it_does_not_count
+from harness.intake.scripts.programs import with_its_last_value_shown
+from harness.intake.verify.contrast import Contrast
+from harness.intake.verify.false_positives import INCOMPLETE, NO_CONTRAST, why_it_does_not_count
+from harness.intake.verify.observation import Effect
+from harness.intake.verify.quotes import Quotes
 from harness.intake.verify.repairs import Repairer
-from harness.intake.write.case_files import as_case, case_files
+from harness.intake.verify.runner import SECONDS_FOR_AN_ATTEMPT, CandidateRunner
+from harness.intake.verify.submitted import FAILED_ASSERTION, symptom_to_take
+from harness.model.answer.evidence import Failure
 from harness.model.results.run import CellResult
+from harness.model.results.verdict import describe_raised
 from harness.model.text.display import one_line
-from harness.record import replace
+from harness.model.text.tracebacks import calls_of
+from harness.record import Record, replace
 from harness.system import machine
-from harness.system.cancellation import Deadline
 
-_SECONDS_FOR_AN_ATTEMPT = 120
 _MOST_REPAIRS = 10
-_ATTEMPTS_TO_CONFIRM = 3
-_ATTEMPTS_IF_FLAKY = 8
-_HASH_SEEDS = ("0", "1", "2", "3")
-_TRIED_ELSEWHERE = 2  # how many of the best experiments go on to other environments
+_MOST_READINGS = 4  # of one program's run
+_TRIED_ELSEWHERE = 2  # how many of the best experiments of each kind go on to other environments
 _BASES_TRIED_ON_BOTH = 2  # where the report is from another system than this
 _ONLY_ON_WINDOWS = ("WinError", "DLL", ".dll", "OMP:")
+_NOTHING_MENTIONED = "it shows no failure or changed result that the report mentions"
 
 
 class Progress(IntEnum):
@@ -40,186 +43,283 @@ class Progress(IntEnum):
     NOT_RUN = 1
     ERROR = 2
     CLEAN = 3
-    REPRODUCED = 4
+    SHOWN = 4
+
+
+class Standing(Record, eq=False):
+    """An experiment as far as it has been mended, and how it has fared."""
+
+    experiment: Experiment
+    progress: Progress = Progress.NOT_RUN
+    ending: str = ""  # of its last run
+    is_done: bool = False  # no other environment can help it
 
 
 class Search:
-    """Tries experiments in their environments, and mends them, until one shows the symptom."""
+    """Tries experiments in their environments, and mends them, until the evidence is enough."""
 
-    def __init__(
-        self,
-        trials: Trials,
-        composer: Composer,
-        environments: Environments,
-        name: str,
-        last_start: Deadline,
-    ) -> None:
-        self._trials = trials
-        self._reading = composer.reading
+    def __init__(self, runner: CandidateRunner, environments: Environments) -> None:
+        self._runner = runner
+        self._trials = runner.trials
+        self._reading = runner.composer.reading
         self._environments = environments
-        self._repairer = Repairer(composer, trials.engine)
-        self._name = name
-        self._last_start = last_start
-        # Each as far as it has been mended, and how far it got.
-        self.standings: list[tuple[Experiment, Progress]] = []
-        self.endings: dict[int, str] = {}  # the last of each, by its place in `standings`
+        self._repairer = Repairer(runner.composer, runner.trials.engine)
+        self.standings: list[Standing] = []
+        self.best: Choice | None = None  # of those that showed their symptom
         self._tried: list[Tried] = []
         self._unbuildable: set[object] = set()
         self._has_timed_out = False
         self._results: dict[object, CellResult] = {}  # by the experiment's and the base's identity
         self._fault: str | None = None
-        self._blocked: set[int] = set()  # the places of those that need the network
-        self.found: Candidate | None = None
 
     def add(self, experiments: Sequence[Experiment]) -> None:
-        """Tries each in the likeliest environment, and the best of them in the others."""
-        start = len(self.standings)
-        self.standings += [(experiment, Progress.NOT_RUN) for experiment in experiments]
-        places = [start + offset for offset, one in enumerate(experiments) if one.is_worth_trying]
-        for number in itertools.count():
-            has_tried = False
-            for platform in self._platforms(experiments, number):
-                for place in places:
-                    has_tried |= self._try_with_repairs(place, platform, number)
-                    if self.found:
-                        return
-                places = self._best_of(places)[:_TRIED_ELSEWHERE]
-                places = [one for one in places if self.standings[one][0].is_runnable]
-            if not has_tried:
+        """Tries each in its likeliest environment."""
+        new = list(map(Standing, experiments))
+        self.standings += new
+        self._try_in(0, [one for one in new if one.experiment.is_worth_trying])
+
+    def try_other_environments(self) -> None:
+        """Gives the most promising experiments the rest of their environments."""
+        for number in itertools.count(1):
+            hopeful = [
+                one for one in self._best_first() if not (one.is_done or one.experiment.flaw)
+            ]
+            programs = [one for one in hopeful if one.experiment.is_program]
+            submitted = [one for one in hopeful if one.experiment.author != "reporter"]
+            read = [one for one in hopeful if one.experiment.symptom and one not in submitted]
+            chosen = [*submitted[-1:], *programs[:_TRIED_ELSEWHERE], *read[:_TRIED_ELSEWHERE]]
+            if self._is_enough or not self._try_in(number, chosen):
                 return
 
+    def run_the_nearest(self) -> None:
+        """With no symptom to look for, an answer can still say what the report's code does."""
+        experiment = self.choice(None).candidate.experiment
+        if experiment.is_program and experiment.is_worth_trying:
+            platform, *_ = self._platforms(experiment, 0)
+            candidate = Candidate(experiment, self._environments.of(experiment, platform)[0])
+            trial = self._runner.attempt(candidate)
+            self._results[_identity(candidate)] = self._trials.to_store(trial)
+
     def choice(self, stopped: str | None) -> Choice:
-        tried = tuple(self._tried)
-        if self.found:
-            return Choice(self.found, True, tried, stopped, self._result_of(self.found))
-        best, _ = self.standings[self._best_of(range(len(self.standings)))[0]]
-        base = self._environments.of(best, self._reading.value("platform"))[0]
-        timeout = _SECONDS_FOR_AN_ATTEMPT if self._has_timed_out else None
-        candidate = Candidate(best, base, timeout)
-        return Choice(candidate, False, tried, stopped, self._result_of(candidate), self._fault)
+        if self.best:
+            return replace(self.best, tried=tuple(self._tried), stopped=stopped)
+        nearest = self._best_first()[0].experiment
+        if nearest.is_program:
+            nearest = with_its_last_value_shown(nearest)
+        reported = self._reading.value("platform")
+        timeout = SECONDS_FOR_AN_ATTEMPT if self._has_timed_out else None
+        bases = [
+            self._environments.of(nearest, one)[0]
+            for one in (reported, *self._platforms(nearest, 0))
+        ]
+        candidates = [Candidate(nearest, base, timeout) for base in bases]
+        # The case keeps the reporter's system, even if only this machine's could run it.
+        ran = [one for one in map(self._result_of, candidates) if one and one.attempts]
+        cell = next(iter(ran), self._result_of(candidates[0]))
+        return Choice(candidates[0], False, tuple(self._tried), stopped, cell, self._fault)
+
+    @property
+    def _is_enough(self) -> bool:
+        return bool(self.best and self.best.evidence and self.best.evidence.is_enough)
 
     def _result_of(self, candidate: Candidate) -> CellResult | None:
-        return self._results.get((candidate.experiment.identity, candidate.base.identity))
+        return self._results.get(_identity(candidate))
 
-    def _best_of(self, places: Sequence[int]) -> list[int]:
-        def rank(place: int) -> tuple[bool, int]:
-            experiment, progress = self.standings[place]
-            return not experiment.is_runnable, -progress
+    def _best_first(self) -> list[Standing]:
+        def rank(standing: Standing) -> tuple[bool, bool, int]:
+            experiment = standing.experiment
+            is_whole = bool(experiment.script or experiment.command) and not experiment.flaw
+            return not experiment.is_runnable, not is_whole, -standing.progress
 
-        return sorted(places, key=rank)
+        return sorted(self.standings, key=rank)
 
-    def _platforms(self, experiments: Sequence[Experiment], number: int) -> list[str | None]:
+    def _try_in(self, number: int, standings: Sequence[Standing]) -> bool:
+        """Tries each in its nth environment. False if none has so many."""
+        has_tried = False
+        platforms = {one: self._platforms(one.experiment, number) for one in standings}
+        for turn in range(max(map(len, platforms.values()), default=0)):
+            for standing in standings:
+                for platform in platforms[standing][turn : turn + 1]:
+                    has_tried |= self._try_with_repairs(standing, platform, number)
+                    if standing.progress is Progress.SHOWN and self._is_enough:
+                        return True
+        return has_tried
+
+    def _platforms(self, experiment: Experiment, number: int) -> list[str | None]:
         """This machine's own comes first, since it is the fastest and most bugs show anywhere."""
         reported = self._reading.value("platform")
+        if "platform" in experiment.axes:
+            return [experiment.axes["platform"]]
         if reported in (None, machine.PLATFORM):
             return [reported]
-        if reported == "windows" and any(map(_needs_windows, experiments[:1])):
+        if reported == "windows" and any(map(_needs_windows, self._reading.failures[:1])):
             return [reported]
         if reported != "macos" and number < _BASES_TRIED_ON_BOTH:
             both: list[str | None] = [machine.PLATFORM, reported]
             return both[::-1] if self._reading.conda else both  # conda's builds are for one system
         return [machine.PLATFORM]
 
-    def _try_with_repairs(self, place: int, platform: str | None, number: int) -> bool:
+    def _try_with_repairs(self, standing: Standing, platform: str | None, number: int) -> bool:
         """Tries an experiment in its nth environment. False if it has fewer, or none can help."""
-        experiment, reached = self.standings[place]
+        experiment = standing.experiment
         for _ in range(_MOST_REPAIRS):
             bases = self._environments.of(experiment, platform)
-            if number >= len(bases) or place in self._blocked:
+            if number >= len(bases) or standing.is_done:
                 return False
             if bases[number].identity in self._unbuildable:
                 return True
             candidate = Candidate(replace(experiment, flaw=None), bases[number])
-            if self._last_start.has_passed:
-                raise OutOfTime("the time ran out")
-            trial = self._attempt(candidate)
-            if trial.passes and number == 0:  # or another environment would get chance's credit
-                trial = self._trials.confirm(trial)
-            if trial.verdict == "unbuildable":
-                self._unbuildable.add(candidate.base.identity)
-            progress, objection = self._weigh(candidate, trial)
-            self._record(place, candidate, trial, objection)
-            if progress is Progress.REPRODUCED:
-                self._settle(candidate, trial)
-                return True
-            mended = None if objection else self._repairer.mended(experiment, trial)
+            if experiment.is_program:
+                mended = self._observe(standing, candidate)
+            else:
+                mended = self._attempt(standing, candidate, repeats_a_pass=number == 0)
             if mended is None:
                 break
-            experiment = replace(mended, flaw=flaw_of(mended) if mended.script else None)
-        if objection:
-            self.standings[place] = replace(experiment, flaw=objection), progress
-        elif progress is Progress.CLEAN:
-            self.standings[place] = candidate.experiment, progress
-        elif progress >= reached:
-            self.standings[place] = experiment, progress
+            is_reporters = mended.script and mended.author == "reporter"
+            experiment = replace(mended, flaw=flaw_of(mended) if is_reporters else None)
         return True
 
-    def _weigh(self, candidate: Candidate, trial: Trial) -> tuple[Progress, str | None]:
-        if trial.shows_bug:
-            experiment = candidate.experiment
-            objection = why_it_does_not_count(experiment, trial, self._reading)
-            return (Progress.STAGED if objection else Progress.REPRODUCED), objection
+    def _observe(self, standing: Standing, program: Candidate) -> Experiment | None:
+        """Runs a program, and tries each symptom that this suggests. Or else gives a repair."""
+        trial, effects = self._runner.observe(program)
+        quotes = Quotes(self._reading)
+        unmentioned = [one for one in effects if one.raised and not quotes.mention_of(one.raised)]
+        if mended := self._repairer.mended(program.experiment, trial, unmentioned):
+            return mended
+
+        def on_other_releases() -> Iterator[list[Effect]]:
+            for base in self._environments.to_compare_with(program.base, trial.result):
+                self._trials.note(f"comparing with {base}")
+                yield self._runner.observe(replace(program, base=base))[1]
+
+        is_named = program.base.subject in self._reading.packages or self._reading.day
+        is_sure = bool(is_named) and not program.base.guess
+        contrast = Contrast(program.experiment, effects, self._reading, is_sure=is_sure)
+        seen = set()
+        for experiment in contrast.experiments(on_other_releases()):
+            if experiment.identity not in seen:
+                seen.add(experiment.identity)
+                self._attempt(standing, replace(program, experiment=experiment))
+            if standing.is_done or len(seen) == _MOST_READINGS:
+                return None
+
+        raised = next(filter(None, (one.raised for one in effects)), None)
         if trial.passes:
-            return Progress.CLEAN, None
-        return (Progress.ERROR if trial.result.attempts else Progress.NOT_RUN), None
+            reason = f"{describe_raised(raised)}; " if raised else ""
+            ending = replace(trial.result, verdict="error" if raised else "pass")
+            trial = replace(trial, result=replace(ending, reason=reason + _NOTHING_MENTIONED))
+        self._record(standing, program, trial)
+        return None
+
+    def _attempt(
+        self, standing: Standing, candidate: Candidate, *, repeats_a_pass: bool = False
+    ) -> Experiment | None:
+        """Tries a candidate, and keeps it if its evidence is the best. Or else gives a repair."""
+        trial = self._runner.attempt(candidate)
+        if trial.shows_bug and not candidate.experiment.symptom:
+            symptom = symptom_to_take(candidate.experiment, trial, self._reading)
+            experiment = replace(candidate.experiment, symptom=symptom or FAILED_ASSERTION)
+            candidate = replace(candidate, experiment=experiment)
+            trial = self._runner.attempt(candidate)
+        if trial.passes and repeats_a_pass:  # or another environment would get chance's credit
+            trial = self._trials.confirm(trial)
+
+        experiment = candidate.experiment
+        objection = trial.shows_bug and why_it_does_not_count(experiment, trial, self._reading)
+        if objection != INCOMPLETE:
+            self._results[_identity(candidate)] = self._trials.to_store(trial)
+        self._record(standing, candidate, trial, objection or None)
+        if trial.shows_bug and not objection:
+            self._settle(candidate, trial)
+        if trial.shows_bug or not trial.result.attempts:
+            return None
+        last = trial.result.attempts[-1]
+        ending = Effect(raised=last.disrupting_exception, calls=tuple(calls_of(last)))
+        return self._repairer.mended(experiment, trial, [ending])
 
     def _record(
-        self, place: int, candidate: Candidate, trial: Trial, objection: str | None
+        self, standing: Standing, candidate: Candidate, trial: Trial, objection: str | None = None
     ) -> None:
-        self._has_timed_out |= any(attempt.timed_out for attempt in trial.result.attempts)
-        result = self._trials.to_store(trial)
-        if objection != INCOMPLETE:
-            self._results[candidate.experiment.identity, candidate.base.identity] = result
-        if any(attempt.needs_network for attempt in result.attempts):
-            self._blocked.add(place)
-        if place in self._blocked or result.transient:
-            self._fault = self._fault or result.reason
-        tried = Tried(
-            candidate.experiment.script_line,
-            str(candidate.base),
-            "does not count" if objection else trial.verdict,
-            objection or one_line(trial.reason, 160),
-        )
+        attempts = trial.result.attempts
+        verdict = "does not count" if objection else trial.verdict
+        reason = objection or one_line(trial.reason, 160)
+        tried = Tried(candidate.experiment.script_line, str(candidate.base), verdict, reason)
         self._tried.append(tried)
-        stacks = [attempt.stack or attempt.printed or "" for attempt in trial.result.attempts]
-        self.endings[place] = "\n".join([str(tried), *stacks[:1]])
         self._trials.note(f"tried {tried}")
+        if trial.verdict == "unbuildable":
+            self._unbuildable.add(candidate.base.identity)
+        needs_network = any(attempt.needs_network for attempt in attempts)
+        if needs_network or trial.result.transient:
+            self._fault = self._fault or trial.result.reason
+        timed_out = any(attempt.timed_out for attempt in attempts)
+        self._has_timed_out |= timed_out
 
-    def _attempt(self, candidate: Candidate) -> Trial:
-        """Through a case's files, so that what is tried is what would be written."""
-        limited = Choice(replace(candidate, timeout=_SECONDS_FOR_AN_ATTEMPT))
-        case = as_case(case_files(self._reading, limited), self._name)
-        return self._trials.attempt(one_cell(case, self._trials.engine.world, []))
+        was_program = standing.experiment.is_program
+        standing.is_done = needs_network or bool(trial.shows_bug) or (timed_out and was_program)
+        outputs = [attempt.stack or attempt.printed or "" for attempt in attempts[:1]]
+        standing.ending = "\n".join([str(tried), *outputs])
+        progress = _progress(trial, objection)
+        if objection == NO_CONTRAST:
+            self._forget_the_guess(standing, candidate)
+        elif objection:
+            standing.experiment = replace(candidate.experiment, flaw=objection)
+            standing.progress = progress
+        elif progress >= standing.progress and not (
+            was_program and candidate.experiment.symptom and not trial.shows_bug
+        ):
+            experiment = candidate.experiment
+            is_doubtful = progress < Progress.CLEAN and experiment.author == "reporter"
+            flaw = flaw_of(experiment) if is_doubtful and experiment.script else None
+            standing.experiment, standing.progress = replace(experiment, flaw=flaw), progress
+
+    def _forget_the_guess(self, standing: Standing, candidate: Candidate) -> None:
+        """The result is as the report shows it, and may well be right."""
+        del self._results[_identity(candidate)]
+        standing.experiment = replace(candidate.experiment, symptom=None, healthy=())
+        standing.progress = Progress.SHOWN
 
     def _settle(self, candidate: Candidate, trial: Trial) -> None:
         """Each step is kept as soon as it is made, since the time may run out at the next."""
-        self.found = candidate
-        if trial.is_quick and not trial.failed_to_install:
-            self.found = self._made_steady(candidate, was_steady=not self._has_passed(candidate))
+        cell = self._trials.to_store(trial)
+        failure = Failure(trial.cell.case, cell)
+        experiment = candidate.experiment
+        assert experiment.symptom
+        if experiment.author != "reporter":
+            is_quoted = Quotes(self._reading).holds(experiment.symptom, cell.first_failure)
+            candidate = replace(candidate, experiment=replace(experiment, is_quoted=is_quoted))
+        found = Choice(
+            candidate, True, cell=cell, evidence=failure.graded(candidate.experiment.is_quoted)
+        )
+        self._keep(found)
 
-    def _has_passed(self, candidate: Candidate) -> bool:
-        result = self._result_of(candidate)
-        return result is not None and result.verdict == "flaky"
+        can_be_right = experiment.healthy or not experiment.symptom.is_text
+        if not found.is_beyond_doubt and can_be_right and failure.may_have_contrast:
+            others = self._environments.to_compare_with(candidate.base, cell)
+            if right := self._runner.right_cell(candidate, trial, others):
+                evidence = replace(failure.graded(candidate.experiment.is_quoted), contrast=True)
+                found = replace(found, evidence=evidence, right_cell=right)
+                self._keep(found)
+        if self.best is found and trial.is_quick and not trial.failed_to_install:
+            steady = self._runner.made_steady(candidate, has_passed=cell.verdict == "flaky")
+            is_same_cell = steady.experiment == candidate.experiment
+            self.best = replace(found, candidate=steady, cell=cell if is_same_cell else None)
 
-    def _made_steady(self, candidate: Candidate, *, was_steady: bool) -> Candidate:
-        """A symptom that comes and goes often depends on the order of a set."""
-        if was_steady and self._always_fails(candidate, _ATTEMPTS_TO_CONFIRM):
-            return candidate
-        for seed in _HASH_SEEDS:
-            env = {**candidate.experiment.env, "PYTHONHASHSEED": seed}
-            why = f"set PYTHONHASHSEED={seed}, without which the symptom comes and goes"
-            seeded = replace(
-                candidate, experiment=replace(candidate.experiment, env=env).repaired(why)
-            )
-            if self._always_fails(seeded, 1) and self._always_fails(seeded, _ATTEMPTS_IF_FLAKY):
-                return seeded
-        return replace(candidate, repeat=_ATTEMPTS_IF_FLAKY)
-
-    def _always_fails(self, candidate: Candidate, attempts: int) -> bool:
-        result = self._attempt(replace(candidate, repeat=attempts)).result
-        return {attempt.outcome for attempt in result.attempts} == {"fail"}
+    def _keep(self, found: Choice) -> None:
+        if self.best is None or found.strength > self.best.strength:
+            self.best = found
 
 
-def _needs_windows(experiment: Experiment) -> bool:
-    has_status = bool(experiment.symptom and experiment.symptom.exit_code)
-    return has_status or any(sign in experiment.quote for sign in _ONLY_ON_WINDOWS)
+def _identity(candidate: Candidate) -> object:
+    return candidate.experiment.identity, candidate.base.identity
+
+
+def _progress(trial: Trial, objection: str | None) -> Progress:
+    if trial.shows_bug:
+        return Progress.STAGED if objection else Progress.SHOWN
+    if trial.passes:
+        return Progress.CLEAN
+    return Progress.ERROR if trial.result.attempts else Progress.NOT_RUN
+
+
+def _needs_windows(mention: Mention) -> bool:
+    return bool(mention.symptom.exit_code) or any(one in mention.quote for one in _ONLY_ON_WINDOWS)

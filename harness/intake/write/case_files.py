@@ -8,7 +8,6 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-import msgspec
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.scalarint import HexCapsInt
@@ -22,7 +21,6 @@ from harness.intake.report.blocks.labels import DENIAL
 from harness.intake.scripts.experiment import Experiment
 from harness.intake.write.differences import SYSTEMS, differences, name_of
 from harness.intake.write.notes import notes
-from harness.model.case.axis import Axis
 from harness.model.case.conda_spec import parse_conda_spec
 from harness.model.case.definition import CASE_FILE, DEFAULT_SCRIPT, Case
 from harness.model.case.symptom import Symptom
@@ -70,19 +68,6 @@ def as_case(files: Mapping[str, str], name: str) -> Case:
         return replace(read_case(Path(folder, CASE_FILE), name), folder=Path.cwd())
 
 
-def keys_of(symptom: Symptom) -> dict[str, object]:
-    """A symptom's keys and values, as a case file has them."""
-    keys = {
-        key: value for key, value in msgspec.structs.asdict(symptom).items() if value is not None
-    }
-    if slower := symptom.slower:
-        ((key, value),) = slower.than
-        axis = Axis.parse(key)
-        than = {"packages" if axis.is_package else "env": {axis.name: value}}
-        keys["slower"] = {"than": than, "by": slower.by}
-    return keys
-
-
 def _workaround(reading: Reading, experiment: Experiment) -> str | None:
     """The report's own, unless the words before or after it say that it fails."""
     if not experiment.script or experiment.command:
@@ -127,7 +112,7 @@ def _case(reading: Reading, choice: Choice, *, has_workaround: bool) -> Commente
 
 
 def _sign(symptom: Symptom) -> dict[str, object]:
-    keys = keys_of(symptom)
+    keys = symptom.as_keys()
     if (symptom.exit_code or 0) > _LARGEST_POSIX_EXIT_CODE:
         keys["exit_code"] = HexCapsInt(symptom.exit_code)
     return keys

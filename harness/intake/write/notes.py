@@ -43,6 +43,8 @@ def outcome(reading: Reading, choice: Choice) -> str | None:
         return None
     if not choice.tried and not choice.stopped:
         return "There was nothing to run."
+    if not choice.candidate.experiment.symptom and not choice.stopped:
+        return f"No symptom was found in {count(len(choice.tried), 'run')}."
     if not choice.reproduced:
         ending = _ENDINGS.get(choice.stopped, "")
         return f"The symptom did not show in {count(len(choice.tried), 'run')}{ending}."
@@ -64,7 +66,9 @@ def questions(reading: Reading, choice: Choice) -> Iterator[str]:
         yield "Can you post one short script that shows the problem in a new environment?"
     elif experiment.flaw:
         yield f"Can you complete the report's code? As it stands, {experiment.flaw}."
-    if not experiment.symptom:
+    if not experiment.symptom and reading.wrong_results:
+        yield "Which of the results in your report is wrong, and what did you expect?"
+    elif not experiment.symptom:
         yield "What exactly do you get (the whole traceback or output), and what did you expect?"
     for path in files_read(experiment.code):
         how = "" if reading.attachments else f"attach {path}, or "

@@ -6,6 +6,7 @@ import enum
 from typing import Literal
 
 from harness.model.results.run import CellResult, Culprit
+from harness.model.results.searches import WriterNotes
 from harness.record import Record
 
 AnswerOutcome = Literal[
@@ -31,6 +32,10 @@ class Evidence(Record, frozen=True):
     contrast: bool = False  # the same script is right in another environment
     quoted: bool = False  # the report shows what the run showed
     through_subject: bool = False  # it came from the subject's code, or from below it
+
+    @property
+    def is_enough(self) -> bool:
+        return self.contrast or (self.quoted and self.through_subject)
 
 
 class Side(Record, frozen=True):
@@ -83,6 +88,7 @@ class Answer(Record, frozen=True, kw_only=True):
     questions: tuple[str, ...] = ()  # for the reporter
     unfinished: tuple[str, ...] = ()  # what the time ran out for
     left_out: tuple[str, ...] = ()  # as in `CaseRecord`
+    writer: WriterNotes | None = None  # if one was asked
 
     def first(self, kind: ClaimKind) -> Claim | None:
         return next((claim for claim in self.claims if claim.kind == kind), None)

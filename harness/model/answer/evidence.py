@@ -10,10 +10,23 @@ from harness.model.case.definition import Case
 from harness.model.case.symptom import is_a, learn, search
 from harness.model.results.run import Attempt, CellResult
 from harness.model.text.tracebacks import calls_of
+from harness.record import replace
 
 # Compiled code leaves no Python frame, so a line that calls it is given the benefit of the doubt.
 # Not for these exceptions: a slip in the script raises them just as well.
 _SLIPS = ("AssertionError", "AttributeError", "ImportError", "KeyError", "NameError")
+# A script that ends so lacks a definition, a file or a module that only its author has.
+_SIGNS_OF_A_GAP = ("NameError", "SyntaxError", "FileNotFoundError", "ModuleNotFoundError")
+
+
+def stops_at_a_gap(attempt: Attempt) -> bool:
+    """Whether a script stopped, in a line of its own, for want of something."""
+    raised = attempt.disrupting_exception
+    if raised is None:
+        return False
+    is_in_package = any(call.is_in_package for call in calls_of(attempt))
+    is_gap = any(is_a(raised, name) for name in _SIGNS_OF_A_GAP)
+    return is_gap and (not is_in_package or is_a(raised, "FileNotFoundError"))
 
 
 def script_of(case: Case, axes: Axes) -> str | None:
@@ -21,6 +34,18 @@ def script_of(case: Case, axes: Axes) -> str | None:
     names = case.command_paths if case.command and "script" not in axes else []
     names = names or [axes.get("script", case.script)]
     return next((name for name in names if name.endswith(".py") and name in case.contents), None)
+
+
+def failing_line(case: Case, cell: CellResult, attempt: Attempt) -> str | None:
+    """The script's line that an attempt's exception, crash or hang came through."""
+    name = script_of(case, cell.axes)
+    numbers = [call.number for call in calls_of(attempt) if name and call.is_in(name)]
+    lines = dict(enumerate(_code_of(case, name).split("\n"), start=1))
+    return lines[numbers[0]].strip() if numbers and numbers[0] in lines else None
+
+
+def _code_of(case: Case, name: str | None) -> str:
+    return case.contents[name].decode("utf-8-sig", "replace") if name else ""
 
 
 class Failure:
@@ -33,16 +58,16 @@ class Failure:
         self._attempt = cell.first_failure if cell.attempts else Attempt()
         self._modules = cell.subject_modules or ((case.subject or "").replace("-", "_"),)
         self._name = script_of(case, cell.axes)
-        code = case.contents[self._name].decode("utf-8", "replace") if self._name else ""
-        self._source = ScriptSource(code.removeprefix("\ufeff"), self._modules)
+        self._source = ScriptSource(_code_of(case, self._name), self._modules)
         self._calls = calls_of(self._attempt)
         self._own_calls = [call for call in self._calls if call.is_in(self._name or "")]
         self._symptom = next(iter(case.shown_in(self._attempt)), None) or learn(self._attempt)
 
-    @property
-    def line(self) -> str | None:
-        """The script's line that the failure came through."""
-        return self._source.line(self._own_calls[0].number) if self._own_calls else None
+    def graded(self, is_in_report: bool) -> Evidence:
+        """The evidence that this cell gives alone."""
+        return Evidence(
+            quoted=is_in_report and not self.is_literal, through_subject=self.is_through_subject
+        )
 
     @property
     def is_literal(self) -> bool:
@@ -52,6 +77,11 @@ class Failure:
             pattern = symptom.stdout_pattern or symptom.output or symptom.message
             return bool(pattern and search(pattern, self._source.own_words))
         return self._is_own_verdict
+
+    @property
+    def may_have_contrast(self) -> bool:
+        """A script that fails by reading a version number is "right" on any other release."""
+        return not (self._source.tests_a_version and not self.is_through_subject)
 
     @property
     def _is_own_verdict(self) -> bool:
@@ -109,13 +139,9 @@ class Failure:
         return self._source.calls_subject and not ends_by_itself
 
 
-def grade(results: Results, failure: Failure) -> Evidence:
-    intake = results.record.intake
-    is_in_report = results.case.trusted or intake is None or intake.is_quoted
+def grade(results: Results, failure: Failure, is_in_report: bool) -> Evidence:
     script = results.failing.axes.get("script") if results.failing else None
     alike = [cell for cell in results.cells if cell.axes.get("script") == script]
-    return Evidence(
-        contrast=any(results.behaviour(cell) is Behaviour.RIGHT for cell in alike),
-        quoted=is_in_report and not failure.is_literal,
-        through_subject=failure.is_through_subject,
-    )
+    is_right_elsewhere = any(results.behaviour(cell) is Behaviour.RIGHT for cell in alike)
+    contrast = is_right_elsewhere and failure.may_have_contrast
+    return replace(failure.graded(is_in_report), contrast=contrast)

@@ -6,21 +6,16 @@ from packaging.version import Version
 
 from harness.model.answer.claims import claims_of
 from harness.model.answer.definition import Answer, AnswerOutcome, Behaviour
-from harness.model.answer.evidence import Failure, grade
+from harness.model.answer.evidence import Failure, failing_line, grade, stops_at_a_gap
 from harness.model.answer.record import CaseRecord
 from harness.model.answer.results import Results
 from harness.model.case.axis import Axes
 from harness.model.case.definition import Case
 from harness.model.case.package_spec import as_version
 from harness.model.case.pythons import minor_of
-from harness.model.case.symptom import is_a
 from harness.model.results.history import ReleaseHistory
-from harness.model.results.run import CellResult
-from harness.model.text.tracebacks import calls_of
+from harness.model.results.run import Attempt, CellResult
 from harness.record import replace
-
-# A script that ends so lacks a definition, a file or a module that only its author has.
-_SIGNS_OF_A_GAP = ("NameError", "SyntaxError", "FileNotFoundError", "ModuleNotFoundError")
 
 
 def answer_for(record: CaseRecord) -> Answer:
@@ -40,18 +35,17 @@ def answer_for(record: CaseRecord) -> Answer:
         else {},
         unfinished=tuple(unfinished),
         left_out=record.left_out,
+        writer=intake.writer if intake else None,
     )
 
 
 def _of_failure(results: Results, failing: CellResult) -> Answer:
-    failure = Failure(results.case, failing)
-    evidence = grade(results, failure)
+    intake = results.record.intake
+    is_in_report = results.case.trusted or intake is None or intake.is_quoted
+    evidence = grade(results, Failure(results.case, failing), is_in_report)
+    attempt = failing.first_failure if failing.attempts else Attempt()
     claims = claims_of(results)
-    is_reproduced = (
-        results.case.trusted  # a maintainer's case is its own report
-        or evidence.contrast
-        or (evidence.quoted and evidence.through_subject)
-    )
+    is_reproduced = evidence.is_enough or results.case.trusted  # which is its own report
     if not is_reproduced:  # then nobody is blamed
         changes = [claim for claim in claims if claim.kind == "changed"]
         claims = tuple(replace(claim, commit=None, culprits=()) for claim in changes)
@@ -63,7 +57,7 @@ def _of_failure(results: Results, failing: CellResult) -> Answer:
         claims=claims,
         headline=results.side(failing),
         base=results.side(base) if base and not base.fails else None,
-        failing_line=failure.line,
+        failing_line=failing_line(results.case, failing, attempt),
         oldest_failing=_oldest_failing(results),
         releases_tried=_releases_tried(results),
     )
@@ -103,16 +97,7 @@ def _met_a_fault(cell: CellResult) -> bool:
 
 
 def _shows_a_gap(case: Case, cell: CellResult) -> bool:
-    """Whether a stranger's script stopped, in a line of its own, for want of something."""
-    if case.trusted or cell.verdict == "pass":
-        return False
-    attempt = cell.attempts[0]
-    raised = attempt.disrupting_exception
-    if raised is None:
-        return False
-    is_in_package = any(call.is_in_package for call in calls_of(attempt))
-    is_gap = any(is_a(raised, name) for name in _SIGNS_OF_A_GAP)
-    return is_gap and (not is_in_package or is_a(raised, "FileNotFoundError"))
+    return not case.trusted and cell.verdict != "pass" and stops_at_a_gap(cell.attempts[0])
 
 
 def _swapped(reported: Axes, cell: CellResult) -> dict[str, str]:

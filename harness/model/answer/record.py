@@ -73,7 +73,8 @@ class CaseRecord(Record, frozen=True, kw_only=True):
             cells.append(self.explanation.fails_in)
             cells += [factor.cell for factor in self.explanation.factors]
         cells += [workaround.cell for workaround in self.workarounds]
-        cells.append(self.intake.cell if self.intake else None)
+        if self.intake:
+            cells += [self.intake.cell, self.intake.right_cell]
         return [cell for cell in cells if cell]
 
     def history_of(self, axis: str) -> ReleaseHistory | None:

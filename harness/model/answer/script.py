@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from harness.model.text.source import free_names, names_in, nodes
 
 _OUTPUT_CALLS = ("print", "write", "exit", "warn", "pprint")
 _CONVERSIONS = ("repr", "str", "format")
+_VERSION = re.compile(r"\b(?:__version__|version_info|get_distribution)\b|\bversion\(")
 _NOT_LITERAL = "\0"  # stands for a computed value, and is in no symptom
 
 
@@ -44,9 +46,6 @@ class ScriptSource:
         self._nodes = list(nodes(code))
         self._calls = [node for node in self._nodes if isinstance(node, ast.Call)]
         self._modules = modules
-
-    def line(self, number: int) -> str | None:
-        return self._lines[number - 1].strip() if 0 < number <= len(self._lines) else None
 
     @property
     def own_words(self) -> str:
@@ -86,6 +85,23 @@ class ScriptSource:
     @property
     def calls_subject(self) -> bool:
         return any(self._is_subjects(call, self._objects) for call in self._calls)
+
+    @property
+    def tests_a_version(self) -> bool:
+        """Whether an `assert`, an `if` or a comparison reads a version number."""
+
+        def reads_one(node: ast.AST, names: set[str]) -> bool:
+            return bool(_VERSION.search(ast.unparse(node)) or names_in(node)[1] & names)
+
+        assigned = [
+            one for node in self._nodes if isinstance(node, ast.Assign) for one in _bindings(node)
+        ]
+        names = {name for name, value in assigned if reads_one(value, set())}
+        tests = [
+            node.test for node in self._nodes if isinstance(node, ast.Assert | ast.If | ast.IfExp)
+        ]
+        tests += [node for node in self._nodes if isinstance(node, ast.Compare)]
+        return any(reads_one(test, names) for test in tests)
 
     @property
     def prints_from_subject(self) -> bool:

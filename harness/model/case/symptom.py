@@ -156,6 +156,17 @@ class Symptom(Record, frozen=True):
         kept = {key: value for key, value in fields if key in _ALWAYS_HASHED or value is not None}
         return msgspec.Raw(msgspec.json.encode(kept))
 
+    def as_keys(self) -> dict[str, object]:
+        """Its keys and values, as a case file has them."""
+        fields = msgspec.structs.asdict(self)
+        keys = {key: value for key, value in fields.items() if value is not None}
+        if self.slower:
+            ((key, value),) = self.slower.than
+            axis = Axis.parse(key)
+            than = {"packages" if axis.is_package else "env": {axis.name: value}}
+            keys["slower"] = {"than": than, "by": self.slower.by}
+        return keys
+
     def matches(self, attempt: Attempt, seen: Collection[str]) -> bool:
         """Whether an attempt showed it. `seen` holds the patterns that were found in its output."""
         if self.install is not None or self.slower is not None:

@@ -86,6 +86,7 @@ class Attempt(Record, frozen=True):
     is_install: bool = False  # it stands for the install, and no script ran
     tail: str = ""  # the last lines of its stdout and stderr
     needs_network: bool = False  # its `problem` is that the sandbox has none
+    stdout_end: str = ""  # unmasked, for a case that keeps its stdout
 
     @property
     def exceptions(self) -> tuple[Raised, ...]:

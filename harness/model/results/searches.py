@@ -11,6 +11,8 @@ from harness.model.results.history import ReleaseHistory
 from harness.model.results.run import CellResult, Culprit
 from harness.record import Record
 
+WriterOutcome = Literal["needs_information", "not_a_bug"]
+
 DEFAULT_MAX_RUNS = 100  # of `repro explain`
 
 # The exit codes of a search.
@@ -138,6 +140,13 @@ class Shrunk(Record, frozen=True, kw_only=True):
     fails_in: CellResult | None = None  # the cell in which each cut was checked
 
 
+class WriterNotes(Record, frozen=True):
+    """What came of asking a writer, beside its scripts. None of it is evidence."""
+
+    refusals: tuple[str, ...] = ()  # why each of its unusable answers was not run
+    outcome: WriterOutcome | None = None  # if it sees no bug to run
+
+
 class Intake(Record, frozen=True, kw_only=True):
     """What the import knew of a case, and the case's files do not say."""
 
@@ -149,9 +158,12 @@ class Intake(Record, frozen=True, kw_only=True):
     is_quoted: bool = True  # whether the report shows the symptom
     reported: dict[str, str] = {}  # by axis, what the report says that the reporter had
     cell: CellResult | None = None  # how the case ended when the import tried it
+    right_cell: CellResult | None = None  # another environment, in which the import saw it right
+    writer: WriterNotes | None = None
     fault: str | None = None  # of this machine or the network, which kept candidates from running
     # Hashes, by which a second `triage` knows its own report and whether the case was edited.
     report: str = ""
+    submission: str = ""  # of what `--script` gave
     files: dict[str, str] = {}
 
 

@@ -125,7 +125,9 @@ def _with_stdout(attempt: Attempt, job: Job, stdout: str) -> Attempt:
     # With no sandbox, each attempt sees its own folder under another name.
     for folder in (job.env.spell(job.folder), str(job.folder)):
         stdout = stdout.replace(folder, str(PRIVATE))
-    text = steady(job.env.without_paths(stdout))
+    stdout = job.env.without_paths(stdout)
+    text = steady(stdout)
+    attempt = replace(attempt, stdout_end=stdout[-_LONGEST_TAIL:])
     return replace(attempt, printed=text[:_LONGEST_PRINTED], output_digest=digest(text))
 
 

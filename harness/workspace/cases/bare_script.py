@@ -46,16 +46,21 @@ def read_script(path: Path, pairs: Pairs = (), symptom: Sequence[str] = ()) -> C
 
     `pairs` are the command's axes. The packages among them need not be in the header.
     """
-    files = _files(path, path.name, _document(path, pairs, symptom))
+    return script_case(path.read_bytes(), path, path.name, pairs, _symptom_key(symptom))
+
+
+def script_case(data: bytes, path: Path, name: str, pairs: Pairs, keys: Table) -> Case:
+    """The case of a script that came from `path`, and runs as `name`, with further `keys`."""
+    files = _files(data, name, _document(data, path, pairs, keys))
     with tempfile.TemporaryDirectory() as folder:
-        for name, content in files.items():
-            Path(folder, name).write_bytes(content)
+        for file, content in files.items():
+            Path(folder, file).write_bytes(content)
         try:
-            case = read_case(Path(folder, CASE_FILE), path.name)
+            case = read_case(Path(folder, CASE_FILE), name)
         except BadInput as error:
-            said = re.sub(rf"{re.escape(folder)}\S*", f"{path}:", str(error))
+            said = re.sub(rf"{re.escape(folder)}\S*", lambda _: f"{path}:", str(error))
             raise BadInput(said) from None
-    return replace(case, folder=Path.cwd(), also_named=tuple(_packages_among(pairs)))
+    return replace(case, folder=Path.cwd(), also_named=tuple(packages_among(pairs)))
 
 
 def as_case_files(path: Path, pairs: Pairs, symptom: Sequence[str]) -> dict[str, bytes]:
@@ -63,7 +68,7 @@ def as_case_files(path: Path, pairs: Pairs, symptom: Sequence[str]) -> dict[str,
 
     An axis with one value goes into the base, and one with several into the matrix.
     """
-    document = _document(path, pairs, symptom)
+    document = _document(path.read_bytes(), path, pairs, _symptom_key(symptom))
     block: Table = {}
     named = read_script(path, pairs, symptom).packages
     for key, values in parse_axes(pairs, named).items():
@@ -73,7 +78,7 @@ def as_case_files(path: Path, pairs: Pairs, symptom: Sequence[str]) -> dict[str,
             _put(block, key, list(values))
     if block:
         document["matrix"] = [block]
-    return _files(path, DEFAULT_SCRIPT, document)
+    return _files(path.read_bytes(), DEFAULT_SCRIPT, document)
 
 
 def _put(axes: Table, key: str, value: object) -> None:
@@ -84,8 +89,8 @@ def _put(axes: Table, key: str, value: object) -> None:
         axes.setdefault(axis.kind.value.removesuffix("."), {})[axis.name + axis.extras] = value
 
 
-def _files(path: Path, script: str, document: Table) -> dict[str, bytes]:
-    files = {script: path.read_bytes()}
+def _files(data: bytes, script: str, document: Table) -> dict[str, bytes]:
+    files = {script: data}
     document = dict(document)
     for name, lines in document.pop("lists").items():
         files[name] = "".join(f"{line}\n" for line in lines).encode()
@@ -97,17 +102,12 @@ def _files(path: Path, script: str, document: Table) -> dict[str, bytes]:
     return files
 
 
-def _document(path: Path, pairs: Pairs, symptom: Sequence[str]) -> Table:
+def _document(data: bytes, path: Path, pairs: Pairs, keys: Table) -> Table:
     """What the case file would say. `lists` has the lines of the files beside it, by name."""
-    try:
-        text = decode(path.read_bytes())
-    except ValueError as error:
-        raise BadInput(f"{path}: {error}") from None
+    text = script_text(data, path)
     docstring = re.search(r'\A(?:#.*\n|\n)*"""\s*(?P<line>[^\n"]+)', text)
     document: Table = {"title": docstring["line"].strip() if docstring else path.name}
-    if symptom:
-        document["symptom"] = _symptom(symptom)
-    if subject := next(iter(_packages_among(pairs)), None):
+    if subject := next(iter(packages_among(pairs)), None):
         document["subject"] = subject
     header = read_header(text, path)
     try:
@@ -116,10 +116,17 @@ def _document(path: Path, pairs: Pairs, symptom: Sequence[str]) -> Table:
         raise BadInput(f"{path}: in the script's header: {error}") from None
     if header.requirements and not header.as_of and not subject:
         document["base"]["as_of"] = "today"  # as with `uv run`. A package's axis brings its own day
-    return document
+    return document | keys
 
 
-def _packages_among(pairs: Pairs) -> list[str]:
+def script_text(data: bytes, path: Path) -> str:
+    try:
+        return decode(data)
+    except ValueError as error:
+        raise BadInput(f"{path}: {error}") from None
+
+
+def packages_among(pairs: Pairs) -> list[str]:
     """Any name is taken for a package's, unless it looks like a misspelt setting."""
     names = []
     for name, _ in pairs:
@@ -132,22 +139,26 @@ def _packages_among(pairs: Pairs) -> list[str]:
     return names
 
 
-def _symptom(words: Sequence[str]) -> dict[str, str]:
+def _symptom_key(words: Sequence[str]) -> Table:
+    return {"symptom": symptom_entry(words, "--symptom")} if words else {}
+
+
+def symptom_entry(words: Sequence[str], flag: str) -> dict[str, str]:
     """Together the words make one entry, all of whose keys must hold."""
     entry = {}
     for word in words:
         key, equals, value = word.partition("=")
         if key not in _KEYS_WITH_ONE_VALUE or key in entry:
             hint = "Give it once." if key in entry else suggest(key, _KEYS_WITH_ONE_VALUE)
-            raise BadInput(f"--symptom {word}: it takes KEY=VALUE. {hint}")
+            raise BadInput(f"{flag} {word}: it takes KEY=VALUE. {hint}")
         if not equals and key != "hang":
-            raise BadInput(f"--symptom {word}: it has no value. Write {key}=VALUE.")
+            raise BadInput(f"{flag} {word}: it has no value. Write {key}=VALUE.")
         entry[key] = value if equals else "true"
     try:
         SymptomShape.model_validate(entry)
     except ValidationError as error:
         problem = error.errors()[0]["msg"].removeprefix("Value error, ")
-        raise BadInput(f"--symptom {' '.join(words)}: {problem}") from None
+        raise BadInput(f"{flag} {' '.join(words)}: {problem}") from None
     return entry
 
 
@@ -164,14 +175,14 @@ def _base(header: Header) -> tuple[Table, dict[str, list[str]]]:
             lines.append(str(requirement))
         else:
             axis = Axis.for_package(f"{requirement.name}[{','.join(requirement.extras)}]")
-            _put(base, axis.key, clean_value(axis.key, _value_of(requirement)))
+            _put(base, axis.key, clean_value(axis.key, value_of(requirement)))
     lists = {_CONSTRAINTS: list(map(str, header.constraints)), _REQUIREMENTS: lines}
     if header.constraints:
         lines.append(f"-c {_CONSTRAINTS}")
     return base, {name: some for name, some in lists.items() if some}
 
 
-def _value_of(requirement: Requirement) -> str:
+def value_of(requirement: Requirement) -> str:
     if requirement.url:
         return str(local_path(requirement.url) or requirement.url)
     return re.sub(r"^==(?=\d[^,]*$)", "", str(requirement.specifier)) or "*"

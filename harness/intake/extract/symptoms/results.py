@@ -62,6 +62,11 @@ class Result(Record, frozen=True):
     label: Label
     expected: str | None = None
 
+    @property
+    def is_called_wrong(self) -> bool:
+        """Whether the report says so, and does not merely show it."""
+        return self.label is Label.BAD or self.expected is not None
+
 
 def read_wrong_results(blocks: Sequence[Block]) -> list[Result]:
     """The results that a report holds to be wrong.

@@ -124,18 +124,20 @@ def code_block(lines: Sequence[str], first_line: int) -> Block | None:
     text, repairs = tidied
     timed = {TIMING_MAGIC.sub("", line).strip() for line in lines if TIMING_MAGIC.match(line)}
     steps = []
-    for step in _steps(text, first_line):
+    for step in steps_of(text, first_line):
         steps.append(replace(step, is_timed=step.source.strip() in timed))
     last_line = first_line + len(lines) - 1
     return Block(Kind.CODE, text, first_line, last_line, tuple(steps), repairs=repairs)
 
 
-def _steps(text: str, first_line: int) -> list[Step]:
+def steps_of(text: str, first_line: int = 1) -> list[Step]:
     """Each top-level statement, with the comments and blank lines up to the next."""
     tree = parse(text)
     assert tree
     lines = text.removesuffix("\n").split("\n")
     nodes = _one_per_line(tree.body)
+    if not nodes:
+        return []
     starts = [0, *(_first_line_of(node) - 1 for node in nodes[1:])]
     ends = [*starts[1:], len(lines)]
 

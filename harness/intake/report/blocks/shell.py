@@ -23,6 +23,7 @@ PROMPT = re.compile(
           (?: [\w.@-]{1,60} : [^$\#\n]{0,120}? | \[ [^\]\n]{1,120} \] )? \$   # bash
         | [\w.-]{1,40} @ [\w.-]{1,60} : \S{0,120} \#   # root's
         | [❯➜%] (?= [ ] )                           # zsh and others
+        | [^\x00-\x7f]{1,2} (?= [ ]+ (?: python | pip ) )  # a prompt of the user's own
         | (?: PS [ ] )? [A-Z] : \\ [^>\n]{0,120} >  # Windows
     )
     (?: [ ]+ | (?<= > ) ) (?= \S )

@@ -1,0 +1,86 @@
+"""Running a candidate through a case's files, so that what is tried is what would be written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from harness.engine.runs.selection import one_cell
+from harness.engine.trials.runner import Trials
+from harness.engine.trials.trial import Trial
+from harness.errors import OutOfTime
+from harness.intake.candidate import Candidate, Choice
+from harness.intake.environments.base import Base
+from harness.intake.scripts.composer import Composer
+from harness.intake.verify.observation import Effect, observing, read_effects
+from harness.intake.write.case_files import as_case, case_files
+from harness.model.answer.definition import Behaviour
+from harness.model.answer.results import behaviour_of
+from harness.model.case.definition import Cell
+from harness.model.case.symptom import Symptom
+from harness.model.results.run import CellResult
+from harness.record import Record, replace
+from harness.system.cancellation import Deadline
+from harness.workspace.cases.submission import ANY_FAILURE
+
+SECONDS_FOR_AN_ATTEMPT = 120
+_ATTEMPTS_TO_CONFIRM = 3
+_ATTEMPTS_IF_FLAKY = 8
+_HASH_SEEDS = ("0", "1", "2", "3")
+_NOTHING = Symptom(output="(?!)")  # with it, no ending counts as a failure
+
+
+class CandidateRunner(Record, frozen=True):
+    """Runs the candidates of one report."""
+
+    trials: Trials
+    composer: Composer
+    name: str  # of the case
+    last_start: Deadline
+
+    def attempt(self, candidate: Candidate) -> Trial:
+        return self.trials.attempt(self._cell(candidate))
+
+    def observe(self, program: Candidate) -> tuple[Trial, list[Effect]]:
+        """Runs a program one statement at a time."""
+        displays = self.composer.displays(program.experiment.code)
+        observed = replace(program, experiment=observing(program.experiment, displays))
+        trial, log = self.trials.attempt_with_log(self._cell(observed))
+        return trial, read_effects(log)
+
+    def _cell(self, candidate: Candidate) -> Cell:
+        if self.last_start.has_passed:
+            raise OutOfTime("the time ran out")
+        limited = Choice(replace(candidate, timeout=SECONDS_FOR_AN_ATTEMPT))
+        case = as_case(case_files(self.composer.reading, limited), self.name)
+        unnamed = (_NOTHING,) if candidate.experiment.author == "reporter" else ANY_FAILURE
+        case = replace(case, draft=False, symptoms=case.symptoms or unnamed)
+        return one_cell(case, self.trials.engine.world, [])
+
+    def right_cell(
+        self, candidate: Candidate, failing: Trial, bases: Iterable[Base]
+    ) -> CellResult | None:
+        """The first of some other environments in which the candidate is right."""
+        for base in bases:
+            trial = self.attempt(replace(candidate, base=base))
+            if behaviour_of(failing.cell.case, trial.result, failing.result) is Behaviour.RIGHT:
+                trial = self.trials.confirm(trial)
+                if trial.passes:
+                    return self.trials.to_store(trial)
+        return None
+
+    def made_steady(self, candidate: Candidate, *, has_passed: bool) -> Candidate:
+        """A symptom that comes and goes often depends on the order of a set."""
+        if not has_passed and self._always_fails(candidate, _ATTEMPTS_TO_CONFIRM):
+            return candidate
+        for seed in _HASH_SEEDS:
+            env = {**candidate.experiment.env, "PYTHONHASHSEED": seed}
+            why = f"set PYTHONHASHSEED={seed}, without which the symptom comes and goes"
+            experiment = replace(candidate.experiment, env=env).repaired(why)
+            seeded = replace(candidate, experiment=experiment)
+            if self._always_fails(seeded, 1) and self._always_fails(seeded, _ATTEMPTS_IF_FLAKY):
+                return seeded
+        return replace(candidate, repeat=_ATTEMPTS_IF_FLAKY)
+
+    def _always_fails(self, candidate: Candidate, attempts: int) -> bool:
+        result = self.attempt(replace(candidate, repeat=attempts)).result
+        return {attempt.outcome for attempt in result.attempts} == {"fail"}
