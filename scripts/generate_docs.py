@@ -60,9 +60,9 @@ def _key_table(
     yield from _heading(title)
     yield "| key | meaning |"
     yield "|---|---|"
-    for name, field in shape.model_fields.items():
+    for name in shape.model_fields:
         if name not in leave_out:
-            yield f"| `{name}` | {field.description} |"
+            yield f"| `{name}` | {schema.descriptions(shape).get(name)} |"
 
 
 def _command_reference(group: click.Group, prefix: str) -> Iterator[str]:

@@ -96,6 +96,7 @@ class Assembly:
             self.cuda_table,
             sandbox=self._options.sandbox,
             pre=self._options.pre,
+            lock_age=self._options.lock_age,
         )
 
     @cached_property

@@ -24,6 +24,7 @@ from harness.workspace.cases.submission import Submission
 from harness.workspace.root import Workspace
 
 _MOST_BYTES = 2**20
+_LOCK_SECONDS = 300  # one try follows another, and resolving would take longer than most scripts
 
 
 def try_script(
@@ -70,7 +71,8 @@ def try_script(
     workspace = for_scripts(Workspace.find(root))
     submission = read_submission(script, stdin, axes, symptom, healthy)
     subject = package_named(subject)
-    with Assembly(EngineOptions(sandbox=sandbox, repeat=repeat), workspace.root) as parts:
+    options = EngineOptions(sandbox=sandbox, repeat=repeat, lock_age=_LOCK_SECONDS)
+    with Assembly(options, workspace.root) as parts:
         quoted = None
         if report is not None:
             from harness.api.issues import read_source  # the importer is slow to load

@@ -12,6 +12,7 @@ class EngineOptions(Record, frozen=True, kw_only=True):
     sandbox: bool = True
     repeat: int | None = None  # attempts per cell, in place of the case's own number
     pre: bool = False  # whether `latest` and a bisect take in pre-releases
+    lock_age: float = 0  # seconds for which a lock of today's packages is used again
 
 
 class RunOptions(Record, frozen=True, kw_only=True):

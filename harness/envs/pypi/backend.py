@@ -71,6 +71,7 @@ class PypiBackend:
         *,
         sandbox: bool,
         pre: bool,
+        lock_age: float = 0,
     ) -> None:
         index = Index(store, http, settings.indexes)
         uv = Uv(store, index, settings.access)
@@ -92,7 +93,7 @@ class PypiBackend:
         self.rattler = rattler
         self.requests = Requests(index, interpreters, wheels, cuda_table, pre=pre)
         self.resolver = Resolver(
-            store, index, Solver(store, index, uv, interpreters, wheels, builds)
+            store, index, Solver(store, index, uv, interpreters, wheels, builds), lock_age
         )
         self._uv = uv
         self._interpreters = interpreters

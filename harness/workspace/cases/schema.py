@@ -5,6 +5,9 @@ The JSON Schema and the reference tables are generated from it, docstrings inclu
 
 from __future__ import annotations
 
+import ast
+import inspect
+import itertools
 import re
 import unicodedata
 from collections.abc import Callable
@@ -164,11 +167,28 @@ Sha256 = Annotated[
 # The classes are described in comments where a docstring would end up in the JSON Schema.
 
 
+def descriptions(shape: type) -> dict[str, str]:
+    """The docstring under each field. pydantic's own option reads them at every start, slowly."""
+    found = {}
+    for base in reversed(shape.__mro__[: shape.__mro__.index(BaseModel)]):
+        (definition,) = ast.parse(inspect.getsource(base)).body
+        for pair in itertools.pairwise(ast.iter_child_nodes(definition)):
+            match pair:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    found[name] = inspect.cleandoc(text)
+    return found
+
+
+def _add_descriptions(schema: dict[str, Any], shape: type) -> None:
+    for name, text in descriptions(shape).items():
+        schema["properties"][name]["description"] = text
+
+
 # A mapping in a file, which takes no keys but its fields.
 class Shape(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
-        use_attribute_docstrings=True,
+        json_schema_extra=_add_descriptions,
         defer_build=True,  # a command pays only for the shapes that it reads
         allow_inf_nan=False,
     )

@@ -37,7 +37,8 @@ def _with_first_note(solved: Solved, note: str) -> Solved:
 class Resolver:
     """Turns requests into locks, and caches them."""
 
-    def __init__(self, store: Store, index: Index, solver: Solver) -> None:
+    def __init__(self, store: Store, index: Index, solver: Solver, lock_age: float) -> None:
+        self._lock_age = lock_age
         self._store = store
         self._index = index
         self._solver = solver
@@ -68,8 +69,8 @@ class Resolver:
     def _is_confirmed(self, lock: Lock) -> bool:
         return bool(self._store.recall("proven", lock.id, bool))
 
-    def _recall(self, kind: str, key: str) -> Resolution | None:
-        found = self._store.recall(kind, key, Resolution)
+    def _recall(self, kind: str, key: str, max_age: float | None = None) -> Resolution | None:
+        found = self._store.recall(kind, key, Resolution, max_age)
         if found and self._is_confirmed(found.lock):
             return found
         return None
@@ -78,6 +79,8 @@ class Resolver:
         """A past day does not change, so its lock needs no network. Others serve in an outage."""
         if final := self._recall("locks", key):
             return final
+        if self._lock_age and (recent := self._recall("last-locks", key, self._lock_age)):
+            return recent
         try:
             solved = self._solve(request)
         except Unbuildable as error:
