@@ -69,9 +69,13 @@ class CandidateRunner(Record, frozen=True):
         return None
 
     def made_steady(self, candidate: Candidate, *, has_passed: bool) -> Candidate:
-        """A symptom that comes and goes often depends on the order of a set."""
+        """The candidate as it always fails; or else with enough repeats to fail."""
         if not has_passed and self._always_fails(candidate, _ATTEMPTS_TO_CONFIRM):
             return candidate
+        return self.with_a_seed(candidate) or replace(candidate, repeat=_ATTEMPTS_IF_FLAKY)
+
+    def with_a_seed(self, candidate: Candidate) -> Candidate | None:
+        """A symptom that comes and goes often depends on the order of a set."""
         for seed in _HASH_SEEDS:
             env = {**candidate.experiment.env, "PYTHONHASHSEED": seed}
             why = f"set PYTHONHASHSEED={seed}, without which the symptom comes and goes"
@@ -79,7 +83,7 @@ class CandidateRunner(Record, frozen=True):
             seeded = replace(candidate, experiment=experiment)
             if self._always_fails(seeded, 1) and self._always_fails(seeded, _ATTEMPTS_IF_FLAKY):
                 return seeded
-        return replace(candidate, repeat=_ATTEMPTS_IF_FLAKY)
+        return None
 
     def _always_fails(self, candidate: Candidate, attempts: int) -> bool:
         result = self.attempt(replace(candidate, repeat=attempts)).result

@@ -199,7 +199,7 @@ class Search:
         for experiment in contrast.experiments(on_other_releases()):
             if experiment.identity not in seen:
                 seen.add(experiment.identity)
-                self._attempt(standing, replace(program, experiment=experiment))
+                self._confirm(standing, replace(program, experiment=experiment))
             if standing.is_done or len(seen) == _MOST_READINGS:
                 return None
 
@@ -210,6 +210,12 @@ class Search:
             trial = replace(trial, result=replace(ending, reason=reason + _NOTHING_MENTIONED))
         self._record(standing, program, trial)
         return None
+
+    def _confirm(self, standing: Standing, observed: Candidate) -> None:
+        """Tries a symptom that was just observed. If it is gone, it may hang on the hash seed."""
+        if self._runner.attempt(observed).passes:
+            observed = self._runner.with_a_seed(observed) or observed
+        self._attempt(standing, observed)
 
     def _attempt(
         self, standing: Standing, candidate: Candidate, *, repeats_a_pass: bool = False
