@@ -102,4 +102,7 @@ class Importer(Record, frozen=True, dict=True):
         leading = list(takewhile(lambda one: one.symptom and not one.can_be_observed, experiments))
         found = programs(self.composer)
         rest = [one for one in experiments[len(leading) :] if one.symptom or not found]
-        return [*leading, *found, *rest]
+        # Observing tries every result. One is kept, to say what was looked for in vain.
+        observed = [one for one in rest if one.can_be_observed]
+        results = [one for one in observed if one.symptom and one.symptom.prints]
+        return [*leading, *found, *(one for one in rest if not found or one not in results[1:])]

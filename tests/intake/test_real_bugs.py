@@ -16,7 +16,8 @@ def test_it_fails_with_no_edit_and_passes_on_the_good_release(repro, path):
     need_sandbox()
     repro.use_real_index()
     truth = json.loads(path.with_suffix(".json").read_text("utf-8"))
-    done = repro("import", path, "--name", "new", "--run", "--json")
+    context = ("--subject", truth["subject"], "--date", truth["date"]) if "date" in truth else ()
+    done = repro("import", path, "--name", "new", "--run", "--json", *context)
     first = done.cells[0]
     assert first["verdict"] == "fail", done.err
     assert first["installed"][truth["subject"]] == truth["bad"]

@@ -161,10 +161,20 @@ def test_a_symptom_of_the_scripts_own_making_does_not_count(repro, imported, cod
     assert case_of(repro)["draft"]
 
 
-def test_with_no_symptom_the_case_is_a_draft_and_nothing_runs(repro, imported):
-    done = imported(python("import shop\nshop.Cart().add(1)") + VERSION)
-    assert done.json["tried"] == []
-    assert set(done.verdicts) == {"skipped"}
+def test_with_no_symptom_the_code_runs_and_the_case_is_a_draft(repro, imported):
+    done = imported(python("import shop\nshop.total([1, 2])") + VERSION)
+    assert done.json["tried"]
+    assert not done.json["reproduced"]
+    assert case_of(repro)["draft"]
+
+
+def test_a_script_that_lacks_a_file_is_not_tried_elsewhere(imported):
+    done = imported(
+        python("import shop\nshop.total(open('a.csv'))") + ERROR, "--date", "2025-07-01"
+    )
+    assert {one["environment"] for one in done.json["tried"]} == {
+        done.json["tried"][0]["environment"]
+    }
 
 
 def test_what_does_not_reproduce_is_kept_with_questions(repro, imported):
@@ -232,21 +242,47 @@ def test_a_writer_hears_how_each_candidate_ended(imported, writer, tmp_path):
     assert not (tmp_path / "prompt2").exists()
 
 
+def test_a_writer_may_assert_what_the_report_expects_and_choose_the_release(
+    repro, imported, writer
+):
+    script = python("import shop\nassert shop.total([1, 2]) == 3")
+    done = imported(
+        "Totals are one too high.", *writer(script + "```yaml\npackages: {shop: '1.1'}\n```")
+    )
+    assert done.verdicts == ["fail", "pass"]
+    assert repro("reply", "new", "--json").json["evidence"]["contrast"]
+
+
 @pytest.mark.parametrize(
-    ("keys", "says"),
+    "fake",
     [
-        ("symptom: {exception: TypeError}", "does not name TypeError"),
-        ("symptom: {output: '.+'}", "any text would"),
-        ("healthy: {output: '.'}", "any run would pass"),
-        ("packages: {shop: ../shop}", "a name with a version"),
-        ("packages: {shop: 'git+https://example.invalid/shop'}", "a name with a version"),
+        "import shop\nraise KeyError(\"cannot find the item 'pen' on any shelf\")",
+        "import shop\nassert shop.total([1, 2]) == 99",
+        "from importlib.metadata import version\nimport shop\nassert version('shop') != '1.1'",
     ],
 )
-def test_a_writer_is_trusted_no_more_than_the_report(imported, writer, keys, says):
-    answer = python("import shop\nshop.total(1)") + f"```yaml\n{keys}\n```"
-    done = imported(ERROR + VERSION, *writer(answer))
-    assert says in done.err
+def test_a_writers_fake_is_unconfirmed(repro, imported, writer, fake):
+    imported(ERROR + VERSION, *writer(python(fake)))
+    assert repro("reply", "new", "--json").json["outcome"] == "unconfirmed"
+
+
+def test_a_writers_refusals_reach_the_json_and_its_prose_goes_nowhere(repro, imported, writer):
+    script = "Ask @ada.\n\n" + python("import shop\nshop.total(1)")
+    keys = ("symptom: {output: '.+'}", "packages: {shop: ../shop}", "env: {LD_PRELOAD: a}", "[")
+    done = imported(ERROR + VERSION, *writer(*(f"{script}```yaml\n{one}\n```" for one in keys)))
+    says = ("any text would", "cannot come from that path", "cannot be set", "not valid YAML")
+    for words, refusal in zip(says, done.json["writer"]["refusals"], strict=True):
+        assert words in refusal
     assert done.json["tried"] == []
+    assert "ada" not in done.out + repro("reply", "new").out
+
+
+def test_a_writer_may_say_that_there_is_no_bug(imported, writer, tmp_path):
+    done = imported(
+        "How do I add up a cart?" + VERSION, *writer("```yaml\noutcome: not_a_bug\n```")
+    )
+    assert done.json["writer"]["outcome"] == "not_a_bug"
+    assert not (tmp_path / "prompt1").exists()
 
 
 def test_a_release_that_was_mended_on_the_reports_own_day_is_tried(imported, index):

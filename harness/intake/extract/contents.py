@@ -25,7 +25,7 @@ _LINES_SEARCHED_FOR_TITLE = 40
 _SHORTEST_TITLE = 6
 _LONGEST_TITLE = 140
 _TITLE_CHARACTERS_READ = 400
-_MARKUP_STARTS = ("`", "-", "<", "$", ">")  # code, a list, HTML, a shell prompt, a quotation
+_MARKUP_STARTS = ("```", "-", "<", "$", ">")  # code, a list, HTML, a shell prompt, a quotation
 
 # Describe the bug
 _NOT_A_TITLE = re.compile(
@@ -39,6 +39,7 @@ _NOT_A_TITLE = re.compile(
     # a copy of GitHub's page: "Open someone opened this issue"
     | ^ open\ \w+\ opened
     # a traceback, or code
+    | ^ ` [^`]* ` $
     | ^ traceback
     | ^ file\ "
     | ^ import [ ]

@@ -53,13 +53,27 @@ def joinings(
     is_left_out = _imports_own_module if keeps_failures else _stands_in_the_way
     own = tuple(_with_its_body(step, earlier) for step in own)
     for before in (_needed(own, [*reversed(earlier), *later]), earlier):
-        steps = [step for other in before for step in other.steps] + list(own)
+        steps = _with_redefinitions([step for other in before for step in other.steps], own)
         kept = [step for step in steps[:-1] if not is_left_out(step)]
         repairs = [repair for one in (*before, block) for repair in one.repairs]
         if before:
             lines = ", ".join(str(one.line) for one in (*before, block))
             repairs.append(f"joined the code at lines {lines}")
         yield Joined((*kept, steps[-1]), min(one.line for one in (*before, block)), tuple(repairs))
+
+
+def _with_redefinitions(earlier: Sequence[Step], own: Sequence[Step]) -> list[Step]:
+    """A class or function that is defined again takes the first one's place, before its uses."""
+    anew = {name: step for step in own if (name := _name_defined_by(step))}
+    steps = [anew.get(_name_defined_by(step) or "", step) for step in earlier]
+    return steps + [step for step in own if step not in steps or not _name_defined_by(step)]
+
+
+def _name_defined_by(step: Step) -> str | None:
+    match statements(step.source):
+        case [ast.FunctionDef(name=name) | ast.ClassDef(name=name)]:
+            return name
+    return None
 
 
 def _with_its_body(step: Step, earlier: Sequence[Block]) -> Step:

@@ -22,13 +22,20 @@ from harness.intake.verify.quotes import Quotes, symptom_of
 from harness.model.case.symptom import Symptom, is_a
 from harness.model.results.run import Attempt, Raised
 from harness.model.text.display import one_line
-from harness.record import replace
+from harness.record import Record, replace
 
 _SHORTEST_LINE = 8
 _TOKEN = re.compile(r"[\w.]+|\S")
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d*)?(?:e[-+]?\d+)?(?!\w)")
 # A release that raises one of these has lost or not yet gained a name. That is no refusal.
 _OF_ANOTHER_API = ("AttributeError", "ImportError", "NameError")
+
+
+class OtherRun(Record, frozen=True):
+    """The program's run on another release."""
+
+    effects: Sequence[Effect]
+    is_called_good: bool = False  # the report says that this release works
 
 
 class Contrast:
@@ -46,7 +53,7 @@ class Contrast:
         self._is_sure = is_sure
         self._mentioned = list(self._mentions())
 
-    def experiments(self, others: Iterable[Sequence[Effect]]) -> Iterator[Experiment]:
+    def experiments(self, others: Iterable[OtherRun]) -> Iterator[Experiment]:
         """Those that should show the bug, the likeliest first. `others` is read only as needed."""
         mentioned = {one.symptom for one in self._reading.failures if one.doubt <= Doubt.NAMED}
         leaves_no_doubt = len(self._mentioned) == len(mentioned) == 1
@@ -72,22 +79,22 @@ class Contrast:
                 return True
         return self._quotes.asks_for_an_error
 
-    def _contrasts(self, others: Sequence[Effect]) -> Iterator[Experiment]:
+    def _contrasts(self, run: OtherRun) -> Iterator[Experiment]:
         # After a statement that only the other release cannot run, the two are not comparable.
         pairs = []
-        for effect, other in zip(self._effects, others, strict=False):
+        for effect, other in zip(self._effects, run.effects, strict=False):
             pairs.append((effect, other))
             if other.raised and not effect.raised:
                 break
 
         for place, mention in self._mentioned:
-            if place < len(pairs) and self._does_otherwise(others[place], place, mention):
-                yield self._of_failure(place, mention, others[place])
+            if place < len(pairs) and self._does_otherwise(run.effects[place], place, mention):
+                yield self._of_failure(place, mention, run.effects[place])
         if self._reading.shows_failure:
             return
         # A transcript builds up to its point, so its last result is the likeliest.
-        for place, (effect, other) in reversed(list(enumerate(pairs))):
-            if not effect.raised and (experiment := self._of_result(place, effect, other)):
+        for place, (effect, _) in reversed(list(enumerate(pairs))):
+            if not effect.raised and (experiment := self._of_result(place, run)):
                 yield experiment
         for place, (effect, other) in enumerate(pairs):
             if effect.raised and not other.raised and self._may_be_meant(effect):
@@ -165,7 +172,8 @@ class Contrast:
 
     # Results
 
-    def _of_result(self, place: int, effect: Effect, other: Effect) -> Experiment | None:
+    def _of_result(self, place: int, run: OtherRun) -> Experiment | None:
+        effect, other = self._effects[place], run.effects[place]
         refusal = self._wanted_refusal(other)
         if other.raised and not refusal:
             return None
@@ -173,7 +181,8 @@ class Contrast:
             theirs = other.texts.get(display, "")
             if _is_same(text, theirs) or self._is_backwards(text, theirs):
                 continue
-            right = theirs if theirs and self._is_right(theirs) else None
+            is_good = run.is_called_good and not _only_adorns(theirs, text)
+            right = theirs if theirs and (is_good or self._is_right(theirs)) else None
             if self._quotes.shows(text) and (right or not _only_adorns(theirs, text)):
                 experiment = self._printing(place, display, text, right or self._expected(text))
                 return replace(experiment, healthy=(refusal,)) if refusal else experiment

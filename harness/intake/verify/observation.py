@@ -38,6 +38,14 @@ class Effect(Record, frozen=True):
         return any(call.is_in_package for call in self.calls)
 
     @property
+    def lacks_something(self) -> bool:
+        """Whether it needs a name or a file that only the reporter has, on any release."""
+        if self.raised is None:
+            return False
+        lacks_a_name = self.raised.type == "NameError" and not self.is_from_a_package
+        return lacks_a_name or self.raised.type == "FileNotFoundError"
+
+    @property
     def texts(self) -> dict[str | None, str]:
         """What it showed: by its display, and what it printed under None."""
         texts: dict[str | None, str] = {None: self.printed}

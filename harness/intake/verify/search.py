@@ -13,7 +13,7 @@ from harness.intake.extract.symptoms.mention import Mention
 from harness.intake.scripts.composer import flaw_of
 from harness.intake.scripts.experiment import Experiment
 from harness.intake.scripts.programs import with_its_last_value_shown
-from harness.intake.verify.contrast import Contrast
+from harness.intake.verify.contrast import Contrast, OtherRun
 from harness.intake.verify.false_positives import INCOMPLETE, NO_CONTRAST, why_it_does_not_count
 from harness.intake.verify.observation import Effect
 from harness.intake.verify.quotes import Quotes
@@ -50,6 +50,7 @@ class Standing(Record, eq=False):
     """An experiment as far as it has been mended, and how it has fared."""
 
     experiment: Experiment
+    places: Iterator[tuple[str | None, int]]  # to try it in: a platform, and its nth environment
     progress: Progress = Progress.NOT_RUN
     ending: str = ""  # of its last run
     is_done: bool = False  # no other environment can help it
@@ -74,13 +75,13 @@ class Search:
 
     def add(self, experiments: Sequence[Experiment]) -> None:
         """Tries each in its likeliest environment."""
-        new = list(map(Standing, experiments))
+        new = [Standing(one, self._places(one)) for one in experiments]
         self.standings += new
-        self._try_in(0, [one for one in new if one.experiment.is_worth_trying])
+        self._advance([one for one in new if one.experiment.is_worth_trying])
 
     def try_other_environments(self) -> None:
         """Gives the most promising experiments the rest of their environments."""
-        for number in itertools.count(1):
+        while not self._is_enough:
             hopeful = [
                 one for one in self._best_first() if not (one.is_done or one.experiment.flaw)
             ]
@@ -88,7 +89,7 @@ class Search:
             submitted = [one for one in hopeful if one.experiment.author != "reporter"]
             read = [one for one in hopeful if one.experiment.symptom and one not in submitted]
             chosen = [*submitted[-1:], *programs[:_TRIED_ELSEWHERE], *read[:_TRIED_ELSEWHERE]]
-            if self._is_enough or not self._try_in(number, chosen):
+            if not self._advance(chosen):
                 return
 
     def run_the_nearest(self) -> None:
@@ -133,17 +134,18 @@ class Search:
 
         return sorted(self.standings, key=rank)
 
-    def _try_in(self, number: int, standings: Sequence[Standing]) -> bool:
-        """Tries each in its nth environment. False if none has so many."""
+    def _advance(self, standings: Sequence[Standing]) -> bool:
+        """Tries each in its next environment. False if none has another."""
         has_tried = False
-        platforms = {one: self._platforms(one.experiment, number) for one in standings}
-        for turn in range(max(map(len, platforms.values()), default=0)):
-            for standing in standings:
-                for platform in platforms[standing][turn : turn + 1]:
-                    has_tried |= self._try_with_repairs(standing, platform, number)
-                    if standing.progress is Progress.SHOWN and self._is_enough:
-                        return True
+        for standing in standings:
+            has_tried |= self._try_with_repairs(standing, *next(standing.places))
+            if standing.progress is Progress.SHOWN and self._is_enough:
+                break
         return has_tried
+
+    def _places(self, experiment: Experiment) -> Iterator[tuple[str | None, int]]:
+        for number in itertools.count():
+            yield from ((platform, number) for platform in self._platforms(experiment, number))
 
     def _platforms(self, experiment: Experiment, number: int) -> list[str | None]:
         """This machine's own comes first, since it is the fastest and most bugs show anywhere."""
@@ -187,10 +189,13 @@ class Search:
         if mended := self._repairer.mended(program.experiment, trial, unmentioned):
             return mended
 
-        def on_other_releases() -> Iterator[list[Effect]]:
+        def on_other_releases() -> Iterator[OtherRun]:
+            subject = program.base.subject or ""
+            good = self._reading.other_versions(subject, worked=True)
             for base in self._environments.to_compare_with(program.base, trial.result):
                 self._trials.note(f"comparing with {base}")
-                yield self._runner.observe(replace(program, base=base))[1]
+                _, effects = self._runner.observe(replace(program, base=base))
+                yield OtherRun(effects, is_called_good=base.packages[subject] in good)
 
         is_named = program.base.subject in self._reading.packages or self._reading.day
         is_sure = bool(is_named) and not program.base.guess
@@ -209,6 +214,7 @@ class Search:
             ending = replace(trial.result, verdict="error" if raised else "pass")
             trial = replace(trial, result=replace(ending, reason=reason + _NOTHING_MENTIONED))
         self._record(standing, program, trial)
+        standing.is_done |= any(one.lacks_something for one in effects[-1:] if one in unmentioned)
         return None
 
     def _confirm(self, standing: Standing, observed: Candidate) -> None:
@@ -241,7 +247,9 @@ class Search:
             return None
         last = trial.result.attempts[-1]
         ending = Effect(raised=last.disrupting_exception, calls=tuple(calls_of(last)))
-        return self._repairer.mended(experiment, trial, [ending])
+        mended = self._repairer.mended(experiment, trial, [ending])
+        standing.is_done |= ending.lacks_something and not mended
+        return mended
 
     def _record(
         self, standing: Standing, candidate: Candidate, trial: Trial, objection: str | None = None

@@ -36,6 +36,8 @@ def _parts(
     case = record.case
     yield from answer_paragraphs(censor.stored(answer), case.subject)
     if answer.headline and answer.headline.cell.fails:
+        if signs := " or ".join(map(str, case.healthy)):
+            yield f"A run counts as right if it ends so: {inline_code(censor.text(signs)[:300])}"
         yield from script_and_command(record, answer.headline.cell, censor, room)
     else:
         yield from _what_was_tried(answer, record, censor)

@@ -16,12 +16,16 @@ from harness.model.case.pythons import minor_of
 
 _LONGEST_CLAUSE_IN_A_FENCE = 60  # a longer one is code or a log
 
-_CLAUSE = r"(?: (?! [ ] (?: but | while | whereas ) [ ] | \.[ ] ) [^\n,;。!?但] ){1,400}"
+_CLAUSE = r"""
+    (?: (?! [ ] (?: but | while | whereas ) [ ] | \.[ ] ) [^\n,;。!?但]
+      | , (?= [ ] as [ ] ) ){1,400}
+"""
 _NOT_THE_FAILING_ONE = re.compile(
     r"""
     \b (?: work (?: s | ed | ing ) | fine | ok | passe[sd] | no [ ] (?: problem | error | issue )
          | downgrad | revert | roll (?: ed | ing )? [ ] back | previous | used [ ] to | older
          | fixed | deprecated | removed [ ] in | requires | suggest | try [ ] | tried | said )
+    | , [ ] as [ ] (?: it [ ] should | expected )
     | 正常 | 没问题 | 没有问题 | 可以
     | 回退 | 降级 | 降到 | 换成 | 换到 | 改成 | 之前 | 以前 | 建议 | 试试 | 有人说
     """,
