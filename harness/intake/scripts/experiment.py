@@ -41,6 +41,7 @@ class Experiment(Record, frozen=True):
     quote: str = ""  # the report's words for the symptom
     is_quoted: bool = True  # whether the report shows the symptom, and not only implies it
     is_a_guess: bool = False  # the report shows this result, but does not call it wrong
+    differs_elsewhere: bool = False  # another release was seen to do otherwise
     script_line: int = 0  # both in the report
     symptom_line: int = 0
     command: tuple[str, ...] = ()
@@ -76,6 +77,11 @@ class Experiment(Record, frozen=True):
         """Whether it is a report's plain script, whose symptom is still to be found."""
         is_plain = self.command[:2] in ((), ("python", DEFAULT_SCRIPT))
         return bool(self.script) and is_plain and not self.symptom and self.author == "reporter"
+
+    @property
+    def is_read(self) -> bool:
+        """Whether both its script and its symptom were read from the report's text."""
+        return self.author == "reporter" and not self.is_program
 
     @property
     def can_be_observed(self) -> bool:

@@ -55,11 +55,11 @@ class Contrast:
 
     def experiments(self, others: Iterable[OtherRun]) -> Iterator[Experiment]:
         """Those that should show the bug, the likeliest first. `others` is read only as needed."""
-        mentioned = {one.symptom for one in self._reading.failures if one.doubt <= Doubt.NAMED}
+        mentioned = [one for one in self._reading.failures if one.doubt <= Doubt.NAMED]
         leaves_no_doubt = len(self._mentioned) == len(mentioned) == 1
         if self._has_suspects() and (not leaves_no_doubt or self._quotes.asks_for_an_error):
             for other in others:
-                yield from self._contrasts(other)
+                yield from (replace(one, differs_elsewhere=True) for one in self._contrasts(other))
         yield from self._without_contrast()
 
     def _mentions(self) -> Iterator[tuple[int, Mention]]:

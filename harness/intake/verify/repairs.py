@@ -60,8 +60,9 @@ class Repairer(Record, frozen=True):
             statement = self.composer.definition_of(name, experiment.code)
             statement = statement or self._look_up(name, experiment, trial)
         elif lacking := _NO_SUBMODULE.search(raised.message):
-            module = f"{lacking['module']}.{lacking['name']}"
-            statement = f"import {module}" if self._has_module(module, trial) else None
+            statement = self._import_of_module(
+                lacking["module"], lacking["name"], experiment, trial
+            )
         if statement is None or statement in experiment.script.added:
             return None
         return experiment.with_statement(statement)
@@ -71,9 +72,17 @@ class Repairer(Record, frozen=True):
             found = (import_of(name, package, installation.env) for package in experiment.packages)
             return next(filter(None, found), None)
 
-    def _has_module(self, module: str, trial: Trial) -> bool:
+    def _import_of_module(
+        self, module: str, name: str, experiment: Experiment, trial: Trial
+    ) -> str | None:
+        """For a module that lacks a name: a submodule's import, or that of the one meant."""
+        assert experiment.script
         with self.engine.install(trial.cell, trial.resolved.lock) as installation:
-            return module in installation.env.modules
+            if f"{module}.{name}" in installation.env.modules:
+                return f"import {module}.{name}"
+        # We took `signal` for the standard library's, and it may be `scipy.signal`.
+        was_our_guess = f"import {module}" in experiment.script.added
+        return self._look_up(module, experiment, trial) if was_our_guess else None
 
     def _with_package(
         self, experiment: Experiment, raised: Raised, trial: Trial

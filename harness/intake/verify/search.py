@@ -123,6 +123,10 @@ class Search:
     def _is_enough(self) -> bool:
         return bool(self.best and self.best.evidence and self.best.evidence.is_enough)
 
+    @property
+    def _has_contrast(self) -> bool:
+        return bool(self.best and self.best.evidence and self.best.evidence.contrast)
+
     def _result_of(self, candidate: Candidate) -> CellResult | None:
         return self._results.get(_identity(candidate))
 
@@ -138,9 +142,10 @@ class Search:
         """Tries each in its next environment. False if none has another."""
         has_tried = False
         for standing in standings:
-            has_tried |= self._try_with_repairs(standing, *next(standing.places))
-            if standing.progress is Progress.SHOWN and self._is_enough:
+            # A report often shows a rightful exception beside its bug. Only a contrast tells which.
+            if self._has_contrast or (self._is_enough and standing.experiment.is_read):
                 break
+            has_tried |= self._try_with_repairs(standing, *next(standing.places))
         return has_tried
 
     def _places(self, experiment: Experiment) -> Iterator[tuple[str | None, int]]:
@@ -307,7 +312,8 @@ class Search:
         self._keep(found)
 
         can_be_right = experiment.healthy or not experiment.symptom.is_text
-        if not found.is_beyond_doubt and can_be_right and failure.may_have_contrast:
+        is_worth_seeking = experiment.differs_elsewhere or not found.is_beyond_doubt
+        if is_worth_seeking and can_be_right and failure.may_have_contrast:
             others = self._environments.to_compare_with(candidate.base, cell)
             if right := self._runner.right_cell(candidate, trial, others):
                 evidence = replace(failure.graded(candidate.experiment.is_quoted), contrast=True)

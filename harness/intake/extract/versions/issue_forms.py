@@ -20,9 +20,9 @@ _FIELD = r"""
 """
 # - v3.6.1 (conda)
 _BARE_VERSION = rf"^ [ \t`*-]{{0,8}} v? (?P<version> {VERSION} ) (?P<rest> .* )"
-# Version: 3.6.1
+# Version: 3.6.1. If it is only indented, it belongs to the line above.
 _SUBJECTS_VERSION = rf"""
-    ^ [ *-]{{0,6}} (?: [Vv]ersion | 版本号? ) \*{{0,2}} : \*{{0,2}} [ ]
+    ^ (?: [ ]{{0,3}} [*-] [ *]{{0,3}} )? (?: [Vv]ersion | 版本号? ) \*{{0,2}} : \*{{0,2}} [ ]
     `? v? (?P<version> {VERSION} )
 """
 _ASKS_FOR_A_VERSION = re.compile(r"version|版本", re.IGNORECASE)

@@ -12,7 +12,7 @@ from harness.intake.report.text import NAME, PYTHON, VERSION, Fact, Report, Weig
 _LABEL = r"""
     (?: (?: 's )? [ _]? (?i: versions? ) (?: [ ] used )? | 版本号? )
     (?: [ ] \( [\w?/ ]{1,30} \) )?
-    \*{0,2} [ ]? [:=] \*{0,2} \s{0,4} `? v?
+    \*{0,2} [ ]? [:=] \*{0,2} \s{0,4} [`'"]? v?
 """
 # - `transformers` version: 4.30.2
 _PACKAGE = rf"(?P<tick> `? ) (?P<name> {NAME}? ) `? {_LABEL} (?P<version> {VERSION} )"
