@@ -6,13 +6,14 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import conda, history, intake, matrix, overheads, searches
+from benchmarks import agents, conda, history, intake, matrix, overheads, searches
 from benchmarks.timing import Figure
 
 # Each takes an empty folder and a number of rounds, and yields figures.
 PARTS = {
     "matrix": matrix.measure,
     "overheads": overheads.measure,
+    "agents": agents.measure,
     "explain": searches.measure_explain,
     "bisect": searches.measure_bisect,
     "triage": searches.measure_triage,

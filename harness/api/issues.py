@@ -201,14 +201,14 @@ def triage(
     if script is not None and writer:
         raise BadInput("--script takes the place of all other candidates. Leave --writer out.")
     submission = None if script is None else read_submission(script, stdin, axes, symptom, healthy)
-    command = writer_command(writer) if writer else []
+    writer_argv = writer_command(writer) if writer else []
     options = EngineOptions(jobs=jobs, sandbox=sandbox)
     with Assembly(options, workspace.root) as parts:
         composer = read_source(source, stdin, subject, date, workspace, parts, sandbox=sandbox)
         name = name or default_name(composer.reading)
         folder = workspace.folder_of(name)
         submitted = as_experiment(submission, composer, "user") if submission else None
-        importer = Importer(composer, parts, command, submitted)
+        importer = Importer(composer, parts, writer_argv, submitted)
         with parts.open_engine(listener) as engine:
             workflow.triage(engine, workspace, importer, Command(name, options), deadline)
     return Triaged(name, str(folder), *answer_and_reply(name, workspace.root))

@@ -1,4 +1,4 @@
-"""The `repro` command. Every error is caught here, and nowhere else."""
+"""The `repro` command. An error that reaches it becomes a message and an exit code."""
 
 from __future__ import annotations
 

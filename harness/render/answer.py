@@ -45,6 +45,8 @@ def answer_paragraphs(answer: Answer, subject: str | None) -> Iterator[str]:
 
     if answer.unfinished:
         yield f"**Not known**, since the time ran out: {escape('; '.join(answer.unfinished))}."
+    if answer.failed:
+        yield f"**Not known**, since the search failed: {escape('; '.join(answer.failed))}."
     if answer.left_out:
         searches = "\n".join(f"- {_quote(search)}" for search in answer.left_out)
         yield f"These searches of an earlier release cannot count. Run them again:\n\n{searches}"
@@ -66,7 +68,7 @@ def _outcome(answer: Answer) -> str:
         how_often = ", some of the time," if side.cell.verdict == "flaky" else ""
         return f"{opening}{how_often} {place}: {_quote(side.shows)}"
     if answer.outcome == "unconfirmed":
-        return f"{opening}: the failure is reproduced {place}, but only by the script's own say."
+        return f"{opening}: the script fails {place}, but nothing shows that a package is at fault."
     if answer.outcome == "needs_information":
         return f"{opening}: {place}, the script ends so: {_quote(side.shows)}"
     attempts = count(len(side.cell.attempts), "attempt")

@@ -32,8 +32,8 @@ def store_case(
 def earlier_case(workspace: Workspace, name: str, importer: Importer) -> Case | None:
     """The case that an earlier triage made of this very report, if it can be gone on with.
 
-    One whose import came to no end is removed, unless it was edited. So is one of another script
-    than is now handed in. Raises BadInput if the name is another case's.
+    An unedited case is removed if its import came to no end, or if `--script` has changed.
+    Raises BadInput if the name is another case's.
     """
     folder = workspace.folder_of(name)
     intakes = workspace.searches.read(name, Intake)

@@ -73,7 +73,7 @@ class Investigation:
         self.keep(self.bisects[axis, span].find_edges())
 
     def keep(self, found: Finding) -> None:
-        """Then raises OutOfTime if the step's time is over, since the search was cut short."""
+        """Stores a finding. Then raises OutOfTime if the step's time is over."""
         self._keep(found)
         cancellation.check()
 
@@ -85,8 +85,8 @@ class Investigation:
     def keep_workarounds(self, workarounds: Sequence[Workaround]) -> None:
         self._follow(replace(self._follow_up, workarounds=tuple(workarounds)))
 
-    def keep_unfinished(self, steps: Sequence[str]) -> None:
-        self._follow(replace(self._follow_up, unfinished=tuple(steps)))
+    def keep_open_questions(self, unfinished: Sequence[str], failed: Sequence[str]) -> None:
+        self._follow(replace(self._follow_up, unfinished=tuple(unfinished), failed=tuple(failed)))
 
     def _follow(self, follow_up: FollowUp) -> None:
         self._follow_up = follow_up

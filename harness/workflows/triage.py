@@ -11,6 +11,8 @@ A step only gathers cells. What may be claimed from them is for `model/answer/cl
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import dropwhile
+from typing import Literal
 
 from packaging.version import Version
 
@@ -196,27 +198,38 @@ STEPS = (
 )
 
 
+Ending = Literal["done", "out of time", "failed"]
+
+
 def investigate(it: Investigation, deadline: Deadline, steps: Sequence[Step] = STEPS) -> None:
-    """Takes each step in its share of the time. Those after one that ran out get what is left."""
-    unfinished = [step for step in steps if not _take(step, it, deadline.share(step.share))]
-    if unfinished and not deadline.has_passed:
-        again = steps[steps.index(unfinished[0]) :]
-        unfinished = [one for one in again if not _take(one, it, deadline) and one in unfinished]
-    it.keep_unfinished([step.question for step in unfinished])
+    """Takes each step in its share of the time. Those that ran out then get what is left."""
+    endings = {step: _take(step, it, deadline.share(step.share)) for step in steps}
+
+    # The later steps are taken again too, since they build on the earlier ones.
+    for step in dropwhile(lambda step: endings[step] != "out of time", steps):
+        if not deadline.has_passed and (ending := _take(step, it, deadline)) != "out of time":
+            endings[step] = ending
+
+    it.keep_open_questions(
+        unfinished=[step.question for step in steps if endings[step] == "out of time"],
+        failed=[step.question for step in steps if endings[step] == "failed"],
+    )
 
 
-def _take(step: Step, it: Investigation, deadline: Deadline) -> bool:
-    """False if the time ran out. A step that fails leaves the others their time."""
+def _take(step: Step, it: Investigation, deadline: Deadline) -> Ending:
+    """Takes one step. One that fails leaves the others their time."""
     number = STEPS.index(step) + 3  # after the import and the run
     it.trials.note(f"{number}. {step.question}")
     try:
         with deadline.enforced():
             step.take(it)
     except OutOfTime:
-        return False
+        return "out of time"
     except Interrupted:
         raise
+    except BadInput as why:  # it does not apply, as with a range of one release
+        it.trials.note(f"left out: {why}")
     except HarnessError as error:
-        is_moot = isinstance(error, BadInput)  # such as a range with one release
-        it.trials.note(f"{'left out' if is_moot else 'no answer'}: {error}")
-    return True
+        it.trials.note(f"no answer: {error}")
+        return "failed"
+    return "done"

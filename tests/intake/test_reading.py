@@ -188,6 +188,8 @@ def test_line_breaks_and_indentation_are_restored():
     [
         ("- [ ] numpy 1.25.0\n- [x] numpy 1.26.4", {"numpy": "1.26.4"}),
         ("### Matplotlib Version\n\n3.6.1\n\n### Other\n\n2.0", {"matplotlib": "3.6.1"}),
+        ("* Matplotlib version: '3.0.3'", {"matplotlib": "3.0.3"}),
+        ("On pandas 2.1.0 it is 3, as it should be. I have pandas 2.2.0.", {"pandas": "2.2.0"}),
         ("Fine on pandas 2.3.3, broken on 3.0.1.", {"pandas": "3.0.1"}),
     ],
 )

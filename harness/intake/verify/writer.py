@@ -39,8 +39,8 @@ _TASK = """\
 Write the smallest Python script that shows the bug in the report below.
 
 Answer in Markdown, with one `python` block. The script must fail where the bug is, and exit with 0
-once it is fixed, in whatever way. So call the package, and `assert` what the report expects. If
-the bug is an exception, let it out. Check behaviour, and not the wording of a message or a repr.
+(or as `healthy` says) once it is fixed, in whatever way. So call the package, and `assert` what the
+report expects. If the bug is an exception, let it out. Check behaviour, not a message's wording.
 Use only what the reported release has, and what later releases are likely to keep.
 
 The script has no network, no display, and no files but those that it makes. It is run on other
@@ -50,7 +50,7 @@ Add a `yaml` block with any of these keys that you need:
 
     symptom: {exception: ValueError, message: "a regular expression"}  # or warning, prints, signal
     healthy: {exception: TypeError}  # how a right run ends, if not with exit code 0; or prints
-    packages: {numpy: "1.26.4", scipy: "*"}  # by default, the report's versions of your imports
+    packages: {numpy: "1.26.4", scipy: "*"}  # laid over the report's versions of your imports
     python: "3.11"
     as_of: 2024-05-01  # the day whose releases the other packages have
     platform: windows
@@ -127,7 +127,7 @@ def _prompt(reading: Reading, search: Search, notes: WriterNotes) -> Iterator[st
     facts = {"the package": reading.report.subject, "the day": reading.day}
     facts |= {what: fact.value for what, fact in reading.chosen.items()}
     yield "\n".join(f"- {what}: {value}" for what, value in facts.items() if value)
-    tried = [standing for standing in search.standings if standing.ending]
+    tried = {one.experiment.code: one for one in search.standings if one.ending}.values()
     if tried:
         yield "# Earlier candidates. None of them is enough"
     for standing in tried:

@@ -1,4 +1,4 @@
-"""What an answer claims. Each function here makes the claims of one kind, from stored cells.
+"""What an answer claims. Each of `_MAKERS` yields claims from stored cells.
 
 A new kind needs its name in `ClaimKind`, a function in `_MAKERS`, and its sentence in
 `render/answer.py`. If no stored cell can bear it out yet, add a step to `workflows/triage.py`.
@@ -77,7 +77,7 @@ def _factors(results: Results) -> Iterator[Claim]:
             yield replace(claim, culprits=(itself,), also_moved=factor.together_with)
 
 
-def _installs(results: Results) -> Iterator[Claim]:
+def _tried_workarounds(results: Results) -> Iterator[Claim]:
     """`workaround`, for each install that was right as it is typed."""
     failing = results.failing
     assert failing
@@ -107,7 +107,7 @@ def _own_workarounds(results: Results) -> Iterator[Claim]:
             yield replace(claim, conditions=changes)
 
 
-_MAKERS = (edges, _newest_release, _factors, _installs, _own_workarounds)
+_MAKERS = (edges, _newest_release, _factors, _tried_workarounds, _own_workarounds)
 
 
 def claims_of(results: Results) -> tuple[Claim, ...]:

@@ -87,6 +87,7 @@ class Answer(Record, frozen=True, kw_only=True):
     fault: str | None = None  # why there is no answer
     questions: tuple[str, ...] = ()  # for the reporter
     unfinished: tuple[str, ...] = ()  # what the time ran out for
+    failed: tuple[str, ...] = ()  # what a search ended in an error for
     left_out: tuple[str, ...] = ()  # as in `CaseRecord`
     writer: WriterNotes | None = None  # if one was asked
 

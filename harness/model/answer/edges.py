@@ -29,7 +29,7 @@ _KINDS: dict[tuple[Behaviour, Behaviour], ClaimKind] = {
 
 
 def edges(results: Results) -> Iterator[Claim]:
-    """Each axis's in the order in which they happened, and those without conditions first."""
+    """The claims of each axis in chronological order, those without conditions first."""
     bisections = results.record.bisections
     packages = [results.subject.bare_key] if results.subject else []
     packages += [bisection.axis for bisection in bisections if bisection.history]

@@ -1,4 +1,4 @@
-"""Grading a failure: is it the subject's doing, or only the script's own say?"""
+"""Grading a failure: is it the subject's doing, or only the script's?"""
 
 from __future__ import annotations
 

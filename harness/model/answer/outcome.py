@@ -34,6 +34,7 @@ def answer_for(record: CaseRecord) -> Answer:
         if intake and answer.headline
         else {},
         unfinished=tuple(unfinished),
+        failed=follow_up.failed if follow_up else (),
         left_out=record.left_out,
         writer=intake.writer if intake else None,
     )

@@ -175,6 +175,7 @@ class FollowUp(Record, frozen=True, kw_only=True):
     cells: tuple[CellResult, ...] = ()  # the failing one, the newest release and a pre-release
     workarounds: tuple[Workaround, ...] = ()
     unfinished: tuple[str, ...] = ()  # the steps for which the time ran out
+    failed: tuple[str, ...] = ()  # those that ended in an error
 
 
 Finding = Bisection | Explanation | Shrunk | Intake | FollowUp

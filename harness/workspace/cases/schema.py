@@ -382,7 +382,8 @@ class CaseShape(MatrixShape):
     disk: Size | None = None
     """A cap on what an attempt writes, `/dev/shm` included. If untrusted: 10GB."""
     trusted: bool = True
-    """If false, the case runs outside a sandbox only with `--no-sandbox`."""
+    """If false, it runs outside a sandbox only with `--no-sandbox`, and a failure needs
+    [evidence](answers.md#outcomes) to count as reproduced."""
     notes: Text = ""
     """The story, in Markdown."""
     tags: Texts[str] = []

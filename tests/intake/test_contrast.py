@@ -1,0 +1,84 @@
+"""Finding the symptom by comparing runs, in memory. The observer runs in a real Python."""
+
+import pytest
+
+from harness import api
+from harness.intake.scripts.experiment import Experiment, Script
+from harness.intake.verify.contrast import Contrast, OtherRun
+from harness.intake.verify.observation import Effect
+from harness.model.case.symptom import Symptom
+from harness.model.results.run import Raised
+from harness.model.text.tracebacks import Call
+from support.needs import need_sandbox
+
+CODE = "import shop\nshop.total([])\nshop.total([1, 2])\n"
+IN_SHOP = (Call("env/site-packages/shop.py", 1, "total"),)
+
+
+def run(*endings):
+    """The effects of `CODE`: each a displayed value, or an exception."""
+    effects = [Effect()]
+    for one in endings:
+        is_value = isinstance(one, str)
+        effects.append(
+            Effect(values={"repr({value})": one}) if is_value else Effect(raised=one, calls=IN_SHOP)
+        )
+    return effects
+
+
+def first_reading(prose, reported, other, *, is_called_good=False):
+    report = f"# Totals\n\nshop 1.1\n\n```python\n{CODE}```\n\n{prose}\n"
+    reading = api.read_report(report.encode()).reading
+    contrast = Contrast(Experiment(Script(CODE)), reported, reading, is_sure=True)
+    return next(contrast.experiments([OtherRun(other, is_called_good)]), None)
+
+
+def test_the_symptom_is_the_result_that_the_report_mentions_and_another_release_changes():
+    found = first_reading("I get 599 instead of 600.", run("0", "599"), run("0", "600"))
+    assert found.symptom == Symptom(prints="<< 599 >>")
+    assert found.healthy == (Symptom(prints="<< 600 >>"),)
+
+
+@pytest.mark.parametrize(
+    ("prose", "reported", "other"),
+    [
+        ("I get 599.", "599", "599"),
+        ("Something is off.", "599", "600"),
+        ("I get 599 instead of 600.", "600", "599"),
+        ("I get 0.5.", "0.5", "np.float64(0.5)"),
+    ],
+    ids=["no contrast", "not mentioned", "the wanted result", "only displayed otherwise"],
+)
+def test_no_other_result_is_taken_for_it(prose, reported, other):
+    assert first_reading(prose, run("0", reported), run("0", other)) is None
+
+
+@pytest.mark.parametrize(("is_called_good", "healthy"), [(False, 0), (True, 1)])
+def test_an_unmentioned_result_is_right_only_on_a_release_called_good(is_called_good, healthy):
+    runs = run("0", "599"), run("0", "700")
+    assert len(first_reading("I get 599.", *runs, is_called_good=is_called_good).healthy) == healthy
+
+
+def test_of_two_like_exceptions_it_is_the_one_that_another_release_lacks():
+    error = Raised("KeyError", "no shelf holds this item")
+    prose = f"```\nKeyError: {error.message}\n```"
+    found = first_reading(prose, run(error, error), run(error, "3"))
+    assert found.code == "import shop\nshop.total([1, 2])\n"
+
+
+def test_a_report_that_asks_for_an_error_has_silence_as_its_symptom():
+    found = first_reading("It should raise.", run("0", "3"), run("0", Raised("ValueError", "no")))
+    assert (found.symptom, found.healthy) == (
+        Symptom(exit_code=0),
+        (Symptom(exception="ValueError"),),
+    )
+
+
+def test_the_oldest_python_is_observed(repro, index):
+    need_sandbox()
+    index.add("shop", "1.0", "def total(prices): return 600", day="2020-01-01")
+    index.add("shop", "1.1", "def total(prices): return 599", day="2020-02-01")
+    report = f"shop 1.1, Python 3.6\n\n```python\n{CODE}```\n\nI get 599 instead of 600.\n"
+    done = repro("import", "-", "--name", "new", "--run", "--json", given=report.encode())
+    assert done.cells[0]["python"].startswith("3.6")
+    assert done.verdicts[0] == "fail"
