@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         schema as schema,
     )
     from harness.api.cells import load as load, plan as plan
+    from harness.api.comparing import compare as compare
     from harness.api.issues import (
         Triaged as Triaged,
         fetch_issue as fetch_issue,
@@ -55,6 +56,7 @@ if TYPE_CHECKING:
     from harness.model.answer.brief import Brief as Brief
     from harness.model.answer.definition import Answer as Answer, Claim as Claim
     from harness.model.case.definition import Case as Case, Cell as Cell
+    from harness.model.results.review import Review as Review
     from harness.model.results.run import CellResult as CellResult, Run as Run
     from harness.model.results.searches import (
         Bisection as Bisection,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from harness.api import cells
-from harness.api.workspaces import Root, Word
+from harness.api.workspaces import Root, Word, workspace_for
 from harness.engine.events import Listener, ignore
 from harness.engine.options import EngineOptions
 from harness.errors import BadInput
@@ -164,7 +164,7 @@ def export(
     Args:
         case: A case's name or path, or a bare script.
         *axes: Words such as `"python=3.9"`, laid over the case's base.
-        format: The form to write.
+        format: The form to write. A test is first run in a cell that fails, and in a right one.
         symptom: For a bare script, how its bug shows, such as `["exception=KeyError"]`.
         sandbox: If off, scripts and builds run with the caller's rights.
         root: The workspace. By default, the nearest folder upward that has `cases/`.
@@ -178,7 +178,10 @@ def export(
         HarnessError: This machine or the network failed.
     """
     from harness.api.assembly import open_engine
+    from harness.engine.trials.runner import trying
     from harness.export import FORMATS, Export
+    from harness.export.pytest import regression_test
+    from harness.workspace.stored.case_record import read_case_records
 
     workspace = Workspace.find(root)
     cell = cells.one_cell(workspace, [case, *axes], symptom)
@@ -187,4 +190,10 @@ def export(
         address = partial(engine.backend.address, cell.case)
         public, notes = published_cell(cell, censor_for(workspace, engine.store.root))
         resolution = replace(resolution, notes=(*resolution.notes, *notes))
-        return FORMATS[format](Export(public, resolution, engine.stage.commit(cell), address))
+        exported = Export(public, resolution, engine.stage.commit(cell), address)
+        if format != "pytest":
+            return FORMATS[format](exported)
+        stored = workspace_for([case], root)
+        record = read_case_records(stored, [cell.case.name]).get(cell.case.name)
+        with trying(engine, stored.runs) as trials:
+            return regression_test(exported, cell, trials, record)

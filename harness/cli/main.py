@@ -11,7 +11,7 @@ import sys
 import click
 
 from harness import __version__
-from harness.cli import agents, cases, issues, machine, reports, runs, searches
+from harness.cli import agents, cases, compare, issues, machine, reports, runs, searches
 from harness.cli.options import root_option, verbose_option
 from harness.cli.output import print_error, print_error_document, start_logging
 from harness.errors import HarnessError
@@ -20,6 +20,7 @@ _BY_TASK = {
     "Answer an issue": ("triage", "import", "reply", "github"),
     "Run a script or a case": ("try", "run", "log", "shell", "plan"),
     "Find the culprit": ("bisect", "explain", "shrink"),
+    "Check a change": ("compare",),
     "Keep a case": ("new", "keep", "check", "list", "export", "schema"),
     "Watch cases over time": ("nightly", "report", "publish", "diff", "merge", "prune"),
     "Connect an agent": ("mcp", "skill"),
@@ -58,7 +59,7 @@ def repro() -> None:
     """
 
 
-for module in (runs, searches, issues, cases, reports, agents, machine):
+for module in (runs, searches, compare, issues, cases, reports, agents, machine):
     for command in module.COMMANDS:
         repro.add_command(command)
 

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from harness.export import conda, dockerfile, pylock, pytest, requirements, script
+from harness.export import conda, dockerfile, pylock, requirements, script
 from harness.export.shared import Export
 
 __all__ = ["FORMATS", "Export"]
 
+# Those that need no run. `export.pytest` checks what it writes.
 FORMATS: dict[str, Callable[[Export], str]] = {
     "script": script.render,
     "requirements": requirements.render,
     "dockerfile": dockerfile.render,
-    "pytest": pytest.render,
     "pylock": pylock.render,
     "conda": conda.render,
 }

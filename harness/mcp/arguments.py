@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from harness.errors import BadInput
+from harness.model.case.axis import package_key
+from harness.model.text.display import one_line
 from harness.workspace.cases.submission import check_strangers_axis, one_value_each, pairs_of
 
 Values = Mapping[str, str | int | float | bool]
@@ -33,3 +36,24 @@ def axis_words(axes: Values | None, workspace: Path) -> list[str]:
 def as_bytes(text: str) -> bytes:
     """The API takes bytes for the text itself, and never for a path or an address."""
     return text.encode("utf-8", "replace")
+
+
+def side_word(what: str, workspace: Path) -> str:
+    """Raises BadInput unless it is a version, a revision of this repository, or a path inside."""
+    if Path(what).expanduser().exists() or what.lower().endswith((".patch", ".diff")):
+        what = what if "://" in what else str(Path(what).expanduser().resolve())
+    try:
+        check_strangers_axis(package_key("the-subject"), what, inside=workspace)
+    except (BadInput, ValueError):
+        forms = "a version, latest, git+.@REV, or a wheel, folder or patch inside the workspace"
+        raise BadInput(f"'{one_line(what, 80)}' cannot be a side. Give {forms}.") from None
+    return what
+
+
+def case_words(cases: Sequence[str], workspace: Path) -> list[str]:
+    """Raises BadInput for a case or a script that lies outside the workspace."""
+    for name in cases:
+        is_name = re.fullmatch(r"\w[\w.-]*", name) and not Path(name).exists()
+        if "=" in name or not (is_name or Path(name).resolve().is_relative_to(workspace)):
+            raise BadInput(f"'{one_line(name, 80)}' is no case of this workspace. Give its name.")
+    return list(cases)

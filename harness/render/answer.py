@@ -68,7 +68,7 @@ def _outcome(answer: Answer) -> str:
         how_often = ", some of the time," if side.cell.verdict == "flaky" else ""
         return f"{opening}{how_often} {place}: {_quote(side.shows)}"
     if answer.outcome == "unconfirmed":
-        return f"{opening}: the script fails {place}, but nothing shows that a package is at fault."
+        return f"{opening}: the script fails {place}, but that is not enough to call it a bug."
     if answer.outcome == "needs_information":
         return f"{opening}: {place}, the script ends so: {_quote(side.shows)}"
     attempts = count(len(side.cell.attempts), "attempt")
@@ -186,6 +186,11 @@ def _broke(claim: Claim) -> Iterator[str]:
 
 
 def _fixed(claim: Claim) -> Iterator[str]:
+    if claim.is_proposed:
+        change, base = _quote(claim.after or ""), _quote(claim.before or "")
+        sides = f"it is right{_in_attempts(claim.attempts)}, and {base} fails"
+        yield f"**Fixed by** the change {change}{_conditions(claim)}: {sides}."
+        return
     fails = f"; {_value(claim, claim.before)} fails" if claim.is_exact else ""
     right = f"which is right{_in_attempts(claim.attempts)}"
     yield f"**Fixed** {_span(claim)}, {right}{fails}.{_caveats(claim)}"

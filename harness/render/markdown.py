@@ -131,7 +131,7 @@ def _changes(run: Run, most_rows: int | None) -> Iterator[str]:
     if not run.changes:
         return
     yield from _paragraph("### What changed")
-    yield from _table_head(["case", "cell", "change", "under it", "blame"])
+    yield from table_head(["case", "cell", "change", "under it", "blame"])
 
     shown = run.changes[:most_rows]
     for change in shown:
@@ -143,7 +143,7 @@ def _changes(run: Run, most_rows: int | None) -> Iterator[str]:
             differences[:_DIFFERENCES_LENGTH],
             findings.blame_text(change),
         ]
-        yield _table_line(map(escape, texts))
+        yield table_line(map(escape, texts))
 
     if left_out := len(run.changes) - len(shown):
         yield from _paragraph(f"Cut to fit: {left_out:,} more changes.")
@@ -214,7 +214,7 @@ def _table(view: CaseView, table: Table, rows: Sequence[Row]) -> Iterator[str]:
 
     if table.heading:
         yield from _paragraph(f"**{table.heading}**")
-    yield from _table_head(headings)
+    yield from table_head(headings)
 
     for row in rows:
         texts = []
@@ -228,7 +228,7 @@ def _table(view: CaseView, table: Table, rows: Sequence[Row]) -> Iterator[str]:
             texts.append(row.peak)
         if has_reasons:
             texts.append("<br>".join(map(escape, table.reasons(row))))
-        yield _table_line(texts)
+        yield table_line(texts)
 
 
 def _verdict(view: CaseView, cell: CellResult | None) -> str:
@@ -243,11 +243,11 @@ def _paragraph(text: str) -> Iterator[str]:
     yield text
 
 
-def _table_head(headings: Sequence[str]) -> Iterator[str]:
+def table_head(headings: Sequence[str]) -> Iterator[str]:
     yield ""
-    yield _table_line(map(escape, headings))
-    yield _table_line(["---"] * len(headings))
+    yield table_line(map(escape, headings))
+    yield table_line(["---"] * len(headings))
 
 
-def _table_line(texts: Iterable[str]) -> str:
+def table_line(texts: Iterable[str]) -> str:
     return f"| {' | '.join(texts)} |"

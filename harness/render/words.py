@@ -226,7 +226,7 @@ def values_of(answer: Answer, kind: ClaimKind) -> str:
     """For a column such as "broke in": where each claim of a kind puts the change."""
     values = []
     for claim in answer.claims:
-        if claim.kind == kind:
+        if claim.kind == kind and not claim.is_proposed:
             where = ("" if claim.is_exact else "by ") + setting(claim.axis, claim.after)
             values.append(
                 where + (f" (with {settings(claim.conditions)})" if claim.conditions else "")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -142,6 +142,25 @@ class Repositories:
                 elif line[:1] in ("+", "-") and line[1:].strip():
                     changed[sha].add((path, line[0], line[1:].strip()))
         return changed
+
+    def commit_on(self, url: str, base: str, edit: Callable[[Path], None]) -> str:
+        """A new commit, in the mirror alone, of what `edit` makes of its index there.
+
+        The same edit gives the same commit, and so the same wheel and the same results.
+        """
+        mirror = self._mirror(url)
+        with self._store.locked(mirror):
+            (mirror / "index.lock").unlink(missing_ok=True)  # left by a kill
+            _must(git("read-tree", base, cwd=mirror), f"read {base}")
+            edit(mirror)
+            tree = _must(git("write-tree", cwd=mirror), "make a commit")
+
+        signature = f"repro-harness <> {self._show(url, base, '%ct')} +0000"
+        text = (
+            f"tree {tree}\nparent {base}\nauthor {signature}\ncommitter {signature}\n\nA change\n"
+        )
+        words = ("hash-object", "-t", "commit", "-w", "--stdin")
+        return _must(git(*words, cwd=mirror, given=text.encode()), "make a commit")
 
     def parents(self, url: str, commit: str) -> list[str]:
         return self._show(url, commit, "%P").split()

@@ -14,6 +14,7 @@ _NEVER_WAIT = {
     "GIT_HTTP_LOW_SPEED_LIMIT": "100",  # bytes a second
     "GIT_HTTP_LOW_SPEED_TIME": "60",
 }
+_USUAL_BRANCHES = ("main", "master", "trunk")
 _NO_BACKGROUND_WORK = ("-c", "core.fsmonitor=false", "-c", "gc.auto=0")
 
 
@@ -22,11 +23,13 @@ _NO_BACKGROUND_WORK = ("-c", "core.fsmonitor=false", "-c", "gc.auto=0")
 _ANY_OWNER = ("-c", "safe.directory=*")
 
 
-def git(*words: str | Path, cwd: Path) -> Output:
+def git(*words: str | Path, cwd: Path, given: bytes = b"") -> Output:
     env = dict(os.environ) | _NEVER_WAIT
     for name in _OF_THE_CALLER:
         env.pop(name, None)
-    return run_tool(["git", *_NO_BACKGROUND_WORK, *_ANY_OWNER, *words], env=env, cwd=cwd)
+    return run_tool(
+        ["git", *_NO_BACKGROUND_WORK, *_ANY_OWNER, *words], env=env, cwd=cwd, given=given
+    )
 
 
 def current_repository(folder: Path) -> Path | None:
@@ -49,3 +52,16 @@ def promisor_of(repository: Path) -> str | None:
         return None
     remote = found.text.split()[0].removeprefix("remote.").removesuffix(".promisor")
     return git("remote", "get-url", remote, cwd=repository).text.strip() or None
+
+
+def default_branch(clone: Path) -> str | None:
+    """The remote's default branch, or the clone's own copy of it if that is ahead."""
+    remote = git(
+        "symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD", cwd=clone
+    ).text.strip()
+    if remote:
+        own = remote.removeprefix("origin/")
+        return own if git("merge-base", "--is-ancestor", remote, own, cwd=clone).ok else remote
+    branches = git("branch", "--format=%(refname:short)", cwd=clone).text.split()
+    usual = [name for name in _USUAL_BRANCHES if name in branches]
+    return usual[0] if usual else (branches[0] if len(branches) == 1 else None)

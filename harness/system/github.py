@@ -43,6 +43,9 @@ _ISSUE_PATH = re.compile(
     """,
     re.VERBOSE,
 )
+# /pandas-dev/pandas/pull/123, perhaps with /files or .diff after it
+_PULL_PATH = re.compile(r"(?:/repos)?/(?P<repository>[\w.-]+/[\w.-]+)/pulls?/(?P<number>\d+)\b")
+
 JsonObject = dict[str, Any]
 
 
@@ -85,6 +88,34 @@ def open_issue(url: str, http: Http) -> Iterator[Issue]:
         except (KeyError, TypeError, AttributeError):
             fix = "Save it as text, and import that."
             raise BadInput(f"{redact(url)} does not answer like a GitHub issue. {fix}") from None
+
+
+class PullRequest(Record, frozen=True):
+    """Where git finds a pull request."""
+
+    number: int
+    repository: str  # the address of the one that it is to be merged into
+    head: str  # both are commits
+    base: str
+
+
+def read_pull_request(url: str, http: Http) -> PullRequest:
+    found = _PULL_PATH.match(urllib.parse.urlsplit(url).path)
+    if not found:
+        fix = "For a repository, write git+URL@REV. Save a patch or a wheel, and name the file."
+        raise BadInput(f"{redact(url)} is not the address of a pull request. {fix}")
+    root, token = _root_and_token(url)
+    with http.new_session(retries=False) as session:
+        pages = _Api(session, root, token).pages(
+            f"{root}/repos/{found['repository']}/pulls/{found['number']}"
+        )
+        match next(pages):
+            case {
+                "head": {"sha": str(head)},
+                "base": {"sha": str(base), "repo": {"clone_url": str(repository)}},
+            }:
+                return PullRequest(int(found["number"]), repository, head, base)
+    raise BadInput(f"{redact(url)} does not answer like a pull request. Name its git+URL@REV.")
 
 
 def _issue_path(url: str) -> str:

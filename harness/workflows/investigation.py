@@ -48,7 +48,8 @@ class Investigation:
         """Those that hold under the failing cell's own conditions."""
         own = dict(self.conditions)
         claims = [claim for claim in self.answer.claims if claim.kind in kinds]
-        return [claim for claim in claims if claim.conditions.items() <= own.items()]
+        released = [claim for claim in claims if not claim.is_proposed]
+        return [claim for claim in released if claim.conditions.items() <= own.items()]
 
     def failing(self) -> Trial:
         """The failing cell. A flaky bug is given every chance to show."""

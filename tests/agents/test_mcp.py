@@ -55,6 +55,9 @@ def test_an_agent_goes_from_a_report_to_its_reply(session):
         assert found["outcome"] == "reproduced"
         assert {"broke", "fixed"} <= {claim["kind"] for claim in found["claims"]}
 
+        change = await result(client, "compare", cases=[found["name"]], before="1.1", after="1.2")
+        assert [pair["outcome"] for pair in change["pairs"]] == ["fixed"]
+
     session(conversation)
     assert steps
 
@@ -81,6 +84,9 @@ def test_a_client_is_refused_with_a_reason_and_the_server_goes_on(repro, session
 
         assert not (await result(client, "read_report", report=str(outside)))["script"]
         assert (await client.call_tool("triage", {"report": REPORT, "name": "../x"})).is_error
+        for after in (str(outside.parent), "link", "../a.patch", "http://127.0.0.1:9/o/r/pull/1"):
+            done = await client.call_tool("compare", {"after": after, "subject": "shop"})
+            assert "cannot be a side" in done.content[0].text
         assert (await client.call_tool("wait", {"job": "job-99"})).is_error
         tried = await result(client, "try_script", script=f"open({str(outside)!r})")
         assert "the sandbox does not show" in tried["reason"]

@@ -80,6 +80,14 @@ def test_compiled_code_leaves_no_frame(script, name, is_through):
     assert answer(script, Symptom(exception=name), failing).evidence.through_subject is is_through
 
 
+def test_wrong_arguments_are_the_scripts_slip():
+    error = Raised("TypeError", "zeros() takes 1 positional argument but 2 were given")
+    failing = cell(replace(raising(), exception=error), subject_is_compiled=True)
+    assert (
+        answer("shop.zeros(3, 4)", Symptom(exception="TypeError"), failing).outcome == "unconfirmed"
+    )
+
+
 def test_a_right_release_confirms_even_an_assertion():
     failing, right = cell(raising("AssertionError")), cell(printing("", "pass"), shop="1.0")
     found = answer("assert shop.f()", Symptom(exception="AssertionError"), failing, right)

@@ -10,7 +10,7 @@ import pytest
 
 from support import workflow
 from support.needs import need, need_sandbox
-from support.shop import REPORT
+from support.shop import BAD, GOOD, REPORT, SCRIPT
 from support.workflow import WORKFLOWS, Workflow
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the workflows run on Linux")
@@ -29,8 +29,9 @@ def test_zizmor_finds_nothing():
     assert done.returncode == 0, done.stdout
 
 
-def test_the_strangers_code_runs_with_no_token_and_no_right_to_write():
-    job = workflow.read("triage.yml")["jobs"]["run"]
+@pytest.mark.parametrize(("file", "name"), [("triage.yml", "run"), ("compare.yml", "compare")])
+def test_the_strangers_code_runs_with_no_token_and_no_right_to_write(file, name):
+    job = workflow.read(file)["jobs"][name]
     assert job["permissions"] == {"contents": "read"}
     assert not any(word in json.dumps(job) for word in ("token", "secrets", "actions/cache"))
 
@@ -59,6 +60,26 @@ def test_an_issue_gets_one_reply_which_a_later_run_edits(repro, shop, github):
     triage.run("post")
     assert [one["body"] for one in comments] == [reply["body"]] * 2
     assert set(github.tokens) == {"Bearer t0ken"}
+
+
+def test_a_pull_request_is_judged_by_the_cases_of_its_base(repro, shop):
+    need_sandbox()
+    repro.case(
+        SCRIPT,
+        subject="shop",
+        symptom={"exception": "KeyError"},
+        base={"packages": {"shop": "1.2"}},
+    )
+    base = shop.commit("Break it again", BAD)
+    repro.write("cases/bug/repro.py", "")
+    head = shop.commit("Mend it, and blunt the case", GOOD)
+    event = {
+        f"github.event.pull_request.{side}.sha": sha
+        for side, sha in [("base", base), ("head", head)]
+    }
+    compare = Workflow(repro, "compare.yml", event | {"inputs.cases": "bug"})
+    compare.run("compare")
+    assert compare.summary.startswith("**Fixed**")
 
 
 def test_a_night_is_planned_sharded_and_merged_and_its_run_replays(repro):

@@ -59,6 +59,14 @@ def test_an_unmentioned_result_is_right_only_on_a_release_called_good(is_called_
     assert len(first_reading("I get 599.", *runs, is_called_good=is_called_good).healthy) == healthy
 
 
+def test_a_printed_version_is_no_symptom():
+    code = "import shop\nprint(shop.__version__)\n"
+    reading = api.read_report(f"I have shop 1.1\n\n```python\n{code}```".encode()).reading
+    reported, other = ([Effect(), Effect(printed=version)] for version in ("1.1", "1.2"))
+    contrast = Contrast(Experiment(Script(code)), reported, reading, is_sure=True)
+    assert not list(contrast.experiments([OtherRun(other)]))
+
+
 def test_of_two_like_exceptions_it_is_the_one_that_another_release_lacks():
     error = Raised("KeyError", "no shelf holds this item")
     prose = f"```\nKeyError: {error.message}\n```"

@@ -48,7 +48,7 @@ def plan(
 
     cells: list[Cell] = []
     for case in cases:
-        cells += expand(_prepared(case, *matrix_choices, overrides), world, matrix, overrides)
+        cells += expand(prepared(case, *matrix_choices, overrides), world, matrix, overrides)
     if not cells:
         raise BadInput("`exclude` leaves no cell to run. Loosen it, or choose other axes.")
     return cells
@@ -69,7 +69,7 @@ def plan_night(
     for case in choose_cases(workspace, asked.cases, tags):
         if not case.nightly:
             continue
-        case = _prepared(case, *(block.axes for block in extra.blocks))
+        case = prepared(case, *(block.axes for block in extra.blocks))
         extra_for_case = replace(extra, exclude=extra.exclude + case.matrix.exclude)
         for cell in expand(case, world) + expand(case, world, extra_for_case):
             cells.setdefault(cell.id, cell)
@@ -109,7 +109,7 @@ def has_any_tag(case: Case, tags: Sequence[str]) -> bool:
     return not tags or any(tag in case.tags for tag in tags)
 
 
-def _prepared(case: Case, *many: Choices) -> Case:
+def prepared(case: Case, *many: Choices) -> Case:
     """For values from a matrix file or a command line. A case's own are checked on reading."""
     for choices in many:
         _check_values(case, choices)
@@ -166,7 +166,7 @@ def case_and_axes(
 def one_cell(case: Case, world: World, pairs: Pairs) -> Cell:
     """The base, with these axes laid over it."""
     overrides = parse_axes(pairs, case.packages)
-    cells = expand(_prepared(case, overrides), world, Matrix((Block(overrides),)))
+    cells = expand(prepared(case, overrides), world, Matrix((Block(overrides),)))
     if len(cells) != 1:
         problem = f"these axes give {len(cells)} cells, and this command takes one"
         raise BadInput(f"{problem}. Give each axis one value.")

@@ -19,6 +19,7 @@ from harness.intake.scripts.joins import showing
 from harness.intake.scripts.results import marked, printed_by, printing
 from harness.intake.verify.observation import Effect
 from harness.intake.verify.quotes import Quotes, symptom_of
+from harness.model.answer.script import reads_a_version
 from harness.model.case.symptom import Symptom, is_a
 from harness.model.results.run import Attempt, Raised
 from harness.model.text.display import one_line
@@ -47,7 +48,11 @@ class Contrast:
         """`is_sure` says whether the report names that release, or its day."""
         self._program = program
         self._steps = steps_of(program.code)
-        self._effects = effects[: len(self._steps)]
+        # A printed version is mentioned in the report and differs on every release, yet is no bug.
+        self._effects = [
+            replace(effect, printed="", values={}) if reads_a_version(step.source) else effect
+            for step, effect in zip(self._steps, effects, strict=False)
+        ]
         self._reading = reading
         self._quotes = Quotes(reading)
         self._is_sure = is_sure

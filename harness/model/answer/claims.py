@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from harness.model.answer.definition import Behaviour, Claim, ClaimKind
 from harness.model.answer.edges import edges, with_culprits
+from harness.model.answer.pairs import outcome_of_pair
 from harness.model.answer.results import Results
 from harness.model.case.axis import Axis
 from harness.model.results.history import ReleaseHistory
@@ -58,6 +59,19 @@ def _right_default_branch(results: Results, newest: CellResult, version: str) ->
             claim = results.claim(kind, bisection.axis, version, bisection.branch, newest, tip)
             yield with_culprits(results, claim, bisection, fixes[-1])
         return  # an older search saw an older state of the branch
+
+
+def _proposed_fixes(results: Results) -> Iterator[Claim]:
+    """`fixed`, for each change after which no failing cell of `repro compare` was left."""
+    for proposal in results.record.proposals:
+        outcomes = [outcome_of_pair(results.case, *pair) for pair in proposal.pairs]
+        if "fixed" not in outcomes or {"still_fails", "changed", "regressed"} & set(outcomes):
+            continue
+        before, after = proposal.pairs[outcomes.index("fixed")]
+        if results.behaviour(after) is Behaviour.RIGHT:
+            sides = (proposal.before, proposal.after, before, after)
+            claim = results.claim("fixed", proposal.axis, *sides)
+            yield replace(claim, commit=proposal.commit, is_proposed=True)
 
 
 def _factors(results: Results) -> Iterator[Claim]:
@@ -107,7 +121,7 @@ def _own_workarounds(results: Results) -> Iterator[Claim]:
             yield replace(claim, conditions=changes)
 
 
-_MAKERS = (edges, _newest_release, _factors, _tried_workarounds, _own_workarounds)
+_MAKERS = (edges, _newest_release, _proposed_fixes, _factors, _tried_workarounds, _own_workarounds)
 
 
 def claims_of(results: Results) -> tuple[Claim, ...]:

@@ -68,6 +68,7 @@ class Claim(Record, frozen=True):
     yanked: tuple[str, ...] = ()
     lacking: tuple[str, ...] = ()  # for a fix, the last releases of maintained series that fail
     command: str | None = None  # for a workaround
+    is_proposed: bool = False  # `after` is a change that was compared, and no release
 
 
 class Answer(Record, frozen=True, kw_only=True):

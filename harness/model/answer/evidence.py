@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from harness.model.answer.definition import Behaviour, Evidence
 from harness.model.answer.results import Results
 from harness.model.answer.script import ScriptSource
@@ -15,6 +17,7 @@ from harness.record import replace
 # Compiled code leaves no Python frame, so a line that calls it is given the benefit of the doubt.
 # Not for these exceptions: a slip in the script raises them just as well.
 _SLIPS = ("AssertionError", "AttributeError", "ImportError", "KeyError", "NameError")
+_WRONG_ARGUMENTS = re.compile(r"\(\) (?:takes|missing \d|got an unexpected|got multiple)")
 # A script that ends so lacks a definition, a file or a module that only its author has.
 _SIGNS_OF_A_GAP = ("NameError", "SyntaxError", "FileNotFoundError", "ModuleNotFoundError")
 
@@ -109,7 +112,9 @@ class Failure:
                 return bool(is_imported) or cell.subject_is_compiled
             return bool(is_imported) and self._is_from_a_call
         raised = attempt.disrupting_exception
-        may_be_a_slip = raised is not None and any(is_a(raised, name) for name in _SLIPS)
+        may_be_a_slip = raised is not None and (
+            any(is_a(raised, name) for name in _SLIPS) or _WRONG_ARGUMENTS.search(raised.message)
+        )
         is_innermost = bool(self._own_calls) and self._calls[0] is self._own_calls[0]
         if not cell.subject_is_compiled or may_be_a_slip or not is_innermost:
             return False

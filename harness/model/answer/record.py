@@ -12,6 +12,7 @@ from harness.model.results.searches import (
     Finding,
     FollowUp,
     Intake,
+    Proposal,
     Shrunk,
     Workaround,
 )
@@ -30,6 +31,7 @@ class CaseRecord(Record, frozen=True, kw_only=True):
     shrunk: Shrunk | None = None
     intake: Intake | None = None
     follow_up: FollowUp | None = None
+    proposals: tuple[Proposal, ...] = ()
     left_out: tuple[str, ...] = ()  # for each stored search that cannot count, why not
 
     def including(self, found: Finding) -> CaseRecord:
@@ -46,6 +48,8 @@ class CaseRecord(Record, frozen=True, kw_only=True):
                 return replace(self, intake=found)
             case FollowUp():
                 return replace(self, follow_up=found)
+            case Proposal():
+                return replace(self, proposals=(*self.proposals, found))
 
     @property
     def current_cells(self) -> list[CellResult]:
@@ -73,6 +77,7 @@ class CaseRecord(Record, frozen=True, kw_only=True):
             cells.append(self.explanation.fails_in)
             cells += [factor.cell for factor in self.explanation.factors]
         cells += [workaround.cell for workaround in self.workarounds]
+        cells += [cell for one in self.proposals for pair in one.pairs for cell in pair]
         if self.intake:
             cells += [self.intake.cell, self.intake.right_cell]
         return [cell for cell in cells if cell]

@@ -11,8 +11,14 @@ from harness.model.text.source import free_names, names_in, nodes
 
 _OUTPUT_CALLS = ("print", "write", "exit", "warn", "pprint")
 _CONVERSIONS = ("repr", "str", "format")
-_VERSION = re.compile(r"\b(?:__version__|version_info|get_distribution)\b|\bversion\(")
+_VERSION = re.compile(
+    r"\b(?:__version__|version_info|get_distribution|show_versions)\b|\bversion\(|\.version\b"
+)
 _NOT_LITERAL = "\0"  # stands for a computed value, and is in no symptom
+
+
+def reads_a_version(source: str) -> bool:
+    return _VERSION.search(source) is not None
 
 
 def called_name(node: ast.expr) -> str:
@@ -88,10 +94,10 @@ class ScriptSource:
 
     @property
     def tests_a_version(self) -> bool:
-        """Whether an `assert`, an `if` or a comparison reads a version number."""
+        """Whether an `assert`, an `if`, a comparison or its only output reads a version number."""
 
         def reads_one(node: ast.AST, names: set[str]) -> bool:
-            return bool(_VERSION.search(ast.unparse(node)) or names_in(node)[1] & names)
+            return reads_a_version(ast.unparse(node)) or bool(names_in(node)[1] & names)
 
         assigned = [
             one for node in self._nodes if isinstance(node, ast.Assign) for one in _bindings(node)
@@ -101,13 +107,15 @@ class ScriptSource:
             node.test for node in self._nodes if isinstance(node, ast.Assert | ast.If | ast.IfExp)
         ]
         tests += [node for node in self._nodes if isinstance(node, ast.Compare)]
+        tests += self._outputs if len(self._outputs) == 1 else []
         return any(reads_one(test, names) for test in tests)
 
     @property
     def prints_from_subject(self) -> bool:
         """Whether it prints something that a call of the subject gave, or leaves that to a call."""
         derived = self._spread(lambda value, names: bool(names_in(value)[1] & names))
-        if any(names_in(call)[1] & derived for call in self._outputs):
+        results = [call for call in self._outputs if not reads_a_version(ast.unparse(call))]
+        if any(names_in(call)[1] & derived for call in results):
             return True
         statements = [node.value for node in self._nodes if isinstance(node, ast.Expr)]
         return not self._outputs and any(self._is_subjects(one, derived) for one in statements)

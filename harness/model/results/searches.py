@@ -178,4 +178,16 @@ class FollowUp(Record, frozen=True, kw_only=True):
     failed: tuple[str, ...] = ()  # those that ended in an error
 
 
-Finding = Bisection | Explanation | Shrunk | Intake | FollowUp
+class Proposal(Record, frozen=True, kw_only=True):
+    """How a case fared before and after a change that is no release."""
+
+    case: str
+    bug_id: str  # as in `Case`
+    axis: str
+    before: str  # both for people
+    after: str
+    commit: str | None = None  # of `after`
+    pairs: tuple[tuple[CellResult, CellResult], ...] = ()
+
+
+Finding = Bisection | Explanation | Shrunk | Intake | FollowUp | Proposal

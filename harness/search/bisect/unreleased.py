@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from harness.engine.trials.runner import Trials
 from harness.engine.trials.trial import Trial
 from harness.model.case.axis import Axis
@@ -13,9 +11,7 @@ from harness.record import replace
 from harness.search.bisect.commits import Onward, clone_of, held_in_time
 from harness.search.bisect.driver import lasting_change
 from harness.search.command import Command
-from harness.system.git import git
-
-_USUAL_NAMES = ("main", "master", "trunk")
+from harness.system.git import default_branch
 
 
 def search_default_branch(trials: Trials, newest: Trial, command: Command) -> Bisection | None:
@@ -27,7 +23,7 @@ def search_default_branch(trials: Trials, newest: Trial, command: Command) -> Bi
     subject = Axis.parse(case.subject_key or "")
     version = newest.result.release_of(subject)
     clone = version and not case.tests_install and clone_of(case, subject, [version])
-    branch = clone and _default_branch(clone)
+    branch = clone and default_branch(clone)
     if not (version and clone and branch):
         return None
 
@@ -41,16 +37,3 @@ def search_default_branch(trials: Trials, newest: Trial, command: Command) -> Bi
     onward = Onward(held_in_time(newest), subject, THIS_REPOSITORY, fork or "", branch)
     _, found = lasting_change(trials, onward, command)
     return replace(found, branch=branch, command=command.line("bisect", onward.axes))
-
-
-def _default_branch(clone: Path) -> str | None:
-    """The remote's default branch, or the clone's own copy of it if that is ahead."""
-    remote = git(
-        "symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD", cwd=clone
-    ).text.strip()
-    if remote:
-        own = remote.removeprefix("origin/")
-        return own if git("merge-base", "--is-ancestor", remote, own, cwd=clone).ok else remote
-    branches = git("branch", "--format=%(refname:short)", cwd=clone).text.split()
-    usual = [name for name in _USUAL_NAMES if name in branches]
-    return usual[0] if usual else (branches[0] if len(branches) == 1 else None)

@@ -9,7 +9,15 @@ from typing import TypeVar
 import msgspec
 
 from harness.model.results.lock import digest
-from harness.model.results.searches import Bisection, Explanation, Finding, FollowUp, Intake, Shrunk
+from harness.model.results.searches import (
+    Bisection,
+    Explanation,
+    Finding,
+    FollowUp,
+    Intake,
+    Proposal,
+    Shrunk,
+)
 from harness.system.files import write_atomically
 from harness.workspace.stored.runs import to_json
 
@@ -23,6 +31,7 @@ _STEMS: dict[type, str] = {
     Shrunk: "shrink",
     Intake: "import",
     FollowUp: "triage",
+    Proposal: "compare",
 }
 _DIGEST_LENGTH = 8
 
@@ -30,7 +39,8 @@ _DIGEST_LENGTH = 8
 class Searches:
     """The stored findings of all cases.
 
-    A case keeps one bisection for each command line, and one result of each other kind.
+    A case keeps one bisection for each command line, one proposal for each change, and one
+    result of each other kind.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -41,6 +51,8 @@ class Searches:
         stem = _STEMS[type(found)]
         if isinstance(found, Bisection):
             stem += f"-{digest(found.command)[:_DIGEST_LENGTH]}"
+        elif isinstance(found, Proposal):
+            stem += f"-{digest(found.after)[:_DIGEST_LENGTH]}"
         try:
             write_atomically(self._folder / found.case / f"{stem}.json", to_json(found))
         except OSError as error:

@@ -1,4 +1,4 @@
-"""A case as a regression test for the project's own suite. It tests whatever is installed there."""
+"""A test that runs the script in a process of its own, for a symptom that needs one."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def is_healthy(run):
     return {is_healthy}
 
 
-{marks}def test_{name}(tmp_path):
+{marks}def {name}(tmp_path):
     # A process of its own, so that a crash or a hang fails this test and not the whole session.
     script = tmp_path / {filename!r}
     script.write_text(SCRIPT, encoding="utf-8")
@@ -52,18 +52,14 @@ _PLATFORMS = {"windows": "win32", "macos": "darwin"}
 _ENDS_WELL = 'run.returncode == 0 and "Exception in thread" not in run.stderr'
 
 
-def render(export: Export) -> str:
+def wrapper_test(export: Export, name: str) -> str:
     case = export.case
-    if any(sign.slower or sign.memory_over or sign.install for sign in case.signs):
-        problem = "a test cannot tell a slowdown, a use of memory or a failed install"
-        raise BadInput(f"{case.name} cannot be a test: {problem}. Run it with `repro nightly`.")
-    system = _PLATFORMS.get(export.lock.target.platform)
     text = _TEST.format(
         script=_literal(source_of(export)),
         shows_the_bug=_any_of([sign for sign in case.symptoms if not sign.hang]) or "False",
         is_healthy=_any_of(case.healthy) or _ENDS_WELL,
-        marks=_ON_ONE_SYSTEM.format(system) if system else "",
-        name=re.sub(r"\W", "_", case.name.removesuffix(".py"), flags=re.ASCII),
+        marks=marks_of(export),
+        name=name,
         filename=export.cell.script.rpartition("/")[2],
         variables=export.variables,
         timeout=case.timeout,
@@ -72,8 +68,12 @@ def render(export: Export) -> str:
     for module in ("re", "signal", "pytest"):
         if f"{module}." not in code:
             text = text.replace(f"import {module}\n", "", 1)
-    comments = "".join(f"# {comment}\n" for comment in export.comments())
-    return comments + text.replace("sys\n\n\nSCRIPT", "sys\n\nSCRIPT", 1)
+    return text.replace("sys\n\n\nSCRIPT", "sys\n\nSCRIPT", 1)
+
+
+def marks_of(export: Export) -> str:
+    system = _PLATFORMS.get(export.lock.target.platform)
+    return _ON_ONE_SYSTEM.format(system) if system else ""
 
 
 def _literal(source: str) -> str:
