@@ -46,6 +46,10 @@ class BuildFailed(Unbuildable):
     """A project's own build ended in an error."""
 
 
+class OnlyForTheHost(Unbuildable):
+    """A source has compiled code, and the cell is for another system than this."""
+
+
 class WrongHash(Unbuildable):
     """A file is not the one that its index lists.
 

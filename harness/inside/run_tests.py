@@ -90,7 +90,7 @@ def reason_of(report):
         return report.longrepr[-1]
     crash = getattr(report.longrepr, "reprcrash", None)
     text = crash.message if crash else str(report.longrepr).strip().rpartition("\nE ")[2]
-    return text.strip()[:LONGEST_REASON]
+    return text.strip().partition("\n")[0][:LONGEST_REASON]
 
 
 def main():
@@ -113,6 +113,8 @@ def main():
     options = ["-q", "--tb=short", "--rootdir=.", "--continue-on-collection-errors"]
     # The project's own options may need plugins that are not installed.
     options += ["-o", "addopts=", "-p", "no:cacheprovider"]
+    # The project may make errors of warnings, and know only an older pytest.
+    options += ["-W", "ignore::pytest.PytestDeprecationWarning"]
     pytest.main(options + files, plugins=[reporter])
     reporter.say(foreign_file=foreign_file(sites, test_files))
 

@@ -17,7 +17,8 @@ def test_crash(): "raise" in open(shop.__file__).read() and os.abort()
 TESTS = """
 import pytest, shop
 def test_old(): pass
-def test_total(): assert shop.total([1, 2]) == 3
+@pytest.mark.parametrize("prices", [[], [1]])
+def test_total(prices): assert not prices or shop.total(prices)
 def test_nothing(): assert shop.total
 """
 
@@ -154,7 +155,9 @@ def test_the_changes_own_tests_run_on_both_sides(repro, folder):
     found = {one["name"].partition("::")[2]: one["outcome"] for one in done.json["tests"]}
     old = {} if folder == "tests" else {"test_old": "unchanged"}
     assert (
-        found == {"test_crash": "fixed", "test_total": "fixed", "test_nothing": "unchanged"} | old
+        found
+        == {"test_crash": "fixed", "test_total[prices1]": "fixed", "test_nothing": "unchanged"}
+        | old
     )
 
 

@@ -9,7 +9,7 @@ from harness.engine.core import FAULTS, Engine
 from harness.engine.events import Doing
 from harness.envs.backend import Variation
 from harness.envs.conflict import Conflict
-from harness.errors import BuildFailed, Unbuildable
+from harness.errors import BuildFailed, OnlyForTheHost, Unbuildable
 from harness.model.case.axis import LEFT_OUT, Axis, conda_key, packages_of
 from harness.model.case.definition import Cell
 from harness.model.case.expand import name_axes, unpinned
@@ -142,7 +142,7 @@ def _without(values: Mapping[str, str], name: str) -> dict[str, str]:
 
 def _is_final(fault: Exception, setting: Cell) -> bool:
     """Whether no later environment will help. A build that fails on a current Python is broken."""
-    if not isinstance(fault, Unbuildable) or fault.transient:
+    if not isinstance(fault, Unbuildable) or fault.transient or isinstance(fault, OnlyForTheHost):
         return True
     python = setting.axes["python"]
     is_current = not is_path(python) and minor_number(python) >= minor_number(machine.PYTHON)
@@ -152,11 +152,10 @@ def _is_final(fault: Exception, setting: Cell) -> bool:
 
 
 def _moves(first: Cell, setting: Cell) -> tuple[str, ...]:
-    if setting.axes["python"] != first.axes["python"]:
-        old, new = first.axes["python"], setting.axes["python"]
-        return (f"both sides move to Python {new}, with versions unpinned: {old} cannot take both",)
-    if setting.axes["as_of"] != first.axes["as_of"]:
-        return (
-            f"both sides move to today: the packages of {first.axes['as_of']} cannot take both",
-        )
-    return ()
+    """How both sides depart from the case's own environment."""
+    old, new = first.axes, setting.axes
+    moves = [
+        f"{Axis.parse(key).label} {old[key]} -> {new[key]}" for key in old if old[key] != new[key]
+    ]
+    why = "since the case's own environment cannot take both"
+    return (f"both sides move, {why}: {', '.join(moves)}",) if moves else ()

@@ -115,6 +115,10 @@ class _Line(Record, frozen=True):
     is_open: bool = False  # the test has begun, and this holds unless another line follows
     foreign_file: str | None = None
 
+    @property
+    def is_of_a_file(self) -> bool:
+        return "::" not in self.name
+
 
 class _Results(Record, frozen=True):
     """How the tests ended on one side."""
@@ -140,24 +144,41 @@ def compare_tests(pairing: Pairing, suite: Suite, cell: Cell) -> list[OwnTest]:
         cell = cell.with_axis(package_key(package), "*")
     before = _results(pairing.engine, suite, pair.before)
 
-    found = [name for name in (*after.lines, *before.lines) if "::" in name]
-    functions = {name.partition("[")[0] for name in found}
-    files = {name.partition("::")[0] for name in found}
-    tests = []
-    for name in dict.fromkeys(
-        [*found, *(one for one in suite.tests if one not in functions | files)]
-    ):
-        old, new = before.of(name), after.of(name)
-        test = OwnTest(
-            name=name,
-            axes=shared_axes(pair, pairing.subject),
-            before=old.ending,
-            after=new.ending,
-            shows=(one_line(old.reason), one_line(new.reason)),
-            outcome=outcome_of_test(old.ending, new.ending),
-        )
-        tests.append(test)
-    return tests
+    axes = shared_axes(pair, pairing.subject)
+    tests = [_test(name, axes, before, after) for name in _names(suite, before, after)]
+    return list(_without_idle_parameters(tests))
+
+
+def _names(suite: Suite, before: _Results, after: _Results) -> list[str]:
+    """Each test that ran, with its parameters, and each that should have."""
+    found = [name for name in after.lines | before.lines if "::" in name]
+    covered = {name.partition(mark)[0] for name in found for mark in ("[", "::")}
+    return [*found, *(name for name in suite.tests if name not in covered)]
+
+
+def _test(name: str, axes: dict[str, str], before: _Results, after: _Results) -> OwnTest:
+    old, new = before.of(name), after.of(name)
+    if old == new and old.is_of_a_file and old.ending == "failed":  # the change has no part in that
+        old = new = replace(old, ending="not run")
+    return OwnTest(
+        name=name,
+        axes=axes,
+        before=old.ending,
+        after=new.ending,
+        shows=(one_line(old.reason), one_line(new.reason)),
+        outcome=outcome_of_test(old.ending, new.ending),
+    )
+
+
+def _without_idle_parameters(tests: Sequence[OwnTest]) -> Iterator[OwnTest]:
+    """A change that adds one parameter to a test is not to be judged by its hundred older ones."""
+    by_function: dict[str, list[OwnTest]] = {}
+    for test in tests:
+        by_function.setdefault(test.name.partition("[")[0], []).append(test)
+    for function, own in by_function.items():
+        telling = [test for test in own if "failed" in (test.before, test.after)]
+        best = next((test for test in own if test.outcome == "unchanged"), own[0])
+        yield from telling or [replace(best, name=function)]
 
 
 def _missing_package(results: _Results, suite: Suite) -> str | None:

@@ -21,7 +21,7 @@ from harness.envs.pypi.build.tools import request_for_tools
 from harness.envs.pypi.build.wheels import Wheels
 from harness.envs.pypi.index import tags
 from harness.envs.pypi.resolve.request import Request
-from harness.errors import BuildFailed, Unbuildable
+from harness.errors import BuildFailed, OnlyForTheHost, Unbuildable
 from harness.model.results.lock import (
     Interpreter,
     Lock,
@@ -95,7 +95,7 @@ def _check_fit(file: LockedFile, wheel: Wheel, options: BuildOptions) -> None:
     was_compiled_here = not tags.is_wheel(file.source or "") and not is_pure(filename)
     if was_compiled_here and options.target != machine.host():
         problem = f"{file.name} {wheel.version} has no wheel for this cell"
-        raise Unbuildable(f"{problem}, and compiles only for the host")
+        raise OnlyForTheHost(f"{problem}, and compiles only for the host")
     if tags.rank(filename, options.interpreter.version, options.target) is None:
         cell = f"Python {options.interpreter.minor} on {options.target.platform}"
         raise Unbuildable(f"{filename} does not fit {cell}")
