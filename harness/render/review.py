@@ -186,7 +186,7 @@ def review_lines(review: Review) -> Iterator[str]:
         yield ""
     worst = min(review.pairs, key=lambda pair: _WORST_FIRST.index(pair.outcome), default=None)
     if worst and worst.after != "pass":
-        yield f"repro log --cell {worst.cells[1][:8]}"
+        yield f"To see why: repro log --cell {worst.cells[1][:8]}"
     yield ": ".join(headline(review))
 
 

@@ -15,6 +15,8 @@ from harness.system.git import current_repository
 # setuptools passes over a folder whose name starts with a dot.
 HIDDEN_WORKSPACE = ".repro"
 
+_NAME_IN_SETTINGS = re.compile(rb"^name\s*=\s*(?P<name>[\w.-]+)", re.MULTILINE)
+_NAME_IN_SETUP_CALL = re.compile(rb"""\bsetup\(\s*name\s*=\s*["'](?P<name>[\w.-]+)["']""")
 _LISTS_ITS_PACKAGES = re.compile(rb"^[^#\n]*\b(?:packages|py_modules)\s*=", re.MULTILINE)
 
 
@@ -69,7 +71,10 @@ def project_names(folder: Path) -> set[str]:
     tables = (pyproject.get("project", {}), pyproject.get("tool", {}).get("poetry", {}))
     if names := {str(table["name"]) for table in tables if "name" in table}:
         return names
-    scripts = read_inside(folder, "setup.py") + read_inside(folder, "setup.cfg")
+    script, settings = read_inside(folder, "setup.py"), read_inside(folder, "setup.cfg")
+    if declared := _NAME_IN_SETTINGS.search(settings) or _NAME_IN_SETUP_CALL.search(script):
+        return {declared["name"].decode()}
+    scripts = script + settings
     found = re.findall(rb"""\bname\s*=\s*["']?([\w.-]+)""", scripts)
     return {name.decode() for name in found} | ({folder.name} if scripts else set())
 

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from harness.workspace.project import project_names
 from support.shop import BAD, GOOD
 
 FLAT_PROJECT = """
@@ -46,3 +47,18 @@ def test_the_projects_own_tests_run_against_a_release_and_the_working_tree(repro
     assert repro.run("bug").verdicts == ["pass", "fail", "fail"]
     repro.write("shop/__init__.py", GOOD)
     assert repro.run("bug", "--changed").verdicts == ["pass", "fail", "pass"]
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "names"),
+    [
+        ("setup.cfg", "[metadata]\nname = ujson\n", {"ujson"}),
+        ("setup.py", 'Extension(name="fast")\nsetup(\n    name="ujson",\n)', {"ujson"}),
+        ("setup.py", "setup(**about)", {"ultrajson"}),
+    ],
+)
+def test_a_declared_name_counts_before_the_folders(tmp_path, file, text, names):
+    folder = tmp_path / "ultrajson"
+    folder.mkdir()
+    (folder / file).write_text(text)
+    assert project_names(folder) == names
