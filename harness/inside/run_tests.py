@@ -11,6 +11,7 @@ import glob
 import importlib.util
 import json
 import os
+import re
 import shutil
 import sys
 
@@ -90,7 +91,8 @@ def reason_of(report):
         return report.longrepr[-1]
     crash = getattr(report.longrepr, "reprcrash", None)
     text = crash.message if crash else str(report.longrepr).strip().rpartition("\nE ")[2]
-    return text.strip().partition("\n")[0][:LONGEST_REASON]
+    text = re.sub(r":\s+", ": ", text.strip(), count=1)  # NumPy's messages begin with a new line
+    return text.partition("\n")[0][:LONGEST_REASON]
 
 
 def main():
