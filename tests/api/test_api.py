@@ -21,8 +21,8 @@ def test_the_api(repro, index, monkeypatch):
 
 def test_every_command_has_a_function():
     renamed = {"import": "import_report", "list": "list_cases", "cache": "cache_info"}
-    renamed["github"] = "post_reply"
-    for command in repro_group.commands:
+    renamed |= {"github": "post_reply", "try": "try_script"}
+    for command in repro_group.commands.keys() - {"mcp"}:  # another front on these functions
         assert callable(getattr(api, renamed.get(command, command)))
     for name in api.__all__:
         assert getattr(api, name)
