@@ -29,8 +29,10 @@ _log = logging.getLogger("harness")
 def print_json(value: object) -> None:
     from harness.workspace.stored.runs import to_json
 
-    click.echo(to_json(value), nl=False)
+    document = to_json(value)
+    # Noted first, so that a signal that arrives while it is printed adds no second document.
     _printed_documents.append(type(value))
+    click.echo(document, nl=False)
 
 
 def print_lines(lines: Iterable[str], *, err: bool = False) -> None:

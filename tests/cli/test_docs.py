@@ -61,7 +61,8 @@ def test_the_readmes_commands(repro):
     ]
     assert "nox -s setup tests" in ci
     assert "repro -- case=sklearn_conflict" in ci
-    assert [repro(*words[1:]).code for words in commands[2:]] == [0] * 3
+    own_commands = [words[1:] for words in commands if words[0] == "repro"]
+    assert [repro(*words).code for words in own_commands] == [0] * 3
 
 
 def test_the_readmes_case_is_the_real_one():

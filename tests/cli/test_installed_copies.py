@@ -34,7 +34,8 @@ import psutil
 import harness
 
 for module in pkgutil.walk_packages(harness.__path__, "harness."):
-    importlib.import_module(module.name)
+    if not module.name.startswith("harness.mcp."):  # these need the extra
+        importlib.import_module(module.name)
 
 def repro(*words):
     command = [sys.executable, "-m", "harness", *words]

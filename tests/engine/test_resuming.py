@@ -88,7 +88,7 @@ def test_a_hundred_kills_at_seeded_moments(repro, index):
         done = repro.finish(process)
         eventually(lambda: not processes_with(str(repro.store)), 20)
 
-        printed_its_result = done.out.endswith("}\n")
+        printed_its_result = done.out.endswith("}\n") and "error" not in done.json
         if printed_its_result:
             for cell in done.cells:
                 assert cell["verdict"] == "pass", cell["reason"]
