@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from support import needs
 from support.channel import Channel
+from support.cluster import Cluster
 from support.github import GitHub
 from support.index import Index
 from support.project import Project
@@ -98,6 +99,14 @@ def github(repro):
     repro.env["GITHUB_API_URL"] = server.root
     yield server
     server.stop()
+
+
+@pytest.fixture
+def cluster(repro, tmp_path):
+    pytest.importorskip("distributed")
+    cluster = Cluster(repro, tmp_path)
+    yield cluster
+    cluster.stop()
 
 
 @pytest.fixture

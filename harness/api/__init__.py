@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from harness.api.runs import nightly as nightly, run as run, shell as shell
     from harness.api.scripts import skill as skill, try_script as try_script
     from harness.api.searches import bisect as bisect, explain as explain, shrink as shrink
+    from harness.api.sweeps import sweep as sweep
     from harness.api.workspaces import Root as Root, Word as Word
     from harness.engine.events import Listener as Listener
     from harness.model.answer.brief import Brief as Brief
@@ -63,6 +64,7 @@ if TYPE_CHECKING:
         Explanation as Explanation,
         Shrunk as Shrunk,
     )
+    from harness.model.results.sweep import Sweep as Sweep
     from harness.system.cancellation import Cancellation as Cancellation
 else:
     __all__, __getattr__ = public_names(__file__)

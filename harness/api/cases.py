@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from harness.api import cells
 from harness.api.workspaces import Root, Word, workspace_for
@@ -21,6 +21,11 @@ from harness.workspace.cuda import read_cuda_table
 from harness.workspace.habits import read_habits
 from harness.workspace.root import Workspace
 from harness.workspace.stored.published import censor_for, published_cell
+
+if TYPE_CHECKING:
+    from harness.engine.core import Engine
+    from harness.export import Export
+    from harness.model.case.definition import Cell
 
 _NEW_CASE = """\
 title: Say in one sentence what goes wrong
@@ -179,21 +184,28 @@ def export(
     """
     from harness.api.assembly import open_engine
     from harness.engine.trials.runner import trying
-    from harness.export import FORMATS, Export
+    from harness.export import FORMATS
     from harness.export.pytest import regression_test
     from harness.workspace.stored.case_record import read_case_records
 
     workspace = Workspace.find(root)
     cell = cells.one_cell(workspace, [case, *axes], symptom)
     with open_engine(EngineOptions(sandbox=sandbox), workspace.root, listener) as engine:
-        resolution = engine.backend.resolve(cell, engine.capabilities.target_anywhere(cell))
-        address = partial(engine.backend.address, cell.case)
-        public, notes = published_cell(cell, censor_for(workspace, engine.store.root))
-        resolution = replace(resolution, notes=(*resolution.notes, *notes))
-        exported = Export(public, resolution, engine.stage.commit(cell), address)
+        exported = as_export(engine, workspace, cell)
         if format != "pytest":
             return FORMATS[format](exported)
         stored = workspace_for([case], root)
         record = read_case_records(stored, [cell.case.name]).get(cell.case.name)
         with trying(engine, stored.runs) as trials:
             return regression_test(exported, cell, trials, record)
+
+
+def as_export(engine: Engine, workspace: Workspace, cell: Cell) -> Export:
+    """A cell with its lock, and without its secrets."""
+    from harness.export import Export
+
+    resolution = engine.backend.resolve(cell, engine.capabilities.target_anywhere(cell))
+    address = partial(engine.backend.address, cell.case)
+    public, notes = published_cell(cell, censor_for(workspace, engine.store.root))
+    resolution = replace(resolution, notes=(*resolution.notes, *notes))
+    return Export(public, resolution, engine.stage.commit(cell), address)

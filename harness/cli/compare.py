@@ -11,10 +11,7 @@ import click
 from harness import api
 from harness.cli import options
 from harness.cli.options import root
-from harness.cli.output import print_either, progress
-from harness.system.files import write_output
-
-_BY_SUFFIX = {".xml": "junit", ".json": "json"}
+from harness.cli.output import print_in_format, progress
 
 
 @click.command()
@@ -37,18 +34,7 @@ _BY_SUFFIX = {".xml": "junit", ".json": "json"}
     is_flag=True,
     help="The change is a stranger's, as a patch or a pull request always is.",
 )
-@click.option(
-    "--format",
-    "kind",
-    type=click.Choice(["markdown", "junit", "json"]),
-    help="Default: by -o's ending, else a table.",
-)
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Write that format here, and still print the table.",
-)
+@options.format_options("markdown", "junit", "json")
 @options.combined(
     options.tag_option,
     options.symptom_option,
@@ -75,18 +61,12 @@ def compare(
     case that is not fixed, or a test that fails after the change; with 3 if there is no evidence.
     """
     from harness.render.review import review_junit, review_lines, review_markdown
-    from harness.workspace.stored.runs import to_json
 
     with progress() as listener:
         found = api.compare(*words, trusted=not untrusted, root=root(), listener=listener, **given)
 
-    if output or (kind and not as_json):
-        kind = kind or _BY_SUFFIX.get(output.suffix if output else "", "markdown")
-        renderers = {"markdown": review_markdown, "junit": review_junit}
-        text = renderers[kind](found) if kind in renderers else to_json(found).decode()
-        write_output(text, output or Path("-"))
-    if as_json or (str(output) != "-" if output else not kind):
-        print_either(as_json, found, ["", *review_lines(found)])
+    renderers = {"markdown": review_markdown, "junit": review_junit}
+    print_in_format(found, review_lines(found), renderers, kind, output, as_json)
     return found.exit_code
 
 

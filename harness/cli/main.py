@@ -11,13 +11,13 @@ import sys
 import click
 
 from harness import __version__
-from harness.cli import agents, cases, compare, issues, machine, reports, runs, searches
+from harness.cli import agents, cases, compare, issues, machine, reports, runs, searches, sweep
 from harness.cli.options import root_option, verbose_option
 from harness.cli.output import print_error, print_error_document, start_logging
 from harness.errors import HarnessError
 
 _BY_TASK = {
-    "Answer an issue": ("triage", "import", "reply", "github"),
+    "Answer an issue": ("triage", "import", "reply", "sweep", "github"),
     "Run a script or a case": ("try", "run", "log", "shell", "plan"),
     "Find the culprit": ("bisect", "explain", "shrink"),
     "Check a change": ("compare",),
@@ -59,7 +59,7 @@ def repro() -> None:
     """
 
 
-for module in (runs, searches, compare, issues, cases, reports, agents, machine):
+for module in (runs, searches, compare, issues, sweep, cases, reports, agents, machine):
     for command in module.COMMANDS:
         repro.add_command(command)
 

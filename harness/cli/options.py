@@ -132,6 +132,24 @@ shard_option = click.option(
 )
 
 
+def format_options(*kinds: str) -> Callable[[F], F]:
+    """For a command that prints a table, and can write it in these formats."""
+    return combined(
+        click.option(
+            "--format",
+            "kind",
+            type=click.Choice(kinds),
+            help="Default: by -o's ending, else a table.",
+        ),
+        click.option(
+            "-o",
+            "--output",
+            type=click.Path(dir_okay=False, path_type=Path),
+            help="Write that format here, and still print the table.",
+        ),
+    )
+
+
 def combined(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     def apply(function: F) -> F:
         for decorator in reversed(decorators):
@@ -144,15 +162,16 @@ def combined(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 common_options = combined(json_option, root_option, verbose_option)
 
 
+writer_option = click.option(
+    "--writer",
+    metavar="COMMAND",
+    help="Ask this command, such as a language model's, if the report's code falls short.",
+)
 # Of the commands that take a report.
 REPORT_OPTIONS = (
     click.option("--subject", metavar="NAME", help="The package that the report is about."),
     click.option("--date", metavar="DAY", help="The day on which it was written."),
-    click.option(
-        "--writer",
-        metavar="COMMAND",
-        help="Ask this command, such as a language model's, if the report's code falls short.",
-    ),
+    writer_option,
 )
 
 

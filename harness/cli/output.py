@@ -5,21 +5,24 @@ from __future__ import annotations
 import itertools
 import logging
 import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 from harness import api
 from harness.cli.options import root
-from harness.system.files import near
+from harness.system.files import near, write_output
 
 if TYPE_CHECKING:
     from harness.cli.progress import Progress
     from harness.engine.events import Event
     from harness.model.results.run import Run
 
+T = TypeVar("T")
 _PIPE_WIDTH = 160
+_FORMAT_BY_SUFFIX = {".xml": "junit", ".csv": "csv", ".json": "json"}
 _printed_documents: list[type] = []
 
 
@@ -132,3 +135,23 @@ def print_error_document(message: object, code: int) -> None:
     own_words = itertools.takewhile(lambda word: word != "--", sys.argv[1:])
     if "--json" in own_words and not _printed_documents:
         print_json({"error": redact(str(message)), "exit_code": code})
+
+
+def print_in_format(
+    found: T,
+    lines: Iterable[str],
+    renderers: Mapping[str, Callable[[T], str]],
+    kind: str | None,
+    output: Path | None,
+    as_json: bool,
+) -> None:
+    """For a command with `--format`, `-o` and `--json`. A file does not replace the table."""
+    from harness.workspace.stored.runs import to_json
+
+    if output or (kind and not as_json):
+        by_suffix = _FORMAT_BY_SUFFIX.get(output.suffix if output else "", "markdown")
+        kind = kind or (by_suffix if by_suffix in (*renderers, "json") else "markdown")
+        text = renderers[kind](found) if kind in renderers else to_json(found).decode()
+        write_output(text, output or Path("-"))
+    if as_json or (str(output) != "-" if output else not kind):
+        print_either(as_json, found, ["", *lines])

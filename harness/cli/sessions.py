@@ -23,6 +23,7 @@ _SESSIONS = {
     "bisect": ("bisect", "Find where the verdict changes: nox -s bisect -- case=NAME AXIS=A..B"),
     "explain": ("explain", "Find what a failure depends on: nox -s explain -- case=NAME"),
     "triage": ("triage", "From a report to the reply: nox -s triage -- FILE --name NAME"),
+    "sweep": ("sweep", "Find the fixed issues of a backlog: nox -s sweep -- SOURCE"),
     "compare": ("compare", "Check a change: nox -s compare -- [case=NAME] --after WHAT"),
     "nightly": ("nightly", "Run every case, blame what changed, and write the reports."),
 }
@@ -55,7 +56,7 @@ def call(command: Sequence[str]) -> None:
 def register_sessions(python: Callable[[nox.Session], str] = lambda _: sys.executable) -> None:
     """Adds the harness's sessions to the calling noxfile. None of them runs by default.
 
-    They are `setup`, `repro`, `bisect`, `explain`, `triage`, `compare` and `nightly`.
+    They are `setup`, `repro`, `bisect`, `explain`, `triage`, `sweep`, `compare` and `nightly`.
 
     Args:
         python: Gives an interpreter that has repro-harness. By default, the one that runs nox.

@@ -72,3 +72,9 @@ landmarks:
   multiprocessing/process.py start: {105: ["3.6"], 112: ["3.7"]}
   multiprocessing/process.py _bootstrap: {258: ["3.6"], 297: ["3.7"], 315: ["3.8", "3.9", "3.10"]}
   threading.py _bootstrap_inner: {916: ["3.6"], 926: ["3.7"], 932: ["3.8"], 980: ["3.9"], 1016: ["3.10"], 1045: ["3.11"]}
+
+# Code that needs a GPU, as a verbose regular expression; and code that asks whether there is one.
+gpu_use: |
+  \.cuda\(\) | ["'] (?: cuda | gpu ) (?: :\d+ )? ["'] | CUDAPlace | ["']/(?:device:)?GPU:\d
+  | \b (?: import | from ) [ ] (?: cupy | cudf | cuml ) \b
+gpu_check: is_available|is_compiled_with_cuda|device_count

@@ -45,6 +45,9 @@ class Choice(Record, frozen=True):
     evidence: Evidence | None = None  # if it showed the symptom
     right_cell: CellResult | None = None  # the one that gives `evidence.contrast`
     writer: WriterNotes | None = None
+    blocked_hosts: tuple[str, ...] | None = None  # not None if a script needed the network
+    lacks_a_file: bool = False  # a script stopped for want of one
+    platforms: tuple[str, ...] = ()  # on which a script ran
 
     @property
     def strength(self) -> tuple[bool, bool, int]:

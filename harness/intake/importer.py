@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import takewhile
+from pathlib import Path
 
 from harness.engine.trials.runner import Trials, why_stopped
-from harness.engine.trials.trial import FOR_A_FLAKY_REPORT, FOR_A_REPLY, Patience
+from harness.engine.trials.trial import FOR_A_FLAKY_REPORT, FOR_A_REPLY, USUAL, Patience
 from harness.errors import BadInput
 from harness.intake.candidate import Candidate, Choice
 from harness.intake.environments.guesses import Environments
@@ -41,6 +42,8 @@ class Importer(Record, frozen=True, dict=True):
     services: Services | None
     writer: Sequence[str] = ()  # the user's command that proposes more candidates
     submitted: Experiment | None = None  # the user's script, which takes the place of all others
+    is_brief: bool = False  # few environments are tried, and none once a script lacks its data
+    kept_answers: Path | None = None  # a folder for the writer's, so that each is asked for once
 
     @property
     def reading(self) -> Reading:
@@ -52,10 +55,17 @@ class Importer(Record, frozen=True, dict=True):
         return propose(self.composer)
 
     @property
+    def code(self) -> str | None:
+        """What would be run first. None if the report holds nothing to run."""
+        worth_trying = (one for one in self._in_order_of_trial() if one.is_worth_trying)
+        return next((one.code for one in worth_trying), None)
+
+    @property
     def patience(self) -> Patience:
         """How far a pass is repeated: further if the report says that the bug comes and goes."""
-        is_flaky = next(self.reading.report.find(_SPEAKS_OF_CHANCE), None)
-        return FOR_A_FLAKY_REPORT if is_flaky else FOR_A_REPLY
+        if next(self.reading.report.find(_SPEAKS_OF_CHANCE), None):
+            return FOR_A_FLAKY_REPORT
+        return USUAL if self.is_brief else FOR_A_REPLY
 
     def check_usable(self, source: str) -> None:
         """Checks that there is enough to draft a case from.
@@ -83,8 +93,8 @@ class Importer(Record, frozen=True, dict=True):
         """The candidate with the best evidence, or else the one that came nearest."""
         trials.patience = self.patience
         runner = CandidateRunner(trials, self.composer, name, last_start)
-        search = Search(runner, Environments(self.reading, self.services))
-        writer = Writer(self.writer, self.composer, trials.note)
+        search = Search(runner, Environments(self.reading, self.services), is_brief=self.is_brief)
+        writer = Writer(self.writer, self.composer, trials.note, self.kept_answers)
 
         def work() -> None:
             search.add([self.submitted] if self.submitted else self._in_order_of_trial())

@@ -28,6 +28,8 @@ class Names(Record, frozen=True, forbid_unknown_fields=True):
     conda_variants: dict[str, dict[str, str]]  # what to ask conda-forge for, to get a library
     tools: set[str]  # what starts or watches a script, and is no part of it
     own: set[str]  # modules that are most likely the reporter's own
+    gpu_use: str  # a verbose pattern for code that needs a GPU,
+    gpu_check: str  # and one for code that asks first
     landmarks: dict[str, dict[int, list[str]]]  # Pythons, by standard library function and line
 
     def on_pypi(self, name: str) -> str:

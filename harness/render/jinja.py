@@ -13,6 +13,7 @@ from harness.model.results.lock import digest
 from harness.model.results.run import Attempt
 from harness.model.text.display import plain
 from harness.render import findings, words
+from harness.system.files import write_tree
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -36,6 +37,11 @@ _SHORTEST_SECONDS = 0.01
 
 def render_page(template: str, **values: object) -> str:
     return _environment().get_template(template).render(values)
+
+
+def write_assets(folder: Path) -> None:
+    """The files that every page loads."""
+    write_tree(folder, {name: (TEMPLATES / name).read_bytes() for name in ("site.css", "site.js")})
 
 
 def case_page_stem(case: str) -> str:

@@ -25,7 +25,7 @@ from harness.model.text.privacy import Censor
 from harness.record import Record
 from harness.render import findings, words
 from harness.render.answer import answer_paragraphs
-from harness.render.jinja import TEMPLATES, case_page_stem, render_page
+from harness.render.jinja import case_page_stem, render_page, write_assets
 from harness.render.pivot import view_run
 from harness.render.tables import CaseView
 from harness.render.timeline import Timeline, read_timeline
@@ -37,7 +37,6 @@ from harness.workspace.stored.runs import StoredRun
 SHOWN_BYTES = 40_000  # of a log or a script
 
 _INDEX = "index.html"
-_ASSETS = ("site.css", "site.js")
 # 0123456789abcdef0123.html. Any other file in the folder is not ours to remove.
 _GENERATED_PAGE = re.compile(r"[0-9a-f]{20}\.html")
 
@@ -127,10 +126,7 @@ class _Site:
             self._folder = front.parent / f"{front.stem}_files"
 
     def write_assets(self) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        for name in _ASSETS:
-            content = (TEMPLATES / name).read_bytes()
-            (self._folder / name).write_bytes(content)
+        write_assets(self._folder)
 
     def write_front_page(self, run: Run, cases: list[_ShownCase]) -> None:
         page = render_page(
@@ -141,6 +137,7 @@ class _Site:
             run=run,
             cases=cases,
             answers=self._answers,
+            sweeps=sorted(self._front.parent.glob("sweep-*.html")),
         )
         self._front.write_text(page, "utf-8")
 

@@ -6,14 +6,15 @@ import datetime as dt
 import math
 import os
 import re
+import sys
 import time
 import urllib.parse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from harness.errors import BadInput, HarnessError
-from harness.model.text.display import one_line
+from harness.model.text.display import describe_seconds, one_line
 from harness.model.text.redaction import redact
 from harness.record import Record
 from harness.system import cancellation
@@ -28,6 +29,7 @@ _PUBLIC_API = "https://api.github.com"
 _PUBLIC_HOSTS = ("github.com", "www.github.com", "api.github.com")
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 _MOST_TRIES = 4
+_LONGEST_RATE_LIMIT = 3700  # seconds; GitHub counts by the hour
 _SERVER_FAULT = 500
 _FORBIDDEN = 403
 _TOO_MANY_REQUESTS = 429
@@ -43,6 +45,8 @@ _ISSUE_PATH = re.compile(
     """,
     re.VERBOSE,
 )
+# /pandas-dev/pandas, perhaps with .git or /issues after it
+_REPOSITORY_PATH = re.compile(r"(?:/repos)?/(?P<repository>[\w.-]+/[\w.-]+?)(?:\.git|/issues)?/?")
 # /pandas-dev/pandas/pull/123, perhaps with /files or .diff after it
 _PULL_PATH = re.compile(r"(?:/repos)?/(?P<repository>[\w.-]+/[\w.-]+)/pulls?/(?P<number>\d+)\b")
 
@@ -88,6 +92,27 @@ def open_issue(url: str, http: Http) -> Iterator[Issue]:
         except (KeyError, TypeError, AttributeError):
             fix = "Save it as text, and import that."
             raise BadInput(f"{redact(url)} does not answer like a GitHub issue. {fix}") from None
+
+
+def list_issues(
+    url: str, http: Http, state: str, labels: Sequence[str], say: Callable[[str], None]
+) -> Iterator[object]:
+    """The pages of a repository's issues, with its pull requests. A rate limit is waited out."""
+    found = _REPOSITORY_PATH.fullmatch(urllib.parse.urlsplit(url).path)
+    if not found:
+        fix = "Write one like https://github.com/OWNER/NAME."
+        raise BadInput(f"{redact(url)} is not the address of a repository. {fix}")
+    root, token = _root_and_token(url)
+    query = {"state": state, "per_page": "100"} | ({"labels": ",".join(labels)} if labels else {})
+    first = f"{root}/repos/{found['repository']}/issues?{urllib.parse.urlencode(query)}"
+    with http.new_session(retries=False) as session:
+        yield from _Api(session, root, token, _LONGEST_RATE_LIMIT, say).pages(first, sys.maxsize)
+
+
+def repository_name(url: str) -> str | None:
+    """The NAME of an address such as https://github.com/OWNER/NAME/issues/1."""
+    found = _REPOSITORY_PATH.fullmatch(re.sub(r"/issues/\d+$", "", urllib.parse.urlsplit(url).path))
+    return found["repository"].partition("/")[2] if found and "://" in url else None
 
 
 class PullRequest(Record, frozen=True):
@@ -157,13 +182,14 @@ class _Api(Record, frozen=True):
     root: str
     token: str | None
     patience: float = 90  # the most seconds to wait for a rate limit to end
+    say: Callable[[str], None] = lambda _: None
 
     def __repr__(self) -> str:
         return f"_Api({self.root!r})"  # never the token
 
-    def pages(self, url: str) -> Iterator[Any]:
+    def pages(self, url: str, most: int = MOST_PAGES) -> Iterator[Any]:
         """The JSON of each page. A link out of this API is not followed, as the token would go."""
-        for _ in range(MOST_PAGES):
+        for _ in range(most):
             response = self._request("GET", url)
             yield self._json(response, url)
             url = response.links.get("next", {}).get("url", "")
@@ -187,6 +213,8 @@ class _Api(Record, frozen=True):
                 pause = 2**tries / 2
             if pause is None or pause > self.patience:
                 return response
+            if _is_rate_limited(response):
+                self.say(f"waiting {describe_seconds(pause)} for GitHub's rate limit to end")
             cancellation.sleep(pause)
         return self._send(method, url, body)
 

@@ -12,7 +12,8 @@ from harness.intake.scripts.experiment import Experiment
 from harness.intake.write.case_files import as_case
 from harness.model.case.definition import Case
 from harness.model.results.lock import digest
-from harness.model.results.searches import Intake
+from harness.model.results.searches import Intake, Need
+from harness.record import replace
 from harness.system.trees import remove_tree
 from harness.workspace.root import Workspace
 
@@ -20,12 +21,16 @@ _WORDS_OF_A_NAME = 3
 
 
 def store_case(
-    workspace: Workspace, name: str, found: Imported, submitted: Experiment | None = None
+    workspace: Workspace,
+    name: str,
+    found: Imported,
+    submitted: Experiment | None = None,
+    need: Need | None = None,
 ) -> Path:
     """Writes the case, and what the import knows beside it. Gives the case's folder."""
     case = as_case(found.files, name)
     # First, so that a kill in between leaves no case that a second triage would take for another's.
-    workspace.searches.save(_intake(case, found, submitted))
+    workspace.searches.save(replace(_intake(case, found, submitted), need=need))
     return workspace.add_case(name, found.files)
 
 
@@ -49,6 +54,14 @@ def earlier_case(workspace: Workspace, name: str, importer: Importer) -> Case | 
         return case
     remove_tree(folder)
     return None
+
+
+def discard_case(workspace: Workspace, name: str) -> None:
+    """Removes an imported case, unless somebody has edited it."""
+    folder = workspace.folder_of(name)
+    for intake in workspace.searches.read(name, Intake):
+        if folder.is_dir() and workspace.case(name).summary.files == intake.files:
+            remove_tree(folder)
 
 
 def default_name(reading: Reading) -> str:

@@ -203,11 +203,15 @@ Ending = Literal["done", "out of time", "failed"]
 
 def investigate(it: Investigation, deadline: Deadline, steps: Sequence[Step] = STEPS) -> None:
     """Takes each step in its share of the time. Those that ran out then get what is left."""
-    endings = {step: _take(step, it, deadline.share(step.share)) for step in steps}
+
+    def take(step: Step, until: Deadline) -> Ending:
+        return _take(step, steps.index(step), it, until)
+
+    endings = {step: take(step, deadline.share(step.share)) for step in steps}
 
     # The later steps are taken again too, since they build on the earlier ones.
     for step in dropwhile(lambda step: endings[step] != "out of time", steps):
-        if not deadline.has_passed and (ending := _take(step, it, deadline)) != "out of time":
+        if not deadline.has_passed and (ending := take(step, deadline)) != "out of time":
             endings[step] = ending
 
     it.keep_open_questions(
@@ -216,10 +220,9 @@ def investigate(it: Investigation, deadline: Deadline, steps: Sequence[Step] = S
     )
 
 
-def _take(step: Step, it: Investigation, deadline: Deadline) -> Ending:
+def _take(step: Step, number: int, it: Investigation, deadline: Deadline) -> Ending:
     """Takes one step. One that fails leaves the others their time."""
-    number = STEPS.index(step) + 3  # after the import and the run
-    it.trials.note(f"{number}. {step.question}")
+    it.trials.note(f"{number + 3}. {step.question}")  # after the import and the run
     try:
         with deadline.enforced():
             step.take(it)

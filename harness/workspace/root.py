@@ -22,6 +22,7 @@ from harness.workspace.project import (
 )
 from harness.workspace.stored.runs import PLAIN_NAME, Runs
 from harness.workspace.stored.searches import Searches
+from harness.workspace.stored.sweeps import StoredSweep
 
 _SUFFIXES = (".yaml", ".yml")
 # numpy-1.19_crash: at most 100 characters, and neither hidden nor like an option.
@@ -77,6 +78,9 @@ class Workspace(Record, frozen=True):
     @property
     def searches(self) -> Searches:
         return Searches(self.reports / "searches")
+
+    def sweep(self, name: str) -> StoredSweep:
+        return StoredSweep(self.reports / "sweeps" / name)
 
     @property
     def _cases(self) -> Path:

@@ -1,14 +1,11 @@
 """The site, opened from disk in Chromium."""
 
-import shutil
-
 import pytest
 
+from support.browser import opened
 from support.index import Index
-from support.needs import need
 from support.project import Project
 
-playwright = pytest.importorskip("playwright.sync_api")
 pytestmark = pytest.mark.xdist_group("site")
 NASTY = "<img src=x onerror=alert(1)></pre><script>alert(2)</script>"
 
@@ -46,30 +43,8 @@ def front(tmp_path_factory, store):
 
 @pytest.fixture
 def page(front):
-    program = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
-    need(None if program else "Chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=program)
-        page = browser.new_page()
-        trouble = []
-
-        def note_outside_request(request):
-            if not request.url.startswith(("file:", "data:")):
-                trouble.append(request.url)
-
-        page.on("dialog", trouble.append)
-        page.on("pageerror", trouble.append)
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("request", note_outside_request)
-        page.goto(front)
+    with opened(front) as page:
         yield page
-        assert trouble == []
-        assert page.locator("img, a[href^=javascript]").count() == 0
-        browser.close()
 
 
 def open_case(page):

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 
 from harness.envs.environment import Environment
 from harness.model.case.axis import packages_of
 from harness.model.case.definition import Case, Cell
-from harness.model.case.symptom import search
+from harness.model.case.hosts import Host
+from harness.model.case.symptom import is_a, search
+from harness.model.results.run import Attempt
 from harness.model.text.display import one_line
 from harness.model.text.sizes import MB
 from harness.record import Record, replace
@@ -16,6 +19,7 @@ from harness.runners.observe.observation import Observation
 
 _LOG_SEARCHED = 2000  # bytes, from its end
 _OPENING_CHARACTERS = 8  # of a complaint, by which a symptom names it: "No space"
+_MOST_HOSTS_NAMED = 3
 _FULL_BYTES = MB // 8  # with less, even the probe's records may be lost
 _NEARLY_FULL_BYTES = 64 * MB
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|disk is full|WinError 112\b")
@@ -47,6 +51,8 @@ def interference(cell: Cell, seen: Observation, *, sandboxed: bool) -> Interfere
     failure = _failure_text(cell.case, seen)
     if disk_is_full(seen) or _ran_out_of_disk(cell.case, seen, failure):
         return Interference("the disk was full: No space left on device", is_transient=True)
+    if _was_stopped_by_a_block(cell.case, seen.attempt, failure):
+        return Interference(describe_blocked(seen.attempt.blocked_hosts), needs_network=True)
     if not sandboxed:
         return None
     found = _READ_ONLY.search(failure)
@@ -58,6 +64,23 @@ def interference(cell: Cell, seen: Observation, *, sandboxed: bool) -> Interfere
     if found and "image" not in cell.axes and _is_hidden(found["path"]):
         return _by_sandbox("show the script a file of this machine", found)
     return None
+
+
+def _was_stopped_by_a_block(case: Case, attempt: Attempt, failure: str) -> bool:
+    """A library may only have looked for an update, and gone on to show the bug."""
+    if not attempt.blocked_hosts:
+        return False
+    if attempt.outcome == "error" or NO_NETWORK.search(failure):
+        return True
+    is_local = all(Host.parse(host).is_loopback for host in attempt.blocked_hosts)
+    is_its_symptom = is_local and any(one.message or one.output for one in case.shown_in(attempt))
+    return not is_its_symptom and any(is_a(raised, "OSError") for raised in attempt.exceptions)
+
+
+def describe_blocked(hosts: Sequence[str]) -> str:
+    flags = " ".join(f"--allow-download {host}" for host in hosts[:_MOST_HOSTS_NAMED])
+    named = ", ".join(hosts[:_MOST_HOSTS_NAMED])
+    return f"the sandbox does not let the script use the network to reach {named}. Add {flags}"
 
 
 def _failure_text(case: Case, seen: Observation) -> str:

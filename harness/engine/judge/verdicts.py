@@ -75,7 +75,7 @@ def judge_attempt(cell: Cell, seen: Observation, *, sandboxed: bool) -> Judged:
         attempt = _with_outcome(cell, seen)
         if attempt.problem or (attempt.outcome == "pass" and not disk_is_full(seen)):
             return Judged(attempt, seen, is_transient=disk_is_full(seen))
-        if cause := interference(cell, seen, sandboxed=sandboxed):
+        if cause := interference(cell, replace(seen, attempt=attempt), sandboxed=sandboxed):
             attempt = replace(
                 attempt, outcome="error", problem=cause.reason, needs_network=cause.needs_network
             )
@@ -175,6 +175,7 @@ def judge_cell(cell: Cell, judged: Sequence[Judged], env: Environment, runner: s
         notes=_unrelated_exceptions(attempts, env),
         subject_modules=tuple(sorted({name.partition(".")[0] for name in subjects})),
         subject_is_compiled=any(not path.endswith(".py") for path in subjects.values()),
+        blocked_hosts=tuple(dict.fromkeys(host for one in attempts for host in one.blocked_hosts)),
     )
 
 

@@ -9,16 +9,18 @@ from __future__ import annotations
 import asyncio
 import secrets
 from collections import Counter
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from harness.engine.core import Engine
+from harness.engine.core import FAULTS, Engine, Finished
 from harness.engine.events import Doing, Note
 from harness.engine.runs import worker
 from harness.engine.runs.work import Task, Work
 from harness.engine.runs.worker import Offer, Ticket
 from harness.errors import BadInput, HarnessError, Skipped, Unbuildable
+from harness.model.case.definition import Cell
+from harness.model.results.lock import Resolution
 from harness.model.text.redaction import redact
 from harness.record import Record
 from harness.system import cancellation
@@ -53,6 +55,17 @@ class Cluster(Record, frozen=True):
             finally:
                 dispatcher.close()
 
+    @contextmanager
+    def workers(self) -> Iterator[AnyWorker]:
+        """For work whose cells are not known beforehand."""
+        ticket = Ticket(secrets.token_hex(8), self.make_engine)
+        with self._connect() as client:
+            try:
+                yield AnyWorker(client, ticket)
+            finally:
+                with suppress(Exception):  # the scheduler may be gone, and that is not the news
+                    client.run(worker.close, ticket, on_error="ignore")
+
     def _connect(self) -> Any:
         try:
             from distributed import Client
@@ -64,6 +77,64 @@ class Cluster(Record, frozen=True):
         except (OSError, ValueError, RuntimeError, TypeError) as error:
             problem = f"no Dask scheduler answers at {self.address}: {error}"
             raise HarnessError(redact(problem)) from None
+
+
+def _living_workers(client: Any) -> Workers:
+    workers: Workers = client.nthreads()
+    if not workers:
+        # Dask raises asyncio's, which is the built-in one only from Python 3.11 on.
+        with suppress(TimeoutError, asyncio.TimeoutError):
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        workers = client.nthreads()
+    return workers
+
+
+class AnyWorker:
+    """Runs single cells on a cluster, and leaves it to Dask to send again what a worker loses."""
+
+    def __init__(self, client: Any, ticket: Ticket) -> None:
+        self._client = client
+        self._ticket = ticket
+        self._workers = _living_workers(client)
+        if not self._workers:
+            raise HarnessError("the Dask cluster has no worker. Start one with `dask worker`.")
+
+    @property
+    def threads(self) -> int:
+        return sum(self._workers.values())
+
+    def run(self, engine: Engine, cell: Cell, resolution: Resolution) -> Finished:
+        """A lock prefers one worker, so that few build its environment."""
+        if any(file.source for file in resolution.lock.files):  # the clone may be here alone
+            return engine.run(cell, resolution)
+        addresses = sorted(self._workers)
+        future = self._client.submit(
+            worker.evaluate,
+            *(self._ticket, cell, resolution, None, ()),
+            workers=[addresses[int(resolution.lock.id, 16) % len(addresses)]],
+            allow_other_workers=True,
+            pure=False,
+        )
+        try:
+            while not future.done():
+                cancellation.sleep(_POLL_SECONDS)
+        finally:
+            if not future.done():
+                future.cancel()
+        try:
+            finished: Finished = future.result()
+        except Exception as error:  # whatever the worker raised
+            raise Unbuildable(f"a worker failed: {error!r}", transient=True) from None
+        return finished
+
+    def execute(self, engine: Engine, work: Work) -> None:
+        """An executor for a run of a few cells."""
+        for task in work.tasks:
+            try:
+                finished = self.run(engine, task.cell, engine.resolve(task.cell))
+            except FAULTS as fault:
+                finished = engine.failed(task.cell, fault)
+            work.deliver(task.cell, finished)
 
 
 class _Dispatcher:
@@ -83,7 +154,7 @@ class _Dispatcher:
 
     def run(self) -> None:
         while self._waiting or self._running:
-            workers = self._living_workers()
+            workers = _living_workers(self._client)
             self._gather_offers(workers)
             self._collect(workers)
             # At the start, most workers get to say which environments they have.
@@ -101,15 +172,6 @@ class _Dispatcher:
         return self._client.submit(
             function, self._ticket, *arguments, workers=[address], pure=False
         )
-
-    def _living_workers(self) -> Workers:
-        workers: Workers = self._client.nthreads()
-        if not workers:
-            # Dask raises asyncio's, which is the built-in one only from Python 3.11 on.
-            with suppress(TimeoutError, asyncio.TimeoutError):
-                self._client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-            workers = self._client.nthreads()
-        return workers
 
     def _gather_offers(self, workers: Workers) -> None:
         """Asks each new worker what it can run."""

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Generic, TypeVar
 
-from harness.engine.core import FAULTS, Engine
+from harness.engine.core import FAULTS, Engine, Finished
 from harness.engine.events import Doing, Done, Note
 from harness.engine.runs.history import RECENT_RUNS
 from harness.engine.trials.trial import FAILING, USUAL, Inconclusive, Trial
@@ -32,6 +32,7 @@ from harness.workspace.stored.runs import Runs
 
 T = TypeVar("T")
 R = TypeVar("R")
+RunCell = Callable[[Cell, Resolution], Finished]
 
 _RATE_ATTEMPTS = 20
 _MOST_ERRORS_IN_A_ROW = 3
@@ -115,8 +116,10 @@ class Trials:
         pool: ThreadPoolExecutor,
         runs: Runs | None,
         most_runs: int | None,
+        run: RunCell | None = None,
     ) -> None:
         self.engine = engine
+        self._run = run or engine.run
         self._pool = pool
         self.rate = Rate(1, 1)
         self.learnt: Symptom | None = None
@@ -173,7 +176,7 @@ class Trials:
         resolution = None
         try:
             resolution = self.engine.resolve(cell)
-            finished = self.engine.run(cell, resolution)
+            finished = self._run(cell, resolution)
         except FAULTS as fault:
             finished = self.engine.failed(cell, fault, resolution)
         finally:
@@ -235,10 +238,10 @@ class Trials:
                 return known
             if is_first:
                 self._count_a_run(key)
-            result = self.engine.run(cell, resolution).result
+            result = self._run(cell, resolution).result
             if not _is_reusable(result):
                 raise _OneOff(result)
-            if remember:
+            if remember and result.key == key:  # a worker may be another kind of machine
                 store.remember("results", name, result)
             return result
 
@@ -365,10 +368,16 @@ class Trials:
 
 @contextmanager
 def trying(
-    engine: Engine, runs: Runs | None = None, most_runs: int | None = None
+    engine: Engine,
+    runs: Runs | None = None,
+    most_runs: int | None = None,
+    run: RunCell | None = None,
 ) -> Iterator[Trials]:
-    """Trials for the block. Recent `runs` lend their results, and `most_runs` limits new ones."""
+    """Trials for the block.
+
+    Recent `runs` lend their results, `most_runs` limits new ones, and `run` runs them elsewhere.
+    """
     probes = cancellation.child()
     with probes.applied(), probes.threads(engine.jobs + 1) as pool:
-        yield Trials(engine, pool, runs, most_runs)
+        yield Trials(engine, pool, runs, most_runs, run)
         probes.cancel()  # a probe that was started ahead is no longer needed

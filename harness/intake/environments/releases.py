@@ -43,6 +43,11 @@ class Releases(Record, frozen=True):
         days = {Version(text): first_upload(some) for text, some in by_version(files).items()}
         return {version: days[version] or "" for version in stable(files, pre=True)}
 
+    def newest(self, name: str) -> str | None:
+        """As the index says now, and not as it said a while ago."""
+        versions = stable(self.index.files(name, fresh=True), pre=False)
+        return str(versions[-1]) if versions else None
+
     def has(self, name: str, version: str, python: str | None) -> bool:
         """Whether the index has a file of this release for the target."""
         files = self._files(name, version)

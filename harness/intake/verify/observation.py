@@ -8,10 +8,12 @@ from contextlib import suppress
 
 import msgspec
 
+from harness.engine.judge.interference import NO_NETWORK
 from harness.intake.report.blocks.code import steps_of
 from harness.intake.scripts.experiment import Experiment
 from harness.intake.scripts.joins import expression_of
 from harness.model.case.definition import DEFAULT_SCRIPT
+from harness.model.case.symptom import is_a
 from harness.model.results.run import Raised
 from harness.model.text.tracebacks import Call
 from harness.record import Record, replace
@@ -40,10 +42,18 @@ class Effect(Record, frozen=True):
     @property
     def lacks_something(self) -> bool:
         """Whether it needs a name or a file that only the reporter has, on any release."""
-        if self.raised is None:
-            return False
-        lacks_a_name = self.raised.type == "NameError" and not self.is_from_a_package
-        return lacks_a_name or self.raised.type == "FileNotFoundError"
+        is_undefined = self.raised is not None and self.raised.type == "NameError"
+        return (is_undefined and not self.is_from_a_package) or self.lacks_a_file
+
+    @property
+    def lacks_a_file(self) -> bool:
+        return self.raised is not None and self.raised.type == "FileNotFoundError"
+
+    @property
+    def is_of_the_system(self) -> bool:
+        """Whether it is what a library raises for a failed request."""
+        raised = self.raised
+        return bool(raised and (is_a(raised, "OSError") or NO_NETWORK.search(raised.message)))
 
     @property
     def texts(self) -> dict[str | None, str]:

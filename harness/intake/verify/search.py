@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
+from harness.engine.judge.interference import describe_blocked
 from harness.engine.trials.trial import Trial
 from harness.intake.candidate import Candidate, Choice, Tried
 from harness.intake.environments.guesses import Environments
@@ -59,7 +60,10 @@ class Standing(Record, eq=False):
 class Search:
     """Tries experiments in their environments, and mends them, until the evidence is enough."""
 
-    def __init__(self, runner: CandidateRunner, environments: Environments) -> None:
+    def __init__(
+        self, runner: CandidateRunner, environments: Environments, *, is_brief: bool = False
+    ) -> None:
+        self._is_brief = is_brief
         self._runner = runner
         self._trials = runner.trials
         self._reading = runner.composer.reading
@@ -72,6 +76,9 @@ class Search:
         self._has_timed_out = False
         self._results: dict[object, CellResult] = {}  # by the experiment's and the base's identity
         self._fault: str | None = None
+        self._blocked_hosts: tuple[str, ...] | None = None
+        self._lacks_a_file = False
+        self._platforms_run: set[str] = set()
 
     def add(self, experiments: Sequence[Experiment]) -> None:
         """Tries each in its likeliest environment."""
@@ -89,13 +96,13 @@ class Search:
             submitted = [one for one in hopeful if one.experiment.author != "reporter"]
             read = [one for one in hopeful if one.experiment.symptom and one not in submitted]
             chosen = [*submitted[-1:], *programs[:_TRIED_ELSEWHERE], *read[:_TRIED_ELSEWHERE]]
-            if not self._advance(chosen):
+            if not self._advance(chosen) or self._is_brief:
                 return
 
     def run_the_nearest(self) -> None:
         """With no symptom to look for, an answer can still say what the report's code does."""
         experiment = self.choice(None).candidate.experiment
-        if experiment.is_program and experiment.is_worth_trying:
+        if experiment.is_program and experiment.is_worth_trying and not self._has_given_up:
             platform, *_ = self._platforms(experiment, 0)
             candidate = Candidate(experiment, self._environments.of(experiment, platform)[0])
             trial = self._runner.attempt(candidate)
@@ -117,7 +124,17 @@ class Search:
         # The case keeps the reporter's system, even if only this machine's could run it.
         ran = [one for one in map(self._result_of, candidates) if one and one.attempts]
         cell = next(iter(ran), self._result_of(candidates[0]))
-        return Choice(candidates[0], False, tuple(self._tried), stopped, cell, self._fault)
+        return replace(
+            Choice(candidates[0], False, tuple(self._tried), stopped, cell, self._fault),
+            blocked_hosts=self._blocked_hosts,
+            lacks_a_file=self._lacks_a_file,
+            platforms=tuple(self._platforms_run),
+        )
+
+    @property
+    def _has_given_up(self) -> bool:
+        """On the reporter's scripts, which need what no release will give them."""
+        return self._blocked_hosts is not None or (self._is_brief and self._lacks_a_file)
 
     @property
     def _is_enough(self) -> bool:
@@ -145,6 +162,8 @@ class Search:
             # A report often shows a rightful exception beside its bug. Only a contrast tells which.
             if self._has_contrast or (self._is_enough and standing.experiment.is_read):
                 break
+            if self._has_given_up and standing.experiment.author == "reporter":
+                continue
             has_tried |= self._try_with_repairs(standing, *next(standing.places))
         return has_tried
 
@@ -191,6 +210,14 @@ class Search:
         trial, effects = self._runner.observe(program)
         quotes = Quotes(self._reading)
         unmentioned = [one for one in effects if one.raised and not quotes.mention_of(one.raised)]
+        first = next((one for one in effects if one.raised), None)
+        if (
+            first
+            and trial.result.blocked_hosts
+            and (first in unmentioned or first.is_of_the_system)
+        ):
+            self._record(standing, program, _as_blocked(trial))
+            return None
         if mended := self._repairer.mended(program.experiment, trial, unmentioned):
             return mended
 
@@ -220,6 +247,7 @@ class Search:
             trial = replace(trial, result=replace(ending, reason=reason + _NOTHING_MENTIONED))
         self._record(standing, program, trial)
         standing.is_done |= any(one.lacks_something for one in effects[-1:] if one in unmentioned)
+        self._lacks_a_file |= bool(first and first.lacks_a_file)
         return None
 
     def _confirm(self, standing: Standing, observed: Candidate) -> None:
@@ -254,6 +282,7 @@ class Search:
         ending = Effect(raised=last.disrupting_exception, calls=tuple(calls_of(last)))
         mended = self._repairer.mended(experiment, trial, [ending])
         standing.is_done |= ending.lacks_something and not mended
+        self._lacks_a_file |= ending.lacks_a_file
         return mended
 
     def _record(
@@ -268,6 +297,10 @@ class Search:
         if trial.verdict == "unbuildable":
             self._unbuildable.add(candidate.base.identity)
         needs_network = any(attempt.needs_network for attempt in attempts)
+        if needs_network:
+            self._blocked_hosts = trial.result.blocked_hosts
+        if attempts:
+            self._platforms_run.add(trial.cell.axes["platform"])
         if needs_network or trial.result.transient:
             self._fault = self._fault or trial.result.reason
         timed_out = any(attempt.timed_out for attempt in attempts)
@@ -319,7 +352,8 @@ class Search:
                 evidence = replace(failure.graded(candidate.experiment.is_quoted), contrast=True)
                 found = replace(found, evidence=evidence, right_cell=right)
                 self._keep(found)
-        if self.best is found and trial.is_quick and not trial.failed_to_install:
+        is_cheap = trial.is_quick and not (trial.failed_to_install or self._is_brief)
+        if self.best is found and is_cheap:
             steady = self._runner.made_steady(candidate, has_passed=cell.verdict == "flaky")
             is_same_cell = steady.experiment == candidate.experiment
             self.best = replace(found, candidate=steady, cell=cell if is_same_cell else None)
@@ -331,6 +365,14 @@ class Search:
 
 def _identity(candidate: Candidate) -> object:
     return candidate.experiment.identity, candidate.base.identity
+
+
+def _as_blocked(trial: Trial) -> Trial:
+    """The observer goes on after an exception, so the engine took the attempt for a pass."""
+    result = trial.result
+    attempts = tuple(replace(attempt, needs_network=True) for attempt in result.attempts)
+    reason = describe_blocked(result.blocked_hosts)
+    return replace(trial, result=replace(result, verdict="error", reason=reason, attempts=attempts))
 
 
 def _progress(trial: Trial, objection: str | None) -> Progress:

@@ -24,6 +24,7 @@ from harness.model.results.searches import WriterNotes, WriterOutcome
 from harness.model.text.display import one_line
 from harness.model.text.source import parse
 from harness.record import Record, replace
+from harness.system.files import write_atomically
 from harness.system.tools import run_tool
 from harness.workspace.cases.submission import Submission
 
@@ -81,11 +82,16 @@ class Writer:
     """The user's command, and what has come of asking it."""
 
     def __init__(
-        self, command: Sequence[str], composer: Composer, say: Callable[[str], None]
+        self,
+        command: Sequence[str],
+        composer: Composer,
+        say: Callable[[str], None],
+        kept: Path | None = None,
     ) -> None:
         self._command = list(command)
         self._composer = composer
         self._say = say
+        self._kept = kept
         self.notes: WriterNotes | None = None  # until it is asked
 
     def consult(self, search: Search) -> None:
@@ -93,16 +99,13 @@ class Writer:
         answers: list[str] = []
         while len(answers) < _MOST_ROUNDS and not (search.best and search.best.is_beyond_doubt):
             self.notes = notes = self.notes or WriterNotes()
-            self._say("asking the writer")
             prompt = "\n\n".join(_prompt(self._composer.reading, search, notes))
-            done = run_tool(self._command, given=prompt.encode("utf-8", "replace"))
-            if not done.ok:
-                self._refuse(f"the writer failed: {done.last_error or 'it did not finish'}")
-            if not done.ok or done.text in answers:
+            answer = self._ask(prompt, len(answers))
+            if answer is None or answer in answers:
                 return
-            answers.append(done.text)
+            answers.append(answer)
             try:
-                code, keys = _blocks_of(done.text)
+                code, keys = _blocks_of(answer)
                 if outcome := _outcome(keys):
                     self.notes = replace(notes, outcome=outcome)
                     self._say(f"the writer sees no bug to run: {outcome}")
@@ -112,6 +115,20 @@ class Writer:
                 self._refuse(str(why))
             else:
                 search.add([experiment])
+
+    def _ask(self, prompt: str, number: int) -> str | None:
+        kept = self._kept and self._kept / f"{number}.md"
+        if kept and kept.exists():
+            return kept.read_text("utf-8")
+        self._say("asking the writer")
+        done = run_tool(self._command, given=prompt.encode("utf-8", "replace"))
+        if not done.ok:
+            self.notes = replace(self.notes or WriterNotes(), has_failed=True)
+            self._refuse(f"the writer failed: {done.last_error or 'it did not finish'}")
+            return None
+        if kept:
+            write_atomically(kept, done.text.encode())
+        return done.text
 
     def _refuse(self, why: str) -> None:
         assert self.notes

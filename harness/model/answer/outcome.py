@@ -78,7 +78,8 @@ def _of_no_failure(results: Results) -> Answer:
         fault = intake.fault
 
     outcome: AnswerOutcome
-    if fault or not (shown or case.draft):
+    lacks_its_data = intake and intake.need and intake.need.stops_it
+    if fault or not (shown or case.draft or lacks_its_data):
         outcome, shown = "no_answer", None
         unstarted = results.nearest(cells)
         fault = fault or (unstarted.reason if unstarted else "no cell has come to an end")

@@ -87,6 +87,7 @@ class Attempt(Record, frozen=True):
     tail: str = ""  # the last lines of its stdout and stderr
     needs_network: bool = False  # its `problem` is that the sandbox has none
     stdout_end: str = ""  # unmasked, for a case that keeps its stdout
+    blocked_hosts: tuple[str, ...] = ()  # that it asked for, and did not get
 
     @property
     def exceptions(self) -> tuple[Raised, ...]:
@@ -185,6 +186,7 @@ class CellResult(PlannedCell, frozen=True):
     conda: dict[str, str] = {}  # `VERSION=BUILD` by name. `installed` has their versions too
     subject_modules: tuple[str, ...] = ()  # the top-level modules of the case's subject
     subject_is_compiled: bool = False
+    blocked_hosts: tuple[str, ...] = ()  # of all its attempts
 
     @property
     def by_axis(self) -> dict[str, str]:

@@ -145,6 +145,14 @@ class WriterNotes(Record, frozen=True):
 
     refusals: tuple[str, ...] = ()  # why each of its unusable answers was not run
     outcome: WriterOutcome | None = None  # if it sees no bug to run
+    has_failed: bool = False  # its command ended in an error
+
+
+class Need(Record, frozen=True):
+    """What a report's script lacks to show its bug here."""
+
+    what: str  # completes "It needs ..."
+    stops_it: bool = False  # on any release, so that no other is worth a try
 
 
 class Intake(Record, frozen=True, kw_only=True):
@@ -161,6 +169,7 @@ class Intake(Record, frozen=True, kw_only=True):
     right_cell: CellResult | None = None  # another environment, in which the import saw it right
     writer: WriterNotes | None = None
     fault: str | None = None  # of this machine or the network, which kept candidates from running
+    need: Need | None = None  # as a sweep saw it
     # Hashes, by which a second `triage` knows its own report and whether the case was edited.
     report: str = ""
     submission: str = ""  # of what `--script` gave

@@ -64,3 +64,10 @@ def one_line(text: str, width: int = 200) -> str:
     if len(line) <= width:
         return line
     return line[: width - len(_ELLIPSIS)] + _ELLIPSIS
+
+
+def describe_seconds(seconds: float) -> str:
+    """An estimate, as roughly as it is known: `40 s`, `12 min` or `2.5 h`."""
+    if seconds < 90:
+        return f"{max(1, seconds):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"

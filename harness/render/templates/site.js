@@ -1,4 +1,4 @@
-// Theme, filters and arrow keys. Every page can be read without this file.
+// Theme, filters, sorting and arrow keys. Every page can be read without this file.
 const root = document.documentElement;
 try {
   root.dataset.theme = localStorage.getItem("repro-theme") || "";
@@ -35,6 +35,18 @@ function filterRows() {
   document.getElementById("count").value = `${rows.filter((row) => !row.hidden).length} of ${rows.length} rows`;
 }
 
+function sortRows(event) {
+  const heading = event.target.closest("th");
+  const sign = heading.ariaSort === "ascending" ? -1 : 1;
+  for (const other of heading.parentElement.children) other.ariaSort = null;
+  heading.ariaSort = sign > 0 ? "ascending" : "descending";
+  const body = heading.closest("table").tBodies[0];
+  const { compare } = new Intl.Collator("en", { numeric: true }); // 1.9 comes before 1.10
+  const text = (row) => row.cells[heading.cellIndex].textContent.trim();
+  const rows = [...body.rows].sort((one, other) => !text(one) - !text(other) || sign * compare(text(one), text(other)));
+  for (const row of rows) body.append(row);
+}
+
 function onKey(event) {
   if (event.key === "/" && !event.target.matches("input, select") && document.getElementById("text")) {
     event.preventDefault();
@@ -53,5 +65,6 @@ addEventListener("DOMContentLoaded", () => {
   document.getElementById("theme").addEventListener("click", switchTheme);
   document.querySelector(".filters")?.addEventListener("input", filterRows);
   document.querySelector(".filters")?.addEventListener("submit", (event) => event.preventDefault());
+  for (const button of document.querySelectorAll("th button")) button.addEventListener("click", sortRows);
   addEventListener("keydown", onKey);
 });

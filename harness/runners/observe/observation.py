@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import signal
 from functools import partial
 
@@ -28,6 +29,8 @@ from harness.system.trees import disk_used
 _LONGEST_STACK = 20_000
 _LONGEST_PRINTED = 20_000
 _LONGEST_TAIL = 400
+_MOST_HOSTS = 20
+_REFUSED = re.compile(r"Connection refused|WinError 10061\b")
 _KILLED_BY_SIGNAL = 128  # a shell's exit code is this plus the signal's number
 # What a shell says of a command that a signal ended.
 _SHELL_WORDS = {
@@ -70,7 +73,7 @@ def observe(runner: Runner, job: Job) -> Observation:
     """The output is searched as it streams by, since the log keeps only its ends."""
     signs = job.cell.case.signs
     capture = Capture((sign.output for sign in signs if sign.output), partial(_encoding_of, job))
-    write_orders(job)
+    write_orders(job, sandboxed=runner.sandboxed)
     attempt, ending = _run_to_its_end(runner, job, capture)
     log = capture.close()
     if ending.diagnostics and attempt.exit_code != 0:
@@ -87,6 +90,7 @@ def observe(runner: Runner, job: Job) -> Observation:
     attempt = _with_exceptions(attempt, unhandled, dumps)
     tail = job.env.without_paths(log_text[-_LONGEST_TAIL:]).strip()
     attempt = replace(attempt, warnings=tuple(probe.warnings()), tail=tail)
+    attempt = replace(attempt, blocked_hosts=_blocked_hosts(probe, log_text))
 
     seen = set(capture.seen)
     stdout = ""
@@ -117,6 +121,13 @@ def observe(runner: Runner, job: Job) -> Observation:
         cuda_runtime=cuda_runtime or None,
         enabled_the_gil=probe.has_enabled_the_gil(),
     )
+
+
+def _blocked_hosts(probe: ProbeFiles, log: str) -> tuple[str, ...]:
+    """A server that is no Python may answer on the sandbox's loopback, unseen by the probe."""
+    was_refused = _REFUSED.search(log)
+    hosts = [host for host in probe.hosts_asked_for() if was_refused or not host.is_loopback]
+    return tuple(dict.fromkeys(host.label for host in hosts))[:_MOST_HOSTS]
 
 
 def _with_stdout(attempt: Attempt, job: Job, stdout: str) -> Attempt:

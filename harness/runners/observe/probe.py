@@ -6,11 +6,13 @@ import codecs
 import marshal
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import cast, get_args
 
 from harness.model.case.axis import variables_of
+from harness.model.case.hosts import Host
 from harness.model.results.run import Origin, Raised
 from harness.record import Record, replace
 from harness.runners.base import Job
@@ -36,12 +38,13 @@ _FATAL_SIGNALS = {
 }
 
 
-def write_orders(job: Job) -> None:
+def write_orders(job: Job, *, sandboxed: bool) -> None:
     case = job.cell.case
     class_names = [sign.exception or sign.warning for sign in case.signs]
     orders = {
         "classes": list(filter(None, class_names)),  # each may be an alias
         "warnings": any(sign.warning for sign in case.signs),
+        "offline": sandboxed and not case.network,
         "stopwatch": case.slower is not None,
         "gpu": job.gpu is not None,
         "deadline": case.timeout * _DUMP_AT,
@@ -120,6 +123,14 @@ class ProbeFiles:
         for modules, *fields in self._records("warned", least_fields=1):
             found += [replace(one, modules=tuple(modules.split())) for one in _as_raised(fields)]
         return found
+
+    def hosts_asked_for(self) -> Iterator[Host]:
+        """Those outside the attempt. Loopback is outside too, if the script serves nothing."""
+        for name, port, *_ in self._records("asked for", 2):
+            with suppress(ValueError):
+                host = Host.parse(str(Host(name, int(port) if port.isdigit() else None)))
+                if not (host.is_loopback and self._records("listens")):
+                    yield host
 
     def test_runner(self) -> str | None:
         """The first that was started."""

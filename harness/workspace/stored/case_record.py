@@ -45,6 +45,12 @@ def read_case_records(
     return {name: _with_searches(workspace, one) for name, one in gathered.items()}
 
 
+def record_of_runs(workspace: Workspace, name: str, ids: Iterable[str]) -> CaseRecord | None:
+    """A case's record from these runs alone, the newest first. It spares reading all others."""
+    runs = [StoredRun(workspace.runs.folder / one) for one in ids if workspace.runs.has(one)]
+    return read_case_records(workspace, [name], [(one, one.read()) for one in runs]).get(name)
+
+
 class _Gathered:
     """One case's results. A night that only repeats an earlier one adds nothing."""
 

@@ -230,6 +230,9 @@ class Runs:
         """Every run's id, oldest first."""
         return sorted(path.parent.name for path in self.folder.glob(f"*/{_RUN}"))
 
+    def has(self, run_id: str) -> bool:
+        return (self.folder / run_id / _RUN).exists()
+
     def create(self) -> tuple[StoredRun, Run]:
         """A new run with no cells, and its folder, already claimed."""
         now = dt.datetime.now(dt.timezone.utc)
