@@ -60,6 +60,10 @@ class WrongHash(Unbuildable):
         super().__init__(reason, transient=True, detail=detail)
 
 
+class Refused(HarnessError):
+    """A script asked for a download that it may not have."""
+
+
 class Skipped(HarnessError):
     """This machine cannot run a cell."""
 

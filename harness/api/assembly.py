@@ -27,6 +27,7 @@ from harness.runners.wine import prefix as wine_prefix
 from harness.runners.wine.runner import Wine
 from harness.store import downloads, repositories
 from harness.store.core import Store, default_root
+from harness.store.recordings import Recordings
 from harness.system.http import Http
 from harness.system.settings.merged import UserSettings, read_user_settings
 from harness.workspace.cuda import read_cuda_table
@@ -119,13 +120,14 @@ class Assembly:
             self.runners, self.cuda_table, listener, sandbox=self._options.sandbox
         )
         files = downloads.Downloads(self.store, self.http)
+        recordings = Recordings(self.store, self.http, files)
         return Engine(
             self._options,
             listener,
             store=self.store,
             backend=self.backend,
             capabilities=capabilities,
-            stage=Stage(self.store, files, self.repositories),
+            stage=Stage(self.store, files, self.repositories, recordings, self._options.downloads),
         )
 
     @contextmanager

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from harness.api import cells
 from harness.api.workspaces import Root, Word, workspace_for
 from harness.engine.events import Listener, ignore
-from harness.engine.options import EngineOptions
+from harness.engine.options import EngineOptions, allowed_hosts
 from harness.errors import BadInput
 from harness.record import Record, replace
 from harness.system import machine
@@ -161,6 +161,7 @@ def export(
     format: Literal["script", "requirements", "dockerfile", "pytest", "pylock", "conda"] = "script",
     symptom: Sequence[str] = (),
     sandbox: bool = True,
+    allow_download: Sequence[str] = (),
     root: Root = None,
     listener: Listener = ignore,
 ) -> str:
@@ -172,6 +173,7 @@ def export(
         format: The form to write. A test is first run in a cell that fails, and in a right one.
         symptom: For a bare script, how its bug shows, such as `["exception=KeyError"]`.
         sandbox: If off, scripts and builds run with the caller's rights.
+        allow_download: Hosts that scripts may download from, beside those that a case names.
         root: The workspace. By default, the nearest folder upward that has `cases/`.
         listener: Is called with each event of the progress.
 
@@ -190,7 +192,11 @@ def export(
 
     workspace = Workspace.find(root)
     cell = cells.one_cell(workspace, [case, *axes], symptom)
-    with open_engine(EngineOptions(sandbox=sandbox), workspace.root, listener) as engine:
+    with open_engine(
+        EngineOptions(sandbox=sandbox, downloads=allowed_hosts(allow_download)),
+        workspace.root,
+        listener,
+    ) as engine:
         exported = as_export(engine, workspace, cell)
         if format != "pytest":
             return FORMATS[format](exported)

@@ -14,7 +14,7 @@ from harness.api.cells import as_text
 from harness.api.scripts import package_named
 from harness.api.workspaces import SCRIPT_RUNS_KEPT, Root, Word, gate, workspace_for
 from harness.engine.events import Listener, ignore
-from harness.engine.options import EngineOptions
+from harness.engine.options import EngineOptions, allowed_hosts
 from harness.engine.runs import selection
 from harness.errors import BadInput
 from harness.model.case.axis import Axis, package_key
@@ -41,6 +41,7 @@ def compare(
     jobs: int | None = None,
     repeat: int | None = None,
     sandbox: bool = True,
+    allow_download: Sequence[str] = (),
     root: Root = None,
     listener: Listener = ignore,
 ) -> Review:
@@ -65,6 +66,7 @@ def compare(
         jobs: Attempts at once. By default, one per core.
         repeat: Attempts per cell, in place of the case's own number.
         sandbox: If off, scripts and builds run with the caller's rights.
+        allow_download: Hosts that scripts may download from, beside those that a case names.
         root: The workspace. By default, the nearest folder upward that has `cases/`.
         listener: Is called with each event of the progress.
 
@@ -86,7 +88,9 @@ def compare(
     if not cases and not tests:
         raise BadInput(f"no case has the subject {name}. Name a case or a script, or give --tests.")
 
-    options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat)
+    options = EngineOptions(
+        jobs=jobs, sandbox=sandbox, repeat=repeat, downloads=allowed_hosts(allow_download)
+    )
     with Assembly(options, workspace.root) as parts, parts.open_engine(listener) as engine:
         axis = Axis.parse(package_key(name))
         reader = SideReader(engine, parts.http, axis, cases[0] if cases else Case(name, name))

@@ -14,7 +14,7 @@ from harness.api.assembly import Assembly
 from harness.api.scripts import package_named, read_submission
 from harness.api.workspaces import Root, Word
 from harness.engine.events import Listener, ignore
-from harness.engine.options import EngineOptions
+from harness.engine.options import EngineOptions, allowed_hosts
 from harness.engine.trials.runner import trying
 from harness.errors import BadInput
 from harness.intake.extract.contents import read
@@ -52,6 +52,7 @@ def import_report(
     budget: float = 240,
     jobs: int | None = None,
     sandbox: bool = True,
+    allow_download: Sequence[str] = (),
     stdin: IO[bytes] | None = None,
     root: Root = None,
     listener: Listener = ignore,
@@ -69,6 +70,7 @@ def import_report(
         budget: With `run`, the seconds after which the best so far is kept.
         jobs: How many attempts run at once. By default, one for each core.
         sandbox: If off, scripts and builds run with the caller's rights.
+        allow_download: Hosts that scripts may download from, beside those that a case names.
         stdin: Is read in place of this process's stdin.
         root: The workspace. By default, the nearest folder upward that has `cases/`.
         listener: Is called with each event of the progress.
@@ -85,7 +87,10 @@ def import_report(
     if writer and not run:
         raise BadInput("a writer's candidates must be tried. Add --run.")
     command = writer_command(writer) if writer else []
-    with Assembly(EngineOptions(jobs=jobs, sandbox=sandbox), workspace.root) as parts:
+    with Assembly(
+        EngineOptions(jobs=jobs, sandbox=sandbox, downloads=allowed_hosts(allow_download)),
+        workspace.root,
+    ) as parts:
         composer = read_source(source, stdin, subject, date, workspace, parts, sandbox=sandbox)
         importer = Importer(composer, None if offline else parts, command)
         if not writer:
@@ -157,6 +162,7 @@ def triage(
     budget: float = 300,
     jobs: int | None = None,
     sandbox: bool = True,
+    allow_download: Sequence[str] = (),
     stdin: IO[bytes] | None = None,
     root: Root = None,
     listener: Listener = ignore,
@@ -181,6 +187,7 @@ def triage(
         budget: The seconds after which whatever is under way is ended.
         jobs: How many attempts run at once. By default, one for each core.
         sandbox: If off, scripts and builds run with the caller's rights.
+        allow_download: Hosts that scripts may download from, beside those that a case names.
         stdin: Is read in place of this process's stdin.
         root: The workspace. By default, the nearest folder upward that has `cases/`.
         listener: Is called with each event of the progress.
@@ -202,7 +209,7 @@ def triage(
         raise BadInput("--script takes the place of all other candidates. Leave --writer out.")
     submission = None if script is None else read_submission(script, stdin, axes, symptom, healthy)
     writer_argv = writer_command(writer) if writer else []
-    options = EngineOptions(jobs=jobs, sandbox=sandbox)
+    options = EngineOptions(jobs=jobs, sandbox=sandbox, downloads=allowed_hosts(allow_download))
     with Assembly(options, workspace.root) as parts:
         composer = read_source(source, stdin, subject, date, workspace, parts, sandbox=sandbox)
         name = name or default_name(composer.reading)

@@ -10,10 +10,11 @@ from harness.api.assembly import open_engine, worker_factory
 from harness.api.workspaces import SCRIPT_RUNS_KEPT, Root, Word, holding_run, workspace_for
 from harness.engine.events import Listener, ignore
 from harness.engine.execute.shell import open_shell
-from harness.engine.options import EngineOptions, RunOptions
+from harness.engine.options import EngineOptions, RunOptions, allowed_hosts
 from harness.engine.runs.batch import run_here
 from harness.engine.runs.session import Session
 from harness.engine.runs.work import Executor
+from harness.model.results.outputs import tolerance_of
 from harness.model.results.run import Run
 from harness.workspace.root import Workspace
 
@@ -27,6 +28,7 @@ def run(
     strict: bool = False,
     changed: bool = False,
     sandbox: bool = True,
+    allow_download: Sequence[str] = (),
     root: Root = None,
     listener: Listener = ignore,
     replay: str | None = None,
@@ -37,6 +39,8 @@ def run(
     scheduler: str | None = None,
     pre: bool = False,
     outputs: bool = False,
+    rtol: float | None = None,
+    atol: float | None = None,
     symptom: Sequence[str] = (),
     raise_on_interrupt: bool = True,
 ) -> Run:
@@ -51,6 +55,7 @@ def run(
         strict: Whether a skipped cell is a surprise.
         changed: Reuse the stored result of each cell whose lock, files and machine are unchanged.
         sandbox: If off, scripts and builds run with the caller's rights.
+        allow_download: Hosts that scripts may download from, beside those that a case names.
         root: The workspace. By default, the nearest folder upward that has `cases/`.
         listener: Is called with each event of the progress.
         replay: The id or path of a stored run, whose cells are taken with their own locks.
@@ -60,7 +65,9 @@ def run(
         budget: The seconds after which no cell starts.
         scheduler: The address of a Dask scheduler, whose workers run the cells.
         pre: Take in pre-releases.
-        outputs: Also group the cells by what they print, in `Run.outputs`.
+        outputs: Also group the cells by what they print, save and show, in `Run.outputs`.
+        rtol: The relative difference up to which two numbers are alike. It implies `outputs`.
+        atol: The absolute one.
         symptom: For a bare script, how its bug shows, such as `["exception=KeyError"]`.
         raise_on_interrupt: If off, an interrupted run is returned unfinished.
 
@@ -73,10 +80,20 @@ def run(
     """
     workspace = holding_run(replay, root) if replay else workspace_for(words, root)
     plan = planning.plan_run(workspace, words, tags, only, replay, cells, symptom)
-    if outputs:
+    tolerance = tolerance_of(rtol, atol)
+    if outputs or tolerance:
         plan = plan.recording_outputs()
-    engine_options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat, pre=pre)
-    options = RunOptions(strict=strict, resume=resume, changed=changed, shard=shard, budget=budget)
+    engine_options = EngineOptions(
+        jobs=jobs, sandbox=sandbox, repeat=repeat, pre=pre, downloads=allowed_hosts(allow_download)
+    )
+    options = RunOptions(
+        strict=strict,
+        resume=resume,
+        changed=changed,
+        shard=shard,
+        budget=budget,
+        tolerance=tolerance,
+    )
     executor = _executor(workspace, engine_options, scheduler)
     with open_engine(engine_options, workspace.root, listener) as engine:
         _, result = Session(engine, workspace.runs, plan, options).run(executor)
@@ -96,6 +113,7 @@ def nightly(
     strict: bool = False,
     changed: bool = False,
     sandbox: bool = True,
+    allow_download: Sequence[str] = (),
     root: Root = None,
     listener: Listener = ignore,
     shard: tuple[int, int] | None = None,
@@ -117,6 +135,7 @@ def nightly(
         strict: Whether a skipped cell is a surprise.
         changed: Reuse the stored result of each cell whose lock, files and machine are unchanged.
         sandbox: If off, scripts and builds run with the caller's rights.
+        allow_download: Hosts that scripts may download from, beside those that a case names.
         root: The workspace. By default, the nearest folder upward that has `cases/`.
         listener: Is called with each event of the progress.
         shard: Only part I of N, counted from 1.
@@ -139,7 +158,9 @@ def nightly(
 
     workspace = Workspace.find(root)
     plan = planning.plan_night(workspace, cases, tags, only)
-    engine_options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat, pre=pre)
+    engine_options = EngineOptions(
+        jobs=jobs, sandbox=sandbox, repeat=repeat, pre=pre, downloads=allowed_hosts(allow_download)
+    )
     options = RunOptions(
         strict=strict, resume=resume, changed=changed, nightly=True, shard=shard, budget=budget
     )
@@ -175,6 +196,7 @@ def shell(
     *axes: str,
     command: Sequence[str] = (),
     sandbox: bool = True,
+    allow_download: Sequence[str] = (),
     root: Root = None,
     listener: Listener = ignore,
     output: Callable[[bytes], None] = _to_stdout,
@@ -187,6 +209,7 @@ def shell(
         *axes: Words such as `"python=3.9"`, laid over the case's base.
         command: The command's words. By default, a shell.
         sandbox: If off, scripts and builds run with the caller's rights.
+        allow_download: Hosts that scripts may download from, beside those that a case names.
         root: The workspace. By default, the nearest folder upward that has `cases/`.
         listener: Is called with each event of the progress.
         output: Is given what the command prints.
@@ -201,5 +224,9 @@ def shell(
     """
     workspace = Workspace.find(root)
     cell = planning.one_cell(workspace, [case, *axes])
-    with open_engine(EngineOptions(sandbox=sandbox), workspace.root, listener) as engine:
+    with open_engine(
+        EngineOptions(sandbox=sandbox, downloads=allowed_hosts(allow_download)),
+        workspace.root,
+        listener,
+    ) as engine:
         return open_shell(engine, cell, command, output, on_ready)

@@ -11,7 +11,7 @@ from typing import IO
 from harness.api.assembly import Assembly
 from harness.api.workspaces import SCRIPT_RUNS_KEPT, Root, Word, for_scripts, gate
 from harness.engine.events import Listener, ignore
-from harness.engine.options import EngineOptions
+from harness.engine.options import EngineOptions, allowed_hosts
 from harness.errors import BadInput
 from harness.intake.names import names
 from harness.model.answer.brief import Brief
@@ -37,6 +37,7 @@ def try_script(
     timeout: float = 120,
     repeat: int | None = None,
     sandbox: bool = True,
+    allow_download: Sequence[str] = (),
     stdin: IO[bytes] | None = None,
     root: Root = None,
     listener: Listener = ignore,
@@ -57,6 +58,7 @@ def try_script(
         timeout: The seconds after which an attempt is ended.
         repeat: How many attempts to make.
         sandbox: If off, the script and any build run with the caller's rights.
+        allow_download: Hosts that scripts may download from, beside those that a case names.
         stdin: Is read in place of this process's stdin.
         root: The workspace, whose settings apply. The run itself is stored in the cache.
         listener: Is called with each event of the progress.
@@ -71,7 +73,12 @@ def try_script(
     workspace = for_scripts(Workspace.find(root))
     submission = read_submission(script, stdin, axes, symptom, healthy)
     subject = package_named(subject)
-    options = EngineOptions(sandbox=sandbox, repeat=repeat, lock_age=_LOCK_SECONDS)
+    options = EngineOptions(
+        sandbox=sandbox,
+        repeat=repeat,
+        lock_age=_LOCK_SECONDS,
+        downloads=allowed_hosts(allow_download),
+    )
     with Assembly(options, workspace.root) as parts:
         quoted = None
         if report is not None:

@@ -9,12 +9,17 @@ from pathlib import Path
 from harness.api.assembly import open_engine
 from harness.api.cells import as_text
 from harness.api.workspaces import Root, Word, workspace_for
+from harness.engine.core import Engine
 from harness.engine.events import Listener, ignore
-from harness.engine.options import EngineOptions
+from harness.engine.options import EngineOptions, RunOptions, allowed_hosts
+from harness.engine.runs.batch import run_here
+from harness.engine.runs.replay import Plan
 from harness.engine.runs.selection import case_and_axes
+from harness.engine.runs.session import Session
 from harness.engine.trials.runner import Trials, trying
 from harness.errors import BadInput
-from harness.model.case.definition import CASE_FILE
+from harness.model.case.definition import CASE_FILE, Case, Cell
+from harness.model.results.outputs import tolerance_of
 from harness.model.results.searches import DEFAULT_MAX_RUNS, Bisection, Explanation, Shrunk
 from harness.search.bisect import driver as bisecting
 from harness.search.command import Command
@@ -22,6 +27,7 @@ from harness.search.explain import driver as explaining
 from harness.system.files import write_output
 from harness.workspace.arguments import split_words
 from harness.workspace.root import Workspace
+from harness.workspace.stored.case_record import read_case_records
 
 
 @contextmanager
@@ -57,9 +63,12 @@ def bisect(
     *axes: str,
     everything: bool = False,
     on_output: bool = False,
+    rtol: float | None = None,
+    atol: float | None = None,
     commits: bool = True,
     jobs: int | None = None,
     sandbox: bool = True,
+    allow_download: Sequence[str] = (),
     root: Root = None,
     repeat: int | None = None,
     pre: bool = False,
@@ -74,10 +83,13 @@ def bisect(
         *axes: One range, such as `"pandas=1.0..2.0"`, and one value for any other axis. With no
             range, all releases of the subject are searched.
         everything: Try every value.
-        on_output: The symptom is to print what the base cell prints.
+        on_output: Find each change in what the script prints, saves and shows.
+        rtol: The relative difference up to which two numbers are alike. It implies `on_output`.
+        atol: The absolute one.
         commits: Go on from two releases of the current repository's project to the commit.
         jobs: How many attempts run at once. By default, one for each core.
         sandbox: If off, scripts and builds run with the caller's rights.
+        allow_download: Hosts that scripts may download from, beside those that a case names.
         root: The workspace. By default, the nearest folder upward that has `cases/`.
         repeat: How many attempts each cell gets, in place of the case's own number.
         pre: Take in pre-releases.
@@ -95,21 +107,32 @@ def bisect(
     workspace = workspace_for([case, *axes], root)
     words = as_text([case, *axes])
     chosen, pairs = case_and_axes(workspace, words, symptom)
-    options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat, pre=pre)
+    options = EngineOptions(
+        jobs=jobs, sandbox=sandbox, repeat=repeat, pre=pre, downloads=allowed_hosts(allow_download)
+    )
     command = _command(workspace, words, options, symptom)
+    tolerance = tolerance_of(rtol, atol)
+    how = {"everything": everything, "commits": commits}
     with _trials(workspace, options, listener) as trials:
-        found = bisecting.bisect(
-            trials,
-            chosen,
-            pairs,
-            command,
-            everything=everything,
-            on_output=on_output,
-            commits=commits,
-        )
+        if on_output or tolerance:
+            from harness.search.bisect.outputs import bisect_outputs
+
+            found = bisect_outputs(trials, chosen, pairs, command, tolerance, **how)
+            if save:
+                _give_it_a_run(trials.engine, workspace, chosen, found)
+        else:
+            found = bisecting.bisect(trials, chosen, pairs, command, **how)
     if save:
         workspace.searches.save(found)
     return found
+
+
+def _give_it_a_run(engine: Engine, workspace: Workspace, case: Case, found: Bisection) -> None:
+    """An answer is told of a stored run, and a case with no symptom may never have had one."""
+    record = read_case_records(workspace, [case.name]).get(case.name)
+    if found.edges and not (record and record.case.bug_id == case.bug_id):
+        plan = Plan([Cell(case, dict(found.cells[found.edges[0].before].axes))])
+        Session(engine, workspace.runs, plan, RunOptions()).run(run_here)
 
 
 def explain(
@@ -120,6 +143,7 @@ def explain(
     max_runs: int | None = None,
     jobs: int | None = None,
     sandbox: bool = True,
+    allow_download: Sequence[str] = (),
     root: Root = None,
     repeat: int | None = None,
     save: bool = False,
@@ -136,6 +160,7 @@ def explain(
         max_runs: The most cells to run. By default there is no limit.
         jobs: How many attempts run at once. By default, one for each core.
         sandbox: If off, scripts and builds run with the caller's rights.
+        allow_download: Hosts that scripts may download from, beside those that a case names.
         root: The workspace. By default, the nearest folder upward that has `cases/`.
         repeat: How many attempts each cell gets, in place of the case's own number.
         save: Store the result in the workspace, where the answer and the site find it.
@@ -153,7 +178,9 @@ def explain(
     words = as_text([case, *axes])
     good_pairs = split_words(good).axes
     chosen, pairs = case_and_axes(workspace, words, symptom, more=good_pairs)
-    options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat)
+    options = EngineOptions(
+        jobs=jobs, sandbox=sandbox, repeat=repeat, downloads=allowed_hosts(allow_download)
+    )
     flags = [f"--good={name}={text}" for name, text in good_pairs]
     if everything:
         flags.append("--all")
@@ -177,6 +204,7 @@ def shrink(
     save: bool = False,
     jobs: int | None = None,
     sandbox: bool = True,
+    allow_download: Sequence[str] = (),
     root: Root = None,
     repeat: int | None = None,
     symptom: Sequence[str] = (),
@@ -192,6 +220,7 @@ def shrink(
         save: Store the result in the workspace, where the answer and the site find it.
         jobs: How many attempts run at once. By default, one for each core.
         sandbox: If off, scripts and builds run with the caller's rights.
+        allow_download: Hosts that scripts may download from, beside those that a case names.
         root: The workspace. By default, the nearest folder upward that has `cases/`.
         repeat: How many attempts each cell gets, in place of the case's own number.
         symptom: For a bare script, how its bug shows, such as `["exception=KeyError"]`.
@@ -218,7 +247,9 @@ def shrink(
         if output:
             write_output(text, Path(output))
 
-    options = EngineOptions(jobs=jobs, sandbox=sandbox, repeat=repeat)
+    options = EngineOptions(
+        jobs=jobs, sandbox=sandbox, repeat=repeat, downloads=allowed_hosts(allow_download)
+    )
     with _trials(workspace, options, listener) as trials:
         found = shrinking.shrink(trials, chosen, pairs, budget, keep)
     if save:

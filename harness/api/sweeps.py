@@ -15,7 +15,7 @@ from harness.api.cases import as_export
 from harness.api.scripts import package_named
 from harness.api.workspaces import Root, Word
 from harness.engine.events import Listener, Note, ignore
-from harness.engine.options import EngineOptions
+from harness.engine.options import EngineOptions, allowed_hosts
 from harness.engine.runs.batch import run_here
 from harness.engine.runs.cluster import Cluster
 from harness.engine.runs.selection import one_cell
@@ -58,6 +58,7 @@ def sweep(
     scheduler: str | None = None,
     jobs: int | None = None,
     sandbox: bool = True,
+    allow_download: Sequence[str] = (),
     stdin: IO[bytes] | None = None,
     root: Root = None,
     listener: Listener = ignore,
@@ -82,6 +83,7 @@ def sweep(
         scheduler: The address of a Dask scheduler, whose workers run the scripts.
         jobs: How many attempts run at once. By default, one for each core.
         sandbox: If off, scripts and builds run with the caller's rights.
+        allow_download: Hosts that scripts may download from, beside those that a case names.
         stdin: Is read in place of this process's stdin.
         root: The workspace. By default, the nearest folder upward that has `cases/`.
         listener: Is called with a note on each issue that is done.
@@ -101,7 +103,7 @@ def sweep(
     workspace, package = Workspace.find(root), package_named(subject)
     habits, project = read_habits(workspace.root), current_project(workspace.root)
     command = writer_command(writer) if writer else []
-    options = EngineOptions(jobs=jobs, sandbox=sandbox)
+    options = EngineOptions(jobs=jobs, sandbox=sandbox, downloads=allowed_hosts(allow_download))
 
     def say(text: str) -> None:
         listener(Note(text))
@@ -141,6 +143,7 @@ def sweep(
             say=say,
             subject=package,
             writer=command,
+            hosts=list(map(str, options.downloads)),
             clone_of=project and names().on_pypi(project),
         )
         found = Backlog(issues, examiner, means).sweep(deadline)

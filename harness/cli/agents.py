@@ -38,7 +38,7 @@ from harness.system.files import write_output
     callback=options.seconds,
     help="End an attempt after this time.",
 )
-@options.combined(options.repeat_option, options.sandbox_option, options.common_options)
+@options.combined(options.repeat_option, options.sandbox_options, options.common_options)
 def try_script(script: str, axes: Sequence[str], as_json: bool, **given: Any) -> int:
     """Run one untrusted script in one environment, and say briefly how it ended.
 

@@ -60,7 +60,7 @@ def keep(words: Sequence[str], as_json: bool, **given: Any) -> None:
     help="With --run, stop after this time.",
 )
 @options.jobs_option
-@options.sandbox_option
+@options.sandbox_options
 @options.common_options
 def import_report(source: str, name: str, then_run: bool, as_json: bool, **given: Any) -> int:
     """Make a case from a pasted report, a notebook or a GitHub issue."""
@@ -75,7 +75,7 @@ def import_report(source: str, name: str, then_run: bool, as_json: bool, **given
     document = found.document() | {"name": name, "path": str(folder)}
     exit_code = 130 if found.choice.stopped == "interrupted" else 0
     if then_run and not exit_code:
-        shared = {key: given[key] for key in ("jobs", "sandbox")}
+        shared = {key: given[key] for key in ("jobs", "sandbox", "allow_download")}
         with progress() as listener, deadline.enforced():
             run = api.run(name, root=root(), listener=listener, raise_on_interrupt=False, **shared)
         document |= {"run": run, "cells": run.cells}
@@ -130,7 +130,7 @@ def schema(kind: Literal["case", "matrix"]) -> None:
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: stdout."
 )
 @options.symptom_option
-@options.sandbox_option
+@options.sandbox_options
 @options.common_options
 def export(words: Sequence[str], output: Path | None, as_json: bool, **given: Any) -> None:
     """Print one cell in a form that needs no harness."""

@@ -40,7 +40,7 @@ from harness.cli.output import print_in_format, progress
     options.symptom_option,
     options.jobs_option,
     options.repeat_option,
-    options.sandbox_option,
+    options.sandbox_options,
     options.common_options,
 )
 def compare(

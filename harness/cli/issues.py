@@ -79,7 +79,7 @@ def reply(case: str, output: Path | None, as_json: bool) -> int:
 )
 @_output_option
 @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
-@options.combined(options.jobs_option, options.sandbox_option, options.common_options)
+@options.combined(options.jobs_option, options.sandbox_options, options.common_options)
 def triage(source: str, output: Path | None, quiet: bool, as_json: bool, **given: Any) -> int:
     """Go from a report to the reply: import, run, bisect and shrink.
 

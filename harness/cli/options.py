@@ -104,7 +104,7 @@ jobs_option = click.option(
 tag_option = click.option(
     "--tag", "tags", multiple=True, metavar="T", help="Only cases with this tag."
 )
-sandbox_option = click.option(
+_no_sandbox_option = click.option(
     "--no-sandbox",
     "sandbox",
     is_flag=True,
@@ -159,6 +159,23 @@ def combined(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return apply
 
 
+sandbox_options = combined(
+    click.option(
+        "--allow-download",
+        multiple=True,
+        metavar="HOST",
+        help="Serve the script's GET and HEAD requests to this host, each fetched once.",
+    ),
+    _no_sandbox_option,
+)
+tolerance_options = combined(
+    click.option(
+        "--rtol", type=float, metavar="X", help="Numbers this close, relatively, are alike."
+    ),
+    click.option(
+        "--atol", type=float, metavar="X", help="Numbers this close, absolutely, are alike."
+    ),
+)
 common_options = combined(json_option, root_option, verbose_option)
 
 

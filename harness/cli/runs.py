@@ -40,12 +40,15 @@ _SHARED = (
     ),
     click.option("--scheduler", metavar="ADDRESS", help="Run the cells on this Dask cluster."),
     options.pre_option,
-    options.sandbox_option,
+    options.sandbox_options,
     options.common_options,
 )
 _NOT_AT_NIGHT = (
     options.symptom_option,
-    click.option("--outputs", is_flag=True, help="Also group the cells by what they print."),
+    click.option(
+        "--outputs", is_flag=True, help="Also group the cells by what they print, save and show."
+    ),
+    options.tolerance_options,
     click.option(
         "--replay",
         metavar="RUN",
@@ -137,18 +140,18 @@ class _WithCommand(click.Command):
 
 @click.command(cls=_WithCommand)
 @click.argument("words", nargs=-1, required=True, metavar="CASE [AXIS=V]... [-- COMMAND]")
-@options.combined(options.sandbox_option, options.root_option, options.verbose_option)
-def shell(words: Sequence[str], sandbox: bool) -> int:
+@options.combined(options.sandbox_options, options.root_option, options.verbose_option)
+def shell(words: Sequence[str], **given: Any) -> int:
     """Open a shell, or run a debugger or a command, inside one cell."""
     command = click.get_current_context().meta["command"]
     with progress() as listener:
         return api.shell(
             *words,
             command=command,
-            sandbox=sandbox,
             root=root(),
             listener=listener,
             on_ready=listener.stop,
+            **given,
         )
 
 

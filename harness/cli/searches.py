@@ -19,7 +19,7 @@ _SHARED = (
     options.symptom_option,
     options.jobs_option,
     options.repeat_option,
-    options.sandbox_option,
+    options.sandbox_options,
     options.common_options,
 )
 
@@ -29,7 +29,10 @@ _SHARED = (
 @click.option(
     "--all", "everything", is_flag=True, help="Test every value, for a bug that came twice."
 )
-@click.option("--on-output", is_flag=True, help="Find where the base cell's output changes.")
+@click.option(
+    "--on-output", is_flag=True, help="Find each change in what the script prints or saves."
+)
+@options.tolerance_options
 @click.option(
     "--commits/--no-commits",
     default=True,

@@ -34,7 +34,7 @@ from harness.cli.output import print_in_format, print_lines, print_note
 @options.writer_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run the scripts on this Dask cluster.")
 @options.format_options("markdown", "csv", "json")
-@options.combined(options.jobs_option, options.sandbox_option, options.common_options)
+@options.combined(options.jobs_option, options.sandbox_options, options.common_options)
 def sweep(source: str, kind: str | None, output: Path | None, as_json: bool, **given: Any) -> int:
     """Find which issues of a backlog are fixed already, and by which release.
 

@@ -34,6 +34,7 @@ from harness.runners import gpus
 from harness.runners.stage import Stage
 from harness.store.core import Store
 from harness.store.locks import holding
+from harness.store.recordings import Request
 from harness.system import cancellation, machine
 
 log = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ log = logging.getLogger(__name__)
 FAULTS = (Skipped, Unbuildable, OSError)
 _LONGEST_BUILD_LOG = 2**20
 # Part of every result key. It is raised when the same cell could now get another verdict.
-_RULES = 3
+_RULES = 4
 
 
 class Finished(Record, frozen=True):
@@ -51,6 +52,7 @@ class Finished(Record, frozen=True):
     result: CellResult
     lock: Lock | None = None
     logs: tuple[bytes, ...] = ()  # one for each attempt, or that of a failed build
+    kept: dict[str, bytes] = {}  # the outputs to compare, by their hashes
 
 
 class Engine:
@@ -80,6 +82,7 @@ class Engine:
     def close(self) -> None:
         """Cancels what is still under way, and gives up the store's entries."""
         self.cancellation.cancel()
+        self.stage.recordings.close()
         self.store.close()
 
     def _releases(self, case: Case, package: Axis) -> list[Version]:
@@ -112,11 +115,21 @@ class Engine:
 
     def key(self, cell: Cell, resolution: Resolution) -> str:
         """The result key. An earlier result may be reused if, and only if, it has the same one."""
-        own = self._key(cell, resolution.lock)
+        own = self._with_downloads(self._key(cell, resolution.lock), cell.case)
         if cell.case.slower and resolution.reference:
             reference = self._reference(cell, cell.case.slower, resolution)
             return digest(own, self._key(reference, resolution.reference.lock))
         return own
+
+    def _with_downloads(self, key: str, case: Case) -> str:
+        """Adds what the cell would be given today, for the requests of its last run."""
+        hosts = self.stage.hosts_of(case)
+        if not (hosts or case.recorded):
+            return key
+        pins = {pin.request: pin for pin in case.recorded}
+        requests = self.store.recall("requests", key, list[Request]) or ()
+        answers = [pins.get(one) or self.stage.recordings.known(one) for one in requests]
+        return digest(key, list(map(str, hosts)), answers)
 
     def _key(self, cell: Cell, lock: Lock) -> str:
         run_time_axes = {}
@@ -180,6 +193,9 @@ class Engine:
 
         observations = [one.seen for one in evidence.judged]
         result = verdicts.judge_cell(cell, evidence.judged, installation.env, runner.traits.name)
+        if result.downloads:
+            requests = sorted({download.request for download in result.downloads})
+            self.store.remember("requests", self._key(cell, resolution.lock), requests)
         if verdicts.may_be_reused(result):
             result = replace(result, key=self.key(cell, resolution))
         if gpu:
@@ -198,12 +214,14 @@ class Engine:
             timing=evidence.timing,
         )
         logs = tuple(seen.log for seen in observations)
+        kept = {name: data for seen in observations for name, data in seen.kept.items()}
         # No run keeps a case's private files, so their secrets must go while they are known.
         if secrets := secrets_of(cell.case, [cell.axes]):
             censor = Censor(secrets)
             result = replace(censor.stored(result), axes=result.axes, true_id=None)
             logs = tuple(map(censor.data, logs))
-        return Finished(result, resolution.lock, logs)
+            kept = {name: censor.data(data) for name, data in kept.items()}
+        return Finished(result, resolution.lock, logs, kept)
 
     def _gather(
         self, attempts: Attempts, resolution: Resolution, *, debug_crash: bool

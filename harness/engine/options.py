@@ -2,7 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from harness.errors import BadInput
+from harness.model.case.hosts import Host
+from harness.model.results.run import Tolerance
 from harness.record import Record
+
+
+def allowed_hosts(words: Sequence[str]) -> tuple[Host, ...]:
+    """The values of `--allow-download`. One may list several, with commas."""
+    texts = [words] if isinstance(words, str) else words
+    try:
+        return tuple(Host.parse(one) for text in texts for one in text.split(","))
+    except ValueError as error:
+        raise BadInput(f"--allow-download: {error}.") from None
 
 
 class EngineOptions(Record, frozen=True, kw_only=True):
@@ -13,6 +27,7 @@ class EngineOptions(Record, frozen=True, kw_only=True):
     repeat: int | None = None  # attempts per cell, in place of the case's own number
     pre: bool = False  # whether `latest` and a bisect take in pre-releases
     lock_age: float = 0  # seconds for which a lock of today's packages is used again
+    downloads: tuple[Host, ...] = ()  # that every script may download from
 
 
 class RunOptions(Record, frozen=True, kw_only=True):
@@ -24,3 +39,4 @@ class RunOptions(Record, frozen=True, kw_only=True):
     nightly: bool = False
     shard: tuple[int, int] | None = None  # (2, 4) is the second of four
     budget: float | None = None  # seconds, after which no cell starts
+    tolerance: Tolerance | None = None  # for comparing outputs

@@ -107,7 +107,7 @@ def _header(export: Export) -> Iterator[str]:
 def _run_options(export: Export) -> Iterator[str]:
     """The parts of a cell that an image cannot hold."""
     yield "--rm"
-    if not export.case.network:
+    if not (export.case.network or export.case.downloads):
         yield "--network=none"
     if cap := export.case.memory:
         yield f"--memory={cap} --memory-swap={cap}"

@@ -7,7 +7,6 @@ the few parts of it that `harness/export/pytest/` writes. It runs on Python 3.6 
 """
 
 import contextlib
-import importlib
 import inspect
 import io
 import pathlib
@@ -32,11 +31,19 @@ def raises(kind, match=""):
         raise AssertionError("DID NOT RAISE")
 
 
-def main():
+def load(path):
+    """Only the test gets the stand-in: a package that finds a pytest takes it for the real one."""
+    module = sys.modules[path.stem] = types.ModuleType(path.stem)
     mark = types.SimpleNamespace(skipif=lambda *_, **__: lambda test: test)
-    sys.modules["pytest"] = types.SimpleNamespace(raises=raises, mark=mark)
+    module.pytest = types.SimpleNamespace(raises=raises, mark=mark)
+    source = re.sub(r"(?m)^import pytest$", "", path.read_text(encoding="utf-8"))
+    exec(compile(source, str(path), "exec"), vars(module))
+    return module
+
+
+def main():
     try:
-        test = getattr(importlib.import_module(pathlib.Path(sys.argv[1]).stem), sys.argv[2])
+        test = getattr(load(pathlib.Path(sys.argv[1])), sys.argv[2])
     except Exception:
         sys.exit(NOT_COLLECTED)
 

@@ -70,6 +70,22 @@ def adopt_orphans():
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
+def hand_over(port):
+    """Listens on this attempt's own loopback, and gives the socket to the harness's proxy."""
+    import _socket as socket
+
+    listener = socket.socket()
+    listener.bind(("127.0.0.1", port))
+    listener.listen(socket.SOMAXCONN)
+    harness = socket.socket(socket.AF_UNIX)
+    harness.connect(sys.argv[1] + "/handover")
+    descriptor = listener.fileno().to_bytes(4, sys.byteorder)
+    harness.sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, descriptor)])
+    harness.recv(1)  # it hangs up once it serves
+    harness.close()
+    listener.close()
+
+
 def copy_stdout(pipe, done):
     """Passes the script's stdout on to the log, and keeps a copy that has no stderr in it."""
     with open(PLACE + ".stdout", "wb", buffering=0) as copy:
@@ -178,6 +194,8 @@ def run(job):
 if __name__ == "__main__":
     with open(PLACE + ".job", "rb") as source:
         todo = marshal.load(source)
+    if todo["port"]:
+        hand_over(todo["port"])
     if todo["waits"] and os.read(0, 1) != b"b":
         os._exit(0)
     report("", ".began")

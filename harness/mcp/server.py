@@ -34,7 +34,17 @@ _LONGEST_LOG = 6000
 _MOST_PACKAGES = 20
 _MOST_ROWS = 10
 _OF_A_REPORT = ("python", "platform", "symptom", "healthy", "has_script", "missing")
-_OF_A_CLAIM = ("kind", "axis", "before", "after", "commit", "conditions", "cells", "is_proposed")
+_OF_A_CLAIM = (
+    "kind",
+    "axis",
+    "before",
+    "after",
+    "commit",
+    "conditions",
+    "cells",
+    "is_proposed",
+    "differences",
+)
 
 _Report = Annotated[str, Field(description="The report's text, and not its path or address.")]
 _Script = Annotated[str, Field(description="Python source. It has no network and no files.")]

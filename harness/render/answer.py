@@ -15,6 +15,7 @@ from harness.model.results.runner import traits_of
 from harness.model.text.display import count, one_line, short_value
 from harness.render import words
 from harness.render.markdown import escape, inline_code
+from harness.render.outputs import difference_lines
 
 OUTCOME_WORDS: dict[AnswerOutcome, str] = {
     "reproduced": "Reproduced",
@@ -200,11 +201,14 @@ def _fixed(claim: Claim) -> Iterator[str]:
 
 
 def _changed(claim: Claim) -> Iterator[str]:
-    old, new = map(_quote, claim.outputs[:2])
     before, after = _value(claim, claim.before), _value(claim, claim.after)
-    sides = f"from {old} with {before} to {new} with {after}"
+    sides = f"between {before} and {after}"
+    if claim.outputs:
+        old, new = map(_quote, claim.outputs[:2])
+        sides = f"from {old} with {before} to {new} with {after}"
+    sizes = "".join(f" {escape(line)}." for line in difference_lines(claim.differences))
     doubt = "Neither is known to be right."
-    yield f"**Changed** {sides}{_conditions(claim)}. {doubt}{_caveats(claim)}"
+    yield f"**Changed** {sides}{_conditions(claim)}.{sizes} {doubt}{_caveats(claim)}"
     yield from _culprits(claim, "Changed by")
 
 

@@ -10,6 +10,7 @@ from harness.model.results.run import Change, Commit, Culprit
 from harness.model.results.runner import traits_of
 from harness.model.results.searches import Bisection, Edge, Explanation, Factor, Shrunk
 from harness.model.text.display import count, short_value
+from harness.render.outputs import difference_lines
 from harness.render.words import axis_label, move, setting, settings, tool_mark
 
 _MOST_VALUES = 8
@@ -100,7 +101,8 @@ def _edge_lines(axis: str, edge: Edge) -> Iterator[str]:
         yield f"- {link}"
     if edge.next_command:
         yield f"- to find the commit: {edge.next_command}"
-    if edge.outputs:
+    yield from (f"- {line}" for line in difference_lines(edge.differences))
+    if edge.outputs and edge.outputs[0] != edge.outputs[1]:
         yield from (f"    {line}" for line in diff_lines(*edge.outputs))
 
 

@@ -152,6 +152,7 @@ class _Site:
             case=case,
             answer=self._answer_text(view.name),
             scripts=_scripts(case, view),
+            pictures=_pictures(shown),
             searches=self._searches(view.name),
         )
 
@@ -238,6 +239,17 @@ def _scripts(case: Case | None, view: CaseView) -> dict[str, str]:
         if name in case.contents:
             scripts[name] = _clipped(case.contents[name])
     return scripts
+
+
+def _pictures(shown: _ShownCase) -> list[list[list[tuple[str, str]]]]:
+    """The rows of pictures of each group of outputs."""
+    outputs = [view.output for view in shown.view.outputs if view.output]
+    if not any(output.files for output in outputs):
+        return []
+    from harness.render.pictures import picture_rows  # Pillow is slow to load
+
+    numbered = enumerate(outputs, start=1)
+    return [list(picture_rows(outputs[0], one, n, shown.stored.kept)) for n, one in numbered]
 
 
 def _logs(stored: StoredRun, cell: CellResult) -> list[str]:

@@ -8,6 +8,8 @@ from typing import Protocol
 
 from harness.envs.environment import Environment
 from harness.model.case.definition import Cell
+from harness.model.case.hosts import Host
+from harness.model.results.downloads import Recorded
 from harness.model.results.lock import Target
 from harness.model.results.run import Gpu, Raised
 from harness.model.results.runner import RunnerTraits
@@ -46,6 +48,28 @@ class Supplement(Record, frozen=True):
         return {name: ":".join(map(str, paths)) for name, paths in self.search_paths.items()}
 
 
+class Served(Record, frozen=True):
+    """What came of an attempt's requests to its proxy."""
+
+    downloads: tuple[Recorded, ...] = ()
+    blocked: tuple[Host, ...] = ()
+    # Why the attempt is no evidence, even if its script took the refusal for an answer.
+    problem: str | None = None
+    is_transient: bool = False
+    had_to_wait: bool = False  # for something that was not in the store
+
+
+class Gateway(Record, frozen=True):
+    """The proxy that serves an attempt's downloads."""
+
+    port: int  # on the attempt's loopback
+    is_inside: bool  # the warden must open that port, and hand it to the harness
+    hosts: tuple[Host, ...]
+    variables: Mapping[str, str]
+    paths: Mapping[str, str]  # more variables, each with a place in the attempt's folder
+    served: Callable[[], Served]  # for when the attempt has ended
+
+
 class Job(Record, frozen=True):
     """One attempt's private folders and command."""
 
@@ -57,9 +81,11 @@ class Job(Record, frozen=True):
     files: Mapping[str, Path]  # files of the store, by their place below `folder`
     etc: Path  # what a sandbox shows as /etc
     supplement: Supplement
+    made_ns: int = 0  # when `folder` was made, by the clock of its file system
     gpu: Gpu | None = None
     terminal: bool = False  # whether it takes over the user's stdin and stdout
     mode: Mode = Mode()
+    gateway: Gateway | None = None
     # Returns once a core is free. A runner calls it as late as it can, so that it sets this
     # attempt up while another one runs.
     await_turn: Callable[[], None] = at_once

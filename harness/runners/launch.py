@@ -111,6 +111,7 @@ def variables(job: Job, view: View, system_path: str, *, isolated: bool) -> dict
     if not isolated:  # nothing else keeps the script's bytecode out of the store
         found["PYTHONDONTWRITEBYTECODE"] = "1"
     found |= job.env.activation
+    found |= _gateway_variables(job, view)
     found |= variables_of(job.cell.axes)
     if job.terminal:
         return _terminal_variables(job.cell.case) | found
@@ -121,6 +122,16 @@ def _network_variables(case: Case) -> dict[str, str]:
     if not (case.network and case.trusted):
         return {}
     return {name: value for name, value in os.environ.items() if _NETWORK_VARIABLE.fullmatch(name)}
+
+
+def _gateway_variables(job: Job, view: View) -> dict[str, str]:
+    if job.gateway is None:
+        return {}
+    found = {name: view.place(place) for name, place in job.gateway.paths.items()}
+    found |= job.gateway.variables
+    if not job.env.is_windows:  # curl reads only this spelling
+        found |= {name.lower(): value for name, value in found.items() if name.endswith("_PROXY")}
+    return found
 
 
 def _windows_variables(job: Job, view: View, system_path: str) -> dict[str, str]:

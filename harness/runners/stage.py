@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
 from harness.envs.environment import Environment
 from harness.errors import Unbuildable
-from harness.model.case.definition import Cell, Download
+from harness.model.case.definition import Case, Cell, Download
+from harness.model.case.hosts import Host
 from harness.model.case.package_spec import parse_git
 from harness.model.case.regional import locales_of, time_zone_of, unix_twin
 from harness.model.results.lock import digest
@@ -22,6 +23,7 @@ from harness.runners.base import Job, Say, Supplement
 from harness.runners.gpus import toolkit_folders
 from harness.store.core import Store
 from harness.store.downloads import Downloads
+from harness.store.recordings import Recordings
 from harness.store.repositories import Repositories, address_of
 from harness.system import bubblewrap, machine
 from harness.system.files import INSIDE_FOLDER, make_room, read_inside, write_tree
@@ -69,7 +71,17 @@ def _own_command(cell: Cell, work: Path) -> tuple[str, ...]:
 class Stage:
     """Sets up the folder that an attempt runs in."""
 
-    def __init__(self, store: Store, downloads: Downloads, repositories: Repositories) -> None:
+    def __init__(
+        self,
+        store: Store,
+        downloads: Downloads,
+        repositories: Repositories,
+        recordings: Recordings,
+        allowed: Sequence[Host],
+    ) -> None:
+        """Every script may download from the `allowed` hosts, beside those of its case."""
+        self.recordings = recordings
+        self._allowed = allowed
         self._store = store
         self._downloads = downloads
         self.repositories = repositories
@@ -106,6 +118,7 @@ class Stage:
         """
         files = self.fetch_files(cell, say=lambda _: None)
         with self._store.scratch() as folder:
+            made_ns = folder.stat().st_mtime_ns
             self._fill(folder, cell, commit, files)
             yield Job(
                 cell=cell,
@@ -116,9 +129,24 @@ class Stage:
                 supplement=self._supplement(cell, env, gpu),
                 command=tuple(shell) or _own_command(cell, folder / "work"),
                 files=files,
+                made_ns=made_ns,
                 gpu=gpu,
                 terminal=bool(shell),
             )
+
+    def hosts_of(self, case: Case) -> list[Host]:
+        return [] if case.network else sorted({*self._allowed, *case.downloads}, key=str)
+
+    def serving(self, job: Job, *, is_isolated: bool) -> AbstractContextManager[Job]:
+        """The job with a proxy for its downloads, if it may have any."""
+        case = job.cell.case
+        if not (self.hosts_of(case) or case.recorded):
+            return nullcontext(job)
+        from harness.runners.downloads.serving import serving  # its libraries are slow to load
+        from harness.runners.downloads.traffic import Traffic
+
+        traffic = Traffic(self.recordings, self.hosts_of(case), case.recorded)
+        return serving(job, traffic, is_isolated=is_isolated)
 
     def _fill(
         self, folder: Path, cell: Cell, commit: str | None, files: Mapping[str, Path]

@@ -60,6 +60,7 @@ def unix_warden(
         "reap": reap,
         "waits": waits,
         "merge": merge_output and not job.terminal,
+        "port": job.gateway.port if job.gateway and job.gateway.is_inside else None,
         "copy_stdout": name == SCRIPT and _copies_stdout(job),
     }
     return _prepare(job, view, python, "warden.pyc", name, orders)

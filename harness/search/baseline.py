@@ -10,9 +10,7 @@ from harness.envs.backend import AS_TYPED, Variation
 from harness.errors import HarnessError, NoAnswer
 from harness.model.case.definition import Cell
 from harness.model.case.expand import expand, name_axes
-from harness.model.case.symptom import Symptom
 from harness.model.results.lock import Resolution
-from harness.model.results.outputs import diff_lines, recording_output, variants
 from harness.record import replace
 from harness.search.blame import with_release
 from harness.search.explain.suspects import package_suspects, suspected_axes
@@ -43,24 +41,6 @@ def first_failure(trials: Trials, cell: Cell) -> Trial:
         problem += f": {trial.reason}"
     error = NoAnswer if trial.result.attempts else HarnessError
     raise error(f"{problem}. Choose one with AXIS=VALUE.")
-
-
-def with_output_as_symptom(trials: Trials, cell: Cell) -> Cell:
-    """The cell, in a case whose only symptom is to print what this cell prints."""
-    case = replace(recording_output(cell.case), symptoms=(), healthy=())
-    trial = trials.attempt(replace(cell, case=case))
-    outputs = variants(trial.result.attempts)
-    if not outputs:
-        raise HarnessError(f"the base cell is `{trial.verdict}`: {trial.reason}")
-    (name, text), *others = outputs.items()
-    if others:
-        difference = "\n".join(diff_lines(text, others[0][1]))
-        problem = "the base cell's output is unstable. Seed the script, or print less"
-        raise NoAnswer(f"{problem}. Two runs differ so:\n{difference}")
-    if not text:
-        ending = f" ({trial.reason})" if trial.reason else ""
-        raise NoAnswer(f"the base cell prints nothing{ending}. Print the result to compare.")
-    return replace(cell, case=replace(case, symptoms=(Symptom(output_digest=name),)))
 
 
 def passing_cells(trials: Trials, failing: Trial) -> Iterator[Trial]:

@@ -19,16 +19,18 @@ class Command(Record, frozen=True):
     case: str  # its name, or its path as it was typed
     options: EngineOptions
     symptom: tuple[str, ...] = ()  # of a bare script
+    flags: tuple[str, ...] = ()  # that each of its lines has
 
     def line(self, verb: str, axes: Pairs = (), *flags: str) -> str:
         """One search's command line, with every option that bears on its result."""
         words = ["repro", verb, self.case, *(f"{name}={text}" for name, text in axes)]
         words += [f"--symptom={word}" for word in self.symptom]
-        words += flags
+        words += [*flags, *self.flags]
         if self.options.pre:
             words.append("--pre")
         if self.options.repeat:
             words += ["--repeat", str(self.options.repeat)]
+        words += [f"--allow-download={host}" for host in self.options.downloads]
         if not self.options.sandbox:
             words.append("--no-sandbox")
         return redact(shlex.join(words))

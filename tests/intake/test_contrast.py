@@ -82,6 +82,13 @@ def test_a_report_that_asks_for_an_error_has_silence_as_its_symptom():
     )
 
 
+def test_a_later_release_that_refuses_the_script_otherwise_is_not_taken_for_right():
+    error = Raised("KeyError", "no shelf holds this item")
+    prose = f"I expect a clearer error than this:\n\n```\nKeyError: {error.message}\n```"
+    found = first_reading(prose, run("0", error), run("0", Raised("ValueError", "no prices")))
+    assert Symptom(exception="ValueError") not in found.healthy
+
+
 def test_the_oldest_python_is_observed(repro, index):
     need_sandbox()
     index.add("shop", "1.0", "def total(prices): return 600", day="2020-01-01")

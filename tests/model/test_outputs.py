@@ -10,11 +10,6 @@ from harness.model.results.outputs import diff_lines, steady
         ("pointer 0x7f3a2c1b4f10", "pointer 0x55d0c0a81230"),
         ("wrote /tmp/tmpk2j_x9ab/out.csv.", "wrote /tmp/tmp0aa1bb2c/out.csv."),
         (r"'Z:\\tmp\\tmpk2j_x9ab'", "'/tmp/tmp0aa1bb2c'"),
-        ("1 passed in 0.12s", "1 passed in 10.03s"),
-        ("took 0.25", "took 3.1e-05"),
-        ("elapsed: 0:00:01.25", "elapsed: 0:00:00.98"),
-        ("done in 12 ms", "done in 1.5 s"),
-        ("100%| 812.33it/s  ", "100%| 790.10it/s"),
     ],
 )
 def test_what_differs_between_any_two_runs_is_masked(one, other):
@@ -25,6 +20,7 @@ def test_what_differs_between_any_two_runs_is_masked(one, other):
     ("one", "other"),
     [
         ("0xdeadbeef", "0xdeadbeee"),
+        ("took 0.25 s", "took 0.26 s"),
         ("mean 0.25", "mean 0.26"),
         ("1.5 samples", "2.5 samples"),
         ("time    3", "time    4"),

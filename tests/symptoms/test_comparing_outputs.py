@@ -1,7 +1,12 @@
 """`run --outputs` and `bisect --on-output`."""
 
-import pytest
+import io
+import textwrap
 
+import pytest
+from PIL import Image
+
+from support.browser import opened
 from support.needs import RUNNERS, axes_of
 
 SCRIPT = """
@@ -53,8 +58,53 @@ def test_a_bisect_finds_where_the_output_changes(repro):
 
 
 @pytest.mark.parametrize(("script", "says"), [(SCRIPT, "is unstable"), ("", "prints nothing")])
-def test_a_bisect_needs_a_steady_output_to_start_from(repro, script, says):
+def test_a_bisect_blames_no_release_for_noise_or_for_nothing(repro, script, says):
     repro.case(script, base={"packages": {"app": "1.5"}})
     done = repro("bisect", "bug", "--on-output")
     assert done.code == 1
     assert says in done.err
+
+
+def test_a_bisect_finds_each_change_beyond_the_tolerance_and_the_answer_gives_it(repro, index):
+    values = ["1", "2", "2", "2.0000001", "2", "3", "3", "1"]
+    for number, value in enumerate(values):
+        index.add("lib", f"1.{number}", f"VALUE = {value}")
+    script = "import json, lib, random\nprint(random.random())\n"
+    script += "json.dump({'value': lib.VALUE}, open('out.json', 'w'))"
+    repro.case(script, base={"packages": {"lib": "1.2"}})
+    edges = repro("bisect", "bug", "--on-output", "--rtol", "1e-5", "--json").json["edges"]
+    sizes = [(edge["after"], edge["differences"][0]["absolute"]) for edge in edges]
+    assert sizes == [("1.1", 1), ("1.5", 1), ("1.7", 2)]
+    reply = repro("reply", "bug").out
+    assert reply.count("**Changed** between lib") == 3
+    assert "In out.json, 1 of 1 number differs, by at most 1 (absolute) and 0.5 (relative)" in reply
+
+
+def test_shown_figures_are_kept_and_the_site_has_their_difference(repro, index):
+    pyplot = """
+        import types
+        class Figure:
+            def savefig(self, file, format): file.write(PICTURE)
+            def show(self): pass
+        manager = types.SimpleNamespace(num=1, canvas=types.SimpleNamespace(figure=Figure()))
+        class _pylab_helpers:
+            class Gcf:
+                get_all_fig_managers = lambda: [manager]
+        def show(): pass
+    """
+    for version, colour in (("1.0", "red"), ("2.0", "blue")):
+        Image.new("RGB", (8, 8), colour).save(file := io.BytesIO(), "PNG")
+        code = f"PICTURE = {file.getvalue()!r}{textwrap.dedent(pyplot)}"
+        index.add("matplotlib", version, files={"matplotlib/pyplot.py": code})
+    script = "import os, matplotlib.pyplot as plt; plt.show(); plt.show(); os.symlink('/etc', 'a')"
+    repro.case(script, outputs=True, matrix=[{"packages": {"matplotlib": ["1.0", "2.0"]}}])
+    assert [one["name"] for one in repro.run().cells[0]["saved_files"]] == ["shown-figure-1.png"]
+    assert "64 of 64 pixels differ" in repro("run", "--changed").out
+    repro("report", "--format", "html")
+    with opened((repro.root / "reports/site/index.html").as_uri()) as page:
+        page.click(".filtered a")
+        page.wait_for_selector(".pictures img")
+        widths = page.eval_on_selector_all(
+            ".pictures img", "all => all.map(one => one.naturalWidth)"
+        )
+        assert widths == [8] * 4

@@ -53,6 +53,9 @@ class Attempts(Record):
 
     def make(self, await_turn: Callable[[], None] = at_once) -> Judged:
         judged = self._judged(self.mode, await_turn)
+        served = judged.seen.served
+        if served.had_to_wait and judged.attempt.outcome != "pass" and not served.problem:
+            judged = self._judged(self.mode)  # a slow download may have run into some timeout
         if not self.mode.console and self._met_the_code_page(judged):
             self.mode = Mode(console=True)
             self.notes.append(_ON_A_CONSOLE)
@@ -71,7 +74,10 @@ class Attempts(Record):
     def _observed(self, mode: Mode, await_turn: Callable[[], None] = at_once) -> Observation:
         bytecode = self.installation.bytecode
         bytecode.compile_expected()
-        with self.stage.job(self.cell, self.installation.env, self.commit, self.gpu) as job:
+        with (
+            self.stage.job(self.cell, self.installation.env, self.commit, self.gpu) as offline,
+            self.stage.serving(offline, is_isolated=self.runner.sandboxed) as job,
+        ):
             seen = observe(self.runner, replace(job, mode=mode, await_turn=await_turn))
         bytecode.compile_imported(seen.modules | seen.preloaded)
         return seen

@@ -24,9 +24,13 @@ def open_shell(
         env = installation.env
         if not command:
             command = _WINDOWS_SHELL if env.is_windows else _UNIX_SHELL
-        with engine.stage.job(cell, env, engine.stage.commit(cell), gpu, command) as job:
+        runner = engine.capabilities.runner(cell)
+        with (
+            engine.stage.job(cell, env, engine.stage.commit(cell), gpu, command) as offline,
+            engine.stage.serving(offline, is_isolated=runner.sandboxed) as job,
+        ):
             on_ready()
-            return _run_to_its_end(engine.capabilities.runner(cell), job, output)
+            return _run_to_its_end(runner, job, output)
 
 
 def _run_to_its_end(runner: Runner, job: Job, output: Sink) -> int:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
 
 from harness.envs.environment import Environment
 from harness.model.case.axis import packages_of
 from harness.model.case.definition import Case, Cell
-from harness.model.case.hosts import Host
+from harness.model.case.hosts import Host, describe_blocked
 from harness.model.case.symptom import is_a, search
-from harness.model.results.run import Attempt
+from harness.model.results.run import Attempt, Raised
 from harness.model.text.display import one_line
 from harness.model.text.sizes import MB
 from harness.record import Record, replace
@@ -19,15 +18,16 @@ from harness.runners.observe.observation import Observation
 
 _LOG_SEARCHED = 2000  # bytes, from its end
 _OPENING_CHARACTERS = 8  # of a complaint, by which a symptom names it: "No space"
-_MOST_HOSTS_NAMED = 3
 _FULL_BYTES = MB // 8  # with less, even the probe's records may be lost
 _NEARLY_FULL_BYTES = 64 * MB
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|disk is full|WinError 112\b")
 _READ_ONLY = re.compile(r"Read-only file system|(?:Errno 13|WinError 5)\].* 'Z:\\\\(?!repro|tmp)")
 NO_NETWORK = re.compile(
     r"Temporary failure in name resolution|Name or service not known|Network is unreachable"
-    r"|Could not resolve host|getaddrinfo failed|WinError 10051\b"
+    r"|Could not resolve host|getaddrinfo failed|WinError 10051\b|Blocked by repro-harness"
 )
+# The base classes of what urllib and requests, httpx, urllib3 and aiohttp raise.
+_OF_REQUESTS = ("OSError", "TransportError", "HTTPError", "ClientError")
 # No such file or directory: '/etc/machine-id'
 _ABSENT_FILE = re.compile(r"No such file or directory: b?'(?P<path>/[^'\0]{1,4000})'")
 # The attempt has folders of its own by these names.
@@ -72,15 +72,16 @@ def _was_stopped_by_a_block(case: Case, attempt: Attempt, failure: str) -> bool:
         return False
     if attempt.outcome == "error" or NO_NETWORK.search(failure):
         return True
+    # A refused connection to the script's own machine may be the very bug.
     is_local = all(Host.parse(host).is_loopback for host in attempt.blocked_hosts)
     is_its_symptom = is_local and any(one.message or one.output for one in case.shown_in(attempt))
-    return not is_its_symptom and any(is_a(raised, "OSError") for raised in attempt.exceptions)
+    return not is_its_symptom and any(map(may_be_a_failed_request, attempt.exceptions))
 
 
-def describe_blocked(hosts: Sequence[str]) -> str:
-    flags = " ".join(f"--allow-download {host}" for host in hosts[:_MOST_HOSTS_NAMED])
-    named = ", ".join(hosts[:_MOST_HOSTS_NAMED])
-    return f"the sandbox does not let the script use the network to reach {named}. Add {flags}"
+def may_be_a_failed_request(raised: Raised) -> bool:
+    return any(is_a(raised, name) for name in _OF_REQUESTS) or bool(
+        NO_NETWORK.search(raised.message)
+    )
 
 
 def _failure_text(case: Case, seen: Observation) -> str:

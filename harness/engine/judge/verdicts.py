@@ -18,6 +18,7 @@ from harness.engine.judge.interference import disk_is_full, interference
 from harness.envs.environment import Environment
 from harness.errors import Unbuildable
 from harness.model.case.definition import Case, Cell
+from harness.model.case.hosts import describe_blocked
 from harness.model.case.pythons import is_free_threaded
 from harness.model.case.symptom import search
 from harness.model.results.run import Attempt, CellResult, Raised
@@ -71,6 +72,9 @@ class Judged(Record, frozen=True):
 
 def judge_attempt(cell: Cell, seen: Observation, *, sandboxed: bool) -> Judged:
     """An attempt that is given a `problem` stays an `error`."""
+    if seen.served.problem:
+        attempt = replace(seen.attempt, problem=seen.served.problem, needs_network=True)
+        return Judged(attempt, seen, seen.served.is_transient)
     try:
         attempt = _with_outcome(cell, seen)
         if attempt.problem or (attempt.outcome == "pass" and not disk_is_full(seen)):
@@ -171,8 +175,10 @@ def judge_cell(cell: Cell, judged: Sequence[Judged], env: Environment, runner: s
         reason=env.without_paths(reason_for(attempts, cell.case.symptoms, env.without_paths)),
         attempts=attempts,
         diagnosis=diagnosis,
+        saved_files=attempts[0].saved_files,
         transient=verdict == "error" and any(one.is_transient for one in errors),
-        notes=_unrelated_exceptions(attempts, env),
+        notes=(*_unrelated_exceptions(attempts, env), *_unheeded_blocks(attempts)),
+        downloads=tuple(dict.fromkeys(got for one in judged for got in one.seen.served.downloads)),
         subject_modules=tuple(sorted({name.partition(".")[0] for name in subjects})),
         subject_is_compiled=any(not path.endswith(".py") for path in subjects.values()),
         blocked_hosts=tuple(dict.fromkeys(host for one in attempts for host in one.blocked_hosts)),
@@ -200,6 +206,12 @@ def _unrelated_exceptions(attempts: Sequence[Attempt], env: Environment) -> tupl
         if raised and raised.origin != "expected failure":
             return (f"it passes in spite of {env.without_paths(describe_raised(raised))}",)
     return ()
+
+
+def _unheeded_blocks(attempts: Sequence[Attempt]) -> Iterator[str]:
+    for attempt in attempts:
+        if attempt.blocked_hosts and not attempt.problem:
+            yield f"it went on, although {describe_blocked(attempt.blocked_hosts)}"
 
 
 def may_be_reused(result: CellResult) -> bool:

@@ -58,6 +58,10 @@ class StoredResult(Record, frozen=True):
         reference = result.timing.reference if result.timing else None
         return Resolution(lock, result.as_of or "", result.notes, result.forced, reference)
 
+    def kept(self) -> dict[str, bytes]:
+        found = {name: self.stored.kept(name) for name in self.result.kept_hashes}
+        return {name: data for name, data in found.items() if data is not None}
+
     def logs(self) -> tuple[bytes, ...]:
         if self.result.attempts:
             return tuple(self.stored.log(attempt.log) for attempt in self.result.attempts)

@@ -55,5 +55,7 @@ def _cases_of(stored: StoredRun, run: Run) -> dict[str, Case]:
             raise BadInput(f"{problem}. Run the case itself with `repro run {name}`.")
         own_folder = stored.folder.resolve().parents[2] / "cases" / name  # beside `reports/`
         case = with_private_files(stored.verified_case(name, run.cases[name]), own_folder)
-        cases[name] = replace(case, repeat=count or case.repeat)
+        downloads = (got for result in run.cells if result.case == name for got in result.downloads)
+        recorded = tuple(dict.fromkeys(downloads))
+        cases[name] = replace(case, repeat=count or case.repeat, recorded=recorded)
     return cases

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from harness.engine.core import Engine, Finished
@@ -17,8 +17,8 @@ from harness.engine.runs.selection import shard
 from harness.engine.runs.work import Executor, Task, Work
 from harness.errors import Interrupted
 from harness.model.case.definition import Cell
+from harness.model.results.downloads import contents_of, describe_change
 from harness.model.results.lock import digest
-from harness.model.results.outputs import group_outputs
 from harness.model.results.run import CellResult, Run
 from harness.record import replace
 from harness.system import machine
@@ -28,7 +28,19 @@ from harness.workspace.stored.runs import Runs, StoredRun
 
 def _carried_over(earlier: StoredResult) -> Finished:
     result = replace(earlier.result, carried_from=earlier.measured_in)
-    return Finished(result, earlier.lock(), earlier.logs())
+    return Finished(result, earlier.lock(), earlier.logs(), earlier.kept())
+
+
+def with_outputs(run: Run, stored: StoredRun) -> Run:
+    """The run, with the cells that recorded their outputs grouped by them."""
+    cells = [
+        cell for cell in run.cells if len(cell.attempts) > 1 and cell.attempts[0].output_digest
+    ]
+    if not cells:
+        return run
+    from harness.model.outputs.compare import group_outputs
+
+    return replace(run, outputs=tuple(group_outputs(cells, stored.kept, run.tolerance)))
 
 
 class Session:
@@ -47,6 +59,7 @@ class Session:
         # Both by cell id: the results of this run, and the newest of earlier runs.
         self._results: dict[str, CellResult] = {}
         self._earlier: dict[str, StoredResult] = {}
+        self._contents: dict[str, str] = {}  # by address, the hash of what was downloaded first
 
     def run(self, execute: Executor) -> tuple[StoredRun, Run]:
         """Ctrl-C gives the unfinished run, with every cell that was done."""
@@ -65,6 +78,7 @@ class Session:
             cases={name: case.summary for name, case in cases.items()},
             shard=self._options.shard,
             nightly=self._options.nightly,
+            tolerance=self._options.tolerance,
         )
         finished = False
         try:
@@ -77,7 +91,8 @@ class Session:
             pass
         finally:
             done = [self._results[cell.id] for cell in self._cells if cell.id in self._results]
-            run = replace(run, finished=finished, cells=tuple(done), outputs=group_outputs(done))
+            run = replace(run, finished=finished, cells=tuple(done))
+            run = with_outputs(run, stored)
             stored.end(run)
         return stored, run
 
@@ -88,6 +103,7 @@ class Session:
         self._earlier = history.recall(self._runs, {cell.id for cell in self._cells}, depth)
         for earlier in self._earlier.values():
             self._engine.slots.expect(earlier.result.case, earlier.peak_memory_mb)
+            self._contents = contents_of(earlier.result.downloads) | self._contents
 
     def _resume(self) -> tuple[StoredRun, Run] | None:
         """The latest unfinished run of the same cells that no other harness is writing."""
@@ -128,11 +144,21 @@ class Session:
             reusable=reusable,
         )
 
+    def _changed_downloads(self, result: CellResult) -> Iterator[str]:
+        """The store may have lost a file since the last run, and each worker has its own."""
+        contents = contents_of(result.downloads)
+        targets = {download.location for download in result.downloads}
+        for url, sha256 in contents.items():
+            earlier = self._contents.setdefault(url, sha256)
+            if earlier != sha256 and url not in targets:
+                yield describe_change(url, earlier, sha256)
+
     def _deliver(self, stored: StoredRun, cell: Cell, finished: Finished) -> None:
         result = verdicts.against_expectation(cell, finished.result, strict=self._options.strict)
         result = replace(result, role=cell.role, block=cell.block, number=self._numbers[cell.id])
         is_stored_already = finished.result is self._results.get(cell.id)
         if not is_stored_already:
-            result = stored.add(result, finished.lock, finished.logs)
+            result = replace(result, notes=(*result.notes, *self._changed_downloads(result)))
+            result = stored.add(result, finished.lock, finished.logs, finished.kept)
         self._results[cell.id] = result
         self._engine.tell(Done(result))

@@ -8,10 +8,10 @@ from contextlib import suppress
 
 from harness.engine.events import Listener, Note
 from harness.engine.runs.history import StoredResult
+from harness.engine.runs.session import with_outputs
 from harness.errors import BadInput
 from harness.model.case.definition import Case
 from harness.model.results.lock import digest
-from harness.model.results.outputs import group_outputs
 from harness.model.results.run import CaseSummary, CellResult, Change, Run
 from harness.record import replace
 from harness.workspace.stored.runs import Runs, StoredRun
@@ -33,7 +33,7 @@ def merge(into: Runs, parts: Sequence[StoredRun], tell: Listener) -> Run:
     unfinished = [run for run in runs if not run.finished and not run.shard]
     for run in unfinished:
         tell(Note(f"the run {run.id} is unfinished, so the merged one is too"))
-    merged = replace(merged, cells=cells, finished=not unfinished, outputs=group_outputs(cells))
+    merged = with_outputs(replace(merged, cells=cells, finished=not unfinished), stored)
     stored.end(merged)
     return merged
 
@@ -121,6 +121,7 @@ def _with_facts_of(runs: Sequence[Run], cases: Mapping[str, Case], merged: Run) 
     return replace(
         merged,
         plan=runs[0].plan,
+        tolerance=runs[0].tolerance,
         machine=", ".join(dict.fromkeys(run.machine for run in runs)),
         nightly=all(run.nightly for run in runs),
         cases=summaries,
@@ -130,6 +131,6 @@ def _with_facts_of(runs: Sequence[Run], cases: Mapping[str, Case], merged: Run) 
 
 def _copy(one: StoredResult, into: StoredRun) -> CellResult:
     if one.is_whole:
-        return into.add(one.result, one.lock(), one.logs())
+        return into.add(one.result, one.lock(), one.logs(), one.kept())
     attempts = tuple(replace(attempt, log=None) for attempt in one.result.attempts)
     return replace(one.result, log=None, attempts=attempts)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import math
 import threading
@@ -130,6 +131,14 @@ class Trials:
         self._by_key: dict[str, dict[int, CellResult]] = {}  # each cell's samples, by number
         self._counting = threading.Lock()
         self._recent = _recent_results(runs)
+        self._judge: Callable[[CellResult], CellResult] = lambda result: result
+        self.kept: dict[str, bytes] = {}  # the outputs of the cells that it ran, by their hashes
+
+    def judging(self, judge: Callable[[CellResult], CellResult]) -> Trials:
+        """Trials with the same memory, for a symptom that only a comparison of results shows."""
+        other = copy.copy(self)
+        other._judge, other._by_key, other.rate = judge, {}, Rate(1, 1)
+        return other
 
     @property
     def runs(self) -> int:
@@ -234,22 +243,24 @@ class Trials:
             known = store.recall("results", name, CellResult)
             if not known and is_first:
                 known = self._recent.get(key)
-            if known and remember and _is_reusable(known):
+            if known and remember and _is_reusable(known) and not known.kept_hashes:
                 return known
             if is_first:
                 self._count_a_run(key)
-            result = self._run(cell, resolution).result
+            finished = self._run(cell, resolution)
+            result = finished.result
+            self.kept |= finished.kept
             if not _is_reusable(result):
                 raise _OneOff(result)
-            if remember and result.key == key:  # a worker may be another kind of machine
-                store.remember("results", name, result)
+            if remember:  # under its own key, which its downloads or a worker may have changed
+                store.remember("results", digest(result.key, number), result)
             return result
 
         try:
-            result = self._samples.get(name, recall_or_run)
+            result = self._judge(self._samples.get(name, recall_or_run))
         except _OneOff as one_off:
             return one_off.result
-        self._by_key.setdefault(key, {})[number] = result
+        self._by_key.setdefault(result.key or key, {})[number] = result
         return result
 
     def to_store(self, trial: Trial, moved: Mapping[str, str | None] | None = None) -> CellResult:
@@ -310,7 +321,7 @@ class Trials:
         """Repeats a pass, on all cores, since one clean attempt may have been luck."""
         least = passed.repeats_within(self.patience)
         with suppress(*FAULTS):  # the attempt below meets the fault again, and reports it
-            self._samples_of(passed, least)
+            self.samples_of(passed, least)
         return self.attempt(passed.cell, passed.resolved, least=least)
 
     def _learn_from(self, result: CellResult) -> None:
@@ -318,7 +329,7 @@ class Trials:
         why = "the case has no symptom, so this one is learnt from the failing cell"
         self.note(f"{why}: {self.learnt}")
 
-    def _samples_of(self, trial: Trial, attempts: int) -> list[CellResult]:
+    def samples_of(self, trial: Trial, attempts: int) -> list[CellResult]:
         def sample(number: int) -> CellResult:
             return self._sample(trial.cell, trial.resolved, number)
 
@@ -327,7 +338,7 @@ class Trials:
 
     def _measure(self, failing: Trial, attempts: int) -> Rate:
         outcomes: Counter[str] = Counter()
-        for result in self._samples_of(failing, attempts):
+        for result in self.samples_of(failing, attempts):
             outcomes.update(attempt.outcome for attempt in result.attempts)
         failures = max(1, outcomes["fail"])  # the one that was seen before counts
         return Rate(failures, failures + outcomes["pass"])

@@ -107,7 +107,7 @@ def _run(trials: Trials, trial: Trial, text: str, name: str) -> Trial:
     raised = [
         Symptom(exception=one.exception, message=one.message)
         for one in case.symptoms
-        if one.exception
+        if one.is_raised and not one.warning
     ]
     test = replace(
         case,

@@ -148,20 +148,26 @@ class Contrast:
         raised = other.raised
         if raised is None or any(is_a(raised, name) for name in _OF_ANOTHER_API):
             return None
-        is_named = any(is_a(raised, one.symptom.exception or "") for one in self._reading.wanted)
-        if is_named or (other.is_from_a_package and self._quotes.asks_for_an_error):
+        if self._is_named(raised) or (other.is_from_a_package and self._quotes.asks_for_an_error):
             return Symptom(exception=raised.type)
         return None
 
+    def _is_named(self, raised: Raised) -> bool:
+        return any(is_a(raised, one.symptom.exception or "") for one in self._reading.wanted)
+
     def _wanted_in_place_of(self, mention: Mention, other: Effect) -> Symptom | None:
-        """Another release's exception, if the report shows that one too, or asks for one."""
+        """Another release's exception, if the report shows or names it.
+
+        Any other may be a new refusal of the script, which has nothing to do with the report.
+        """
         if other.raised is None or mention.symptom.raised_in(Attempt(exception=other.raised)):
             return None
         shown = self._quotes.mention_of(other.raised)
         if shown and shown.line != mention.line and shown.symptom.message:
             return shown.symptom
         is_other_class = not is_a(other.raised, mention.symptom.exception or "")
-        return self._wanted_refusal(other) if is_other_class else None
+        is_wanted = is_other_class and self._is_named(other.raised)
+        return Symptom(exception=other.raised.type) if is_wanted else None
 
     def _of_failure(self, place: int, mention: Mention, other: Effect | None = None) -> Experiment:
         blank = about(mention, self._reading)

@@ -8,12 +8,10 @@ from contextlib import suppress
 
 import msgspec
 
-from harness.engine.judge.interference import NO_NETWORK
 from harness.intake.report.blocks.code import steps_of
 from harness.intake.scripts.experiment import Experiment
 from harness.intake.scripts.joins import expression_of
 from harness.model.case.definition import DEFAULT_SCRIPT
-from harness.model.case.symptom import is_a
 from harness.model.results.run import Raised
 from harness.model.text.tracebacks import Call
 from harness.record import Record, replace
@@ -48,12 +46,6 @@ class Effect(Record, frozen=True):
     @property
     def lacks_a_file(self) -> bool:
         return self.raised is not None and self.raised.type == "FileNotFoundError"
-
-    @property
-    def is_of_the_system(self) -> bool:
-        """Whether it is what a library raises for a failed request."""
-        raised = self.raised
-        return bool(raised and (is_a(raised, "OSError") or NO_NETWORK.search(raised.message)))
 
     @property
     def texts(self) -> dict[str | None, str]:

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
-from harness.engine.judge.interference import describe_blocked
+from harness.engine.judge.interference import may_be_a_failed_request
 from harness.engine.trials.trial import Trial
 from harness.intake.candidate import Candidate, Choice, Tried
 from harness.intake.environments.guesses import Environments
@@ -22,6 +22,7 @@ from harness.intake.verify.repairs import Repairer
 from harness.intake.verify.runner import SECONDS_FOR_AN_ATTEMPT, CandidateRunner
 from harness.intake.verify.submitted import FAILED_ASSERTION, symptom_to_take
 from harness.model.answer.evidence import Failure
+from harness.model.case.hosts import describe_blocked
 from harness.model.results.run import CellResult
 from harness.model.results.verdict import describe_raised
 from harness.model.text.display import one_line
@@ -210,11 +211,11 @@ class Search:
         trial, effects = self._runner.observe(program)
         quotes = Quotes(self._reading)
         unmentioned = [one for one in effects if one.raised and not quotes.mention_of(one.raised)]
-        first = next((one for one in effects if one.raised), None)
+        first = next((one for one in effects if one.raised), Effect())
         if (
-            first
+            first.raised
             and trial.result.blocked_hosts
-            and (first in unmentioned or first.is_of_the_system)
+            and (first in unmentioned or may_be_a_failed_request(first.raised))
         ):
             self._record(standing, program, _as_blocked(trial))
             return None
@@ -240,14 +241,14 @@ class Search:
             if standing.is_done or len(seen) == _MOST_READINGS:
                 return None
 
-        raised = next(filter(None, (one.raised for one in effects)), None)
+        raised = first.raised
         if trial.passes:
             reason = f"{describe_raised(raised)}; " if raised else ""
             ending = replace(trial.result, verdict="error" if raised else "pass")
             trial = replace(trial, result=replace(ending, reason=reason + _NOTHING_MENTIONED))
         self._record(standing, program, trial)
         standing.is_done |= any(one.lacks_something for one in effects[-1:] if one in unmentioned)
-        self._lacks_a_file |= bool(first and first.lacks_a_file)
+        self._lacks_a_file |= first.lacks_a_file
         return None
 
     def _confirm(self, standing: Standing, observed: Candidate) -> None:

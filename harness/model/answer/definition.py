@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from typing import Literal
 
-from harness.model.results.run import CellResult, Culprit
+from harness.model.results.run import CellResult, Culprit, Difference
 from harness.model.results.searches import WriterNotes
 from harness.record import Record
 
@@ -69,6 +69,7 @@ class Claim(Record, frozen=True):
     lacking: tuple[str, ...] = ()  # for a fix, the last releases of maintained series that fail
     command: str | None = None  # for a workaround
     is_proposed: bool = False  # `after` is a change that was compared, and no release
+    differences: tuple[Difference, ...] = ()  # the size of a change that `--on-output` found
 
 
 class Answer(Record, frozen=True, kw_only=True):

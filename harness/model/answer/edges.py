@@ -7,6 +7,7 @@ run. A bisect then only adds its culprits.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 
 from packaging.version import Version
 
@@ -16,7 +17,7 @@ from harness.model.case.axis import Axis, package_key
 from harness.model.case.pythons import minor_of
 from harness.model.results.changes import packages_between
 from harness.model.results.history import ReleaseHistory
-from harness.model.results.run import CellResult, Culprit
+from harness.model.results.run import STDOUT, CellResult, Culprit
 from harness.model.results.searches import Bisection, Edge
 from harness.record import replace
 
@@ -162,6 +163,31 @@ def _of_other_values(results: Results, bisection: Bisection) -> Iterator[Claim]:
                 days={one: edge.days[one] for one in (edge.before, edge.after) if one in edge.days},
             )
             yield with_culprits(results, claim, bisection, edge)
+
+
+def output_changes(results: Results) -> Iterator[Claim]:
+    """`changed`, for each edge of the latest `bisect --on-output` along each axis."""
+    for bisection in {one.axis: one for one in results.record.output_bisections}.values():
+        for edge in bisection.edges:
+            if not (edge.outputs and edge.differences):
+                continue
+            cells = bisection.cells[edge.before], bisection.cells[edge.after]
+            is_printed = any(one.name == STDOUT for one in edge.differences)
+            yield replace(
+                results.claim("changed", bisection.axis, edge.before, edge.after, *cells),
+                outputs=_first_unlike_lines(*edge.outputs) if is_printed else (),
+                differences=edge.differences,
+                between=edge.untested,
+                is_exact=not edge.untested,
+                days={one: edge.days[one] for one in (edge.before, edge.after) if one in edge.days},
+                culprits=edge.culprits,
+                commit=next((one.commit.sha for one in edge.culprits if one.commit), None),
+            )
+
+
+def _first_unlike_lines(old: str, new: str) -> tuple[str, ...]:
+    pairs = zip_longest(old.split("\n"), new.split("\n"), fillvalue="(no more)")
+    return next((pair for pair in pairs if pair[0] != pair[1]), ())
 
 
 def with_culprits(results: Results, claim: Claim, bisection: Bisection, edge: Edge) -> Claim:

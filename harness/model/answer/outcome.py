@@ -6,6 +6,7 @@ from packaging.version import Version
 
 from harness.model.answer.claims import claims_of
 from harness.model.answer.definition import Answer, AnswerOutcome, Behaviour
+from harness.model.answer.edges import output_changes
 from harness.model.answer.evidence import Failure, failing_line, grade, stops_at_a_gap
 from harness.model.answer.record import CaseRecord
 from harness.model.answer.results import Results
@@ -29,6 +30,7 @@ def answer_for(record: CaseRecord) -> Answer:
     ]
     return replace(
         answer,
+        claims=(*answer.claims, *output_changes(results)),
         newest=results.side(results.newest) if results.newest else None,
         swapped=_swapped(intake.reported, answer.headline.cell)
         if intake and answer.headline

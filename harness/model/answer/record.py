@@ -27,6 +27,7 @@ class CaseRecord(Record, frozen=True, kw_only=True):
     last_run: str = ""  # its id
     cells: tuple[CellResult, ...] = ()  # of its runs, the newest first; one cell may have several
     bisections: tuple[Bisection, ...] = ()
+    output_bisections: tuple[Bisection, ...] = ()  # whose verdicts are not about the symptom
     explanation: Explanation | None = None
     shrunk: Shrunk | None = None
     intake: Intake | None = None
@@ -37,6 +38,8 @@ class CaseRecord(Record, frozen=True, kw_only=True):
     def including(self, found: Finding) -> CaseRecord:
         """The record with a new finding in the place of its earlier self."""
         match found:
+            case Bisection(on_output=True):
+                return replace(self, output_bisections=(*self.output_bisections, found))
             case Bisection():
                 others = [one for one in self.bisections if one.command != found.command]
                 return replace(self, bisections=(*others, found))

@@ -10,9 +10,11 @@ from pathlib import Path
 from msgspec import field
 
 from harness.model.case.axis import Axes, Axis, conda_key, package_key, package_names
+from harness.model.case.hosts import Host
 from harness.model.case.requirements import Requirements
 from harness.model.case.selector import Selector
 from harness.model.case.symptom import Slower, Symptom
+from harness.model.results.downloads import Recorded
 from harness.model.results.lock import DIGEST_LENGTH, digest
 from harness.model.results.run import Attempt, CaseSummary, CellResult, Layout, Role, Verdict
 from harness.model.text.redaction import redact
@@ -100,6 +102,9 @@ class Case(Record, frozen=True, dict=True):
     withheld: Mapping[str, str] = {}
     disk: int | None = None  # a cap, in bytes, on what an attempt writes
     also_named: tuple[str, ...] = ()  # the packages on a bare script's command line
+    compares_outputs: bool = False  # whether attempts also keep their files and figures
+    downloads: tuple[Host, ...] = ()
+    recorded: tuple[Recorded, ...] = ()  # in a replay, the downloads that the stored run had
 
     def __repr__(self) -> str:
         return f"Case({self.name!r})"  # its files may be megabytes
@@ -118,7 +123,7 @@ class Case(Record, frozen=True, dict=True):
         later_fields = (self.healthy, self.layout, self.keeps_stdout)
         if later_fields != ((), Layout(), False):  # so that a case of format 1 keeps its digest
             parts += later_fields
-        return digest(*parts)
+        return digest(*parts, *["outputs"] * self.compares_outputs)
 
     @property
     def signs(self) -> tuple[Symptom, ...]:

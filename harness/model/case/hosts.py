@@ -5,11 +5,12 @@ from __future__ import annotations
 import ipaddress
 import re
 import urllib.parse
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from harness.record import Record
 
-_USUAL_PORTS = (80, 443)
+_USUAL_PORTS = {"http": 80, "https": 443}
+_MOST_NAMED = 3
 _NAME = re.compile(r"(?:\*\.(?=.+\.))?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*")
 # Python counts the ranges for examples (RFC 5737) as private, but no network has them for its own.
 _FOR_EXAMPLES = tuple(
@@ -40,6 +41,20 @@ class Host(Record, frozen=True):
             raise ValueError(problem)
         return cls(name, port)
 
+    @classmethod
+    def of_url(cls, url: str) -> Host:
+        """With its port, even if the scheme implies that. Raises ValueError."""
+        parts = urllib.parse.urlsplit(url)
+        host = cls.parse(parts.netloc.rpartition("@")[2])
+        if parts.scheme not in _USUAL_PORTS or host.name.startswith("*"):
+            raise ValueError(f"'{url}' is no HTTP address")
+        return cls(host.name, host.port or _USUAL_PORTS[parts.scheme])
+
+    def url(self, scheme: str, target: str) -> str:
+        """The one spelling of an address on it."""
+        host = Host(self.name) if self.port == _USUAL_PORTS[scheme] else self
+        return f"{scheme}://{host}{target}"
+
     def __str__(self) -> str:
         name = f"[{self.name}]" if ":" in self.name else self.name
         return name if self.port is None else f"{name}:{self.port}"
@@ -47,7 +62,7 @@ class Host(Record, frozen=True):
     @property
     def label(self) -> str:
         """As a user would allow it."""
-        return str(Host(self.name) if self.port in _USUAL_PORTS else self)
+        return str(Host(self.name) if self.port in _USUAL_PORTS.values() else self)
 
     @property
     def is_loopback(self) -> bool:
@@ -62,6 +77,12 @@ class Host(Record, frozen=True):
     def _covers(self, other: Host) -> bool:
         is_below = self.name.startswith("*.") and other.name.endswith(self.name[1:])
         return (is_below or self.name == other.name) and self.port in (None, other.port)
+
+
+def describe_blocked(hosts: Sequence[str]) -> str:
+    flags = " ".join(f"--allow-download {host}" for host in hosts[:_MOST_NAMED])
+    named = ", ".join(hosts[:_MOST_NAMED])
+    return f"the sandbox does not let the script use the network to reach {named}. Add {flags}"
 
 
 def as_address(name: str) -> Address | None:

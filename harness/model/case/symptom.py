@@ -129,7 +129,9 @@ class Symptom(Record, frozen=True):
     warning: str | None = None  # the name of a class
     install: str | None = None  # a pattern, searched in the output of a failed install
     slower: Slower | None = None
-    output_digest: str | None = None  # no key of a case file: `bisect --on-output` sets it
+    same_output: bool | None = (
+        None  # no key of a case file: `bisect --on-output` sets and judges it
+    )
 
     @property
     def stdout_pattern(self) -> str | None:
@@ -146,7 +148,7 @@ class Symptom(Record, frozen=True):
     def is_text(self) -> bool:
         """Whether it is printed text and nothing else."""
         endings = (self.signal, self.exit_code, self.hang, self.memory_over)
-        has_text = self.prints or self.output or self.output_digest
+        has_text = self.prints or self.output or self.same_output
         return bool(has_text) and not self.is_raised and not any(endings)
 
     @property
@@ -169,13 +171,11 @@ class Symptom(Record, frozen=True):
 
     def matches(self, attempt: Attempt, seen: Collection[str]) -> bool:
         """Whether an attempt showed it. `seen` holds the patterns that were found in its output."""
-        if self.install is not None or self.slower is not None:
+        if self.install is not None or self.slower is not None or self.same_output:
             return False  # no single run of a script shows these
         for pattern in (self.output, self.stdout_pattern):
             if pattern is not None and pattern not in seen:
                 return False
-        if self.output_digest is not None and self.output_digest != attempt.output_digest:
-            return False
         if self.hang is not None and self.hang != attempt.timed_out:
             return False
         if self.memory_over is not None and attempt.peak_memory_mb * MB <= self.memory_over:
@@ -231,7 +231,7 @@ class Symptom(Record, frozen=True):
             parts.append(f"memory over {describe_size(self.memory_over)}")
         if self.install:
             parts.append(f"an install that fails with /{self.install}/")
-        if self.output_digest:
+        if self.same_output:
             parts.append("the output of the base cell")
         if self.slower:
             parts.append(str(self.slower))

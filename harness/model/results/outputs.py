@@ -1,16 +1,17 @@
-"""Comparing what cells print, for a bug whose right output is not known yet."""
+"""Recording what a cell prints. `model/outputs/` compares it."""
 
 from __future__ import annotations
 
 import difflib
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from harness.errors import BadInput
 from harness.model.case.definition import Case
-from harness.model.results.run import Attempt, CellResult, Output
+from harness.model.results.run import Tolerance
 from harness.record import replace
 
-_ATTEMPTS = 2  # the fewest that can show an output to be unstable
 _MOST_LINES_SHOWN = 40
 
 # <object at 0x7f3a2c1b4f10>, or a bare 0x7f3a2c1b4f10. A shorter bare number may be a result.
@@ -23,65 +24,31 @@ _TEMPORARY_PATH = re.compile(
     """,
     re.VERBOSE,
 )
-_NUMBER = r"\d+(?:\.\d*)?(?:e[-+]?\d+)?"
-_UNIT = r"(?:[nuµμm]?s|m?secs?|(?:milli|micro)?seconds?|it/s|s/it)\b"
-_TIMING = re.compile(
-    rf"""
-      # took 0.25    or    elapsed: 3 ms    or    time=0:00:01.25
-      (?P<label> \b (?: took | elapsed | time | seconds | duration | runtime ) [ ]* [:=]? [ ]* )
-      (?: \d+:\d\d:\d\d\.\d+ | {_NUMBER} [ ]? {_UNIT} | \d+ \. \d+ (?: e-\d+ )? (?! [.\w] ) )
-      # 0.25s    or    in 12 ms
-    | (?<![\w.]) (?: \d+ \. \d+ (?: e-\d+ )? | (?<= \bin[ ] ) \d+ ) [ ]? {_UNIT}
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
 _LONGEST_LINE_WITH_PATHS = 2000  # the pattern for them is slow on a huge one
 
 
 def recording_output(case: Case) -> Case:
-    return replace(case, keeps_stdout=True, repeat=max(case.repeat, _ATTEMPTS))
+    """It runs twice, which is the least that can tell noise from a result."""
+    return replace(case, keeps_stdout=True, compares_outputs=True, repeat=max(case.repeat, 2))
+
+
+def tolerance_of(rtol: float | None, atol: float | None) -> Tolerance | None:
+    """With neither given, even the spelling of a number counts."""
+    for flag, value in (("--rtol", rtol), ("--atol", atol)):
+        if value is not None and not 0 <= value < math.inf:
+            raise BadInput(f"{flag} {value}: a tolerance is 0 or more. Write one like 1e-6.")
+    return None if rtol is None and atol is None else Tolerance(rtol or 0, atol or 0)
 
 
 def steady(output: str) -> str:
-    """An output without what differs between any two runs: addresses, temporary paths, timings."""
+    """An output without the addresses and temporary paths that are new in every process."""
     return "\n".join(map(_steady_line, output.rstrip().split("\n")))
 
 
 def _steady_line(line: str) -> str:
     if len(line) <= _LONGEST_LINE_WITH_PATHS and ("tmp" in line or "Temp" in line):
         line = _TEMPORARY_PATH.sub("<temporary path>", line)
-    line = _ADDRESS.sub("<address>", line)
-    return _TIMING.sub(r"\g<label><time>", line).rstrip()
-
-
-def variants(attempts: Iterable[Attempt]) -> dict[str, str]:
-    """The distinct outputs of some attempts, by their digests. More than one is unstable."""
-    return {one.output_digest: one.printed or "" for one in attempts if one.output_digest}
-
-
-def group_outputs(cells: Iterable[CellResult]) -> tuple[Output, ...]:
-    """Groups cells by what they printed.
-
-    In the order of each group's first cell. An unstable cell is a group of its own.
-    """
-    groups: dict[tuple[str, str], list[CellResult]] = {}
-    for cell in cells:
-        digests = list(variants(cell.attempts))
-        if digests:
-            name = digests[0] if len(digests) == 1 else cell.id
-            groups.setdefault((cell.case, name), []).append(cell)
-    return tuple(map(_as_output, groups.values()))
-
-
-def _as_output(cells: Sequence[CellResult]) -> Output:
-    text, *others = variants(cells[0].attempts).values()
-    return Output(
-        case=cells[0].case,
-        text=text,
-        cells=tuple(cell.axes for cell in cells),
-        unstable=bool(others),
-        other_text=others[0] if others else None,
-    )
+    return _ADDRESS.sub("<address>", line).rstrip()
 
 
 def diff_lines(old: str, new: str) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from harness.model.case.axis import Axis, conda_key, package_key
 from harness.model.case.package_spec import as_version
+from harness.model.results.downloads import Recorded
 from harness.model.results.lock import Resolution, digest
 from harness.record import Record
 
@@ -22,6 +23,7 @@ Origin = Literal[
 # The script's work is done, or goes on, in spite of an exception there.
 HARMLESS_ORIGINS = ("expected failure", "exit handler", "finaliser")
 RUN_FORMAT = 1
+STDOUT = "<stdout>"  # its name among a cell's outputs
 
 # The exit codes of a run.
 _AS_EXPECTED = 0
@@ -56,6 +58,15 @@ class Layout(Record, frozen=True):
     modes: dict[str, int] = {}  # those that differ from a new file's or folder's
 
 
+class SavedFile(Record, frozen=True):
+    """A file that a script wrote into its working folder, or a figure that it showed."""
+
+    name: str
+    sha256: str
+    size: int = 0
+    is_kept: bool = False  # whether its content is stored with the run
+
+
 class Attempt(Record, frozen=True):
     """One process, as observed."""
 
@@ -88,6 +99,14 @@ class Attempt(Record, frozen=True):
     needs_network: bool = False  # its `problem` is that the sandbox has none
     stdout_end: str = ""  # unmasked, for a case that keeps its stdout
     blocked_hosts: tuple[str, ...] = ()  # that it asked for, and did not get
+    is_output_cut: bool = False  # then all of it is kept under `output_digest`, up to a size
+    saved_files: tuple[SavedFile, ...] = ()
+
+    @property
+    def kept_hashes(self) -> list[str]:
+        """Those under which its outputs are stored."""
+        hashes = [file.sha256 for file in self.saved_files if file.is_kept]
+        return hashes + [self.output_digest or ""] * self.is_output_cut
 
     @property
     def exceptions(self) -> tuple[Raised, ...]:
@@ -187,6 +206,12 @@ class CellResult(PlannedCell, frozen=True):
     subject_modules: tuple[str, ...] = ()  # the top-level modules of the case's subject
     subject_is_compiled: bool = False
     blocked_hosts: tuple[str, ...] = ()  # of all its attempts
+    downloads: tuple[Recorded, ...] = ()
+    saved_files: tuple[SavedFile, ...] = ()  # of its first attempt
+
+    @property
+    def kept_hashes(self) -> set[str]:
+        return {one for attempt in self.attempts for one in attempt.kept_hashes}
 
     @property
     def by_axis(self) -> dict[str, str]:
@@ -289,14 +314,36 @@ class Change(PlannedCell, frozen=True):
     note: str = ""
 
 
+class Tolerance(Record, frozen=True):
+    """Two numbers are alike if they are at most `atol + rtol * abs(the earlier one)` apart."""
+
+    rtol: float = 0
+    atol: float = 0
+
+
+class Difference(Record, frozen=True):
+    """How one output differs between two cells, or between two runs of one."""
+
+    name: str  # a file's, or STDOUT
+    kind: Literal["numbers", "text", "values", "picture", "size", "bytes", "added", "removed"]
+    # The largest of each. None if there are no numbers to compare, or if it is infinite.
+    absolute: float | None = None
+    relative: float | None = None
+    count: int = 0  # so many numbers or pixels differ,
+    total: int = 0  # of so many
+
+
 class Output(Record, frozen=True):
-    """What some cells of a case printed alike, in a run with `--outputs`."""
+    """What some cells of a case printed and saved alike, in a run with `--outputs`."""
 
     case: str
-    text: str  # with addresses, temporary paths and timings masked
+    text: str  # with addresses, temporary paths and noise masked
     cells: tuple[dict[str, str], ...]  # the axes of each
-    unstable: bool = False  # then it is one cell, which also printed `other_text`
-    other_text: str | None = None
+    unstable: bool = False  # two runs of its first cell differ in more than a timing
+    other_text: str | None = None  # of the second such run
+    files: tuple[SavedFile, ...] = ()
+    differences: tuple[Difference, ...] = ()  # from the case's first group
+    noise: tuple[Difference, ...] = ()  # between two runs of its first cell
 
 
 class Run(Record, frozen=True, kw_only=True):
@@ -316,6 +363,7 @@ class Run(Record, frozen=True, kw_only=True):
     changes: tuple[Change, ...] = ()
     missing_shards: tuple[int, ...] = ()
     outputs: tuple[Output, ...] = ()
+    tolerance: Tolerance | None = None  # with which they were grouped
 
     @property
     def surprises(self) -> tuple[CellResult, ...]:

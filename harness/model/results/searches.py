@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import field
 
 from harness.model.results.history import ReleaseHistory
-from harness.model.results.run import CellResult, Culprit
+from harness.model.results.run import CellResult, Culprit, Difference
 from harness.record import Record
 
 WriterOutcome = Literal["needs_information", "not_a_bug"]
@@ -38,6 +38,7 @@ class Edge(Record, frozen=True):
     next_command: str = ""  # that goes on from these two releases to the guilty commit
     commits: tuple[str, ...] = ()  # the two on either side of the guilty commit's change
     instead: str | None = None  # what the passing side shows, if it is not known to be right
+    differences: tuple[Difference, ...] = ()  # with `--on-output`
 
 
 class Bisection(Record, frozen=True, kw_only=True):

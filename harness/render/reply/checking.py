@@ -9,6 +9,7 @@ from harness.model.answer.evidence import script_of
 from harness.model.answer.record import CaseRecord
 from harness.model.case.axis import SEED_PACKAGES, packages_of, variables_of
 from harness.model.case.definition import CASE_FILE, Case, Cell
+from harness.model.case.hosts import Host
 from harness.model.case.pythons import minor_number, minor_of
 from harness.model.results.run import CellResult
 from harness.model.text.display import plain
@@ -84,4 +85,6 @@ def _with_uv(cell: CellResult, command: tuple[str, ...]) -> str | None:
 def _with_the_harness(case: Case, cell: CellResult) -> str:
     axes = [f"{key}={value}" for key, value in cell.axes.items() if case.base.get(key) != value]
     axes += [f"{key}=null" for key in case.base if key not in cell.axes]
-    return shlex.join(["repro", "run", case.name, *axes])
+    hosts = dict.fromkeys(Host.of_url(download.url) for download in cell.downloads)
+    flags = [f"--allow-download={one.label}" for one in hosts if not one.is_among(case.downloads)]
+    return shlex.join(["repro", "run", case.name, *axes, *flags])

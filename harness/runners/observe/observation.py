@@ -15,12 +15,13 @@ from harness.model.text.display import one_line, without_terminal_codes
 from harness.model.text.sizes import MB
 from harness.record import Record, replace
 from harness.runners import gdb, warden
-from harness.runners.base import Crash, Ending, Job, Runner
+from harness.runners.base import Crash, Ending, Job, Runner, Served
 from harness.runners.launch import PRIVATE
 from harness.runners.observe.capture import Capture, as_text
 from harness.runners.observe.monitor import Watched, watch
 from harness.runners.observe.printed import printed_exceptions
 from harness.runners.observe.probe import ProbeFiles, Unhandled, fatal_signal, write_orders
+from harness.runners.observe.saved import saved_files
 from harness.system import machine
 from harness.system.caps import caps_of
 from harness.system.files import free_bytes
@@ -28,6 +29,7 @@ from harness.system.trees import disk_used
 
 _LONGEST_STACK = 20_000
 _LONGEST_PRINTED = 20_000
+_LONGEST_COMPARED = 2_000_000
 _LONGEST_TAIL = 400
 _MOST_HOSTS = 20
 _REFUSED = re.compile(r"Connection refused|WinError 10061\b")
@@ -67,6 +69,8 @@ class Observation(Record, frozen=True):
     used_gpu: bool = False
     cuda_runtime: str | None = None
     enabled_the_gil: bool = False  # in a free-threaded Python
+    served: Served = Served()
+    kept: dict[str, bytes] = {}  # its outputs, by their hashes
 
 
 def observe(runner: Runner, job: Job) -> Observation:
@@ -90,13 +94,16 @@ def observe(runner: Runner, job: Job) -> Observation:
     attempt = _with_exceptions(attempt, unhandled, dumps)
     tail = job.env.without_paths(log_text[-_LONGEST_TAIL:]).strip()
     attempt = replace(attempt, warnings=tuple(probe.warnings()), tail=tail)
-    attempt = replace(attempt, blocked_hosts=_blocked_hosts(probe, log_text))
+    served = job.gateway.served() if job.gateway else Served()
+    attempt = replace(attempt, blocked_hosts=_blocked_hosts(probe, served, log_text))
 
+    files, kept = saved_files(job)
+    attempt = replace(attempt, saved_files=files)
     seen = set(capture.seen)
     stdout = ""
     if job.cell.case.reads_stdout:
         stdout = without_terminal_codes(as_text(warden.read_stdout(job), probe.output_encoding()))
-        attempt = _with_stdout(attempt, job, stdout)
+        attempt = _with_stdout(attempt, job, stdout, kept)
         patterns = filter(None, (sign.stdout_pattern for sign in signs))
         seen.update(pattern for pattern in patterns if capture.is_in(pattern, stdout))
     cuda_runtime = probe.cuda_runtime()
@@ -120,17 +127,20 @@ def observe(runner: Runner, job: Job) -> Observation:
         used_gpu=cuda_runtime is not None,
         cuda_runtime=cuda_runtime or None,
         enabled_the_gil=probe.has_enabled_the_gil(),
+        served=served,
+        kept=kept,
     )
 
 
-def _blocked_hosts(probe: ProbeFiles, log: str) -> tuple[str, ...]:
+def _blocked_hosts(probe: ProbeFiles, served: Served, log: str) -> tuple[str, ...]:
     """A server that is no Python may answer on the sandbox's loopback, unseen by the probe."""
     was_refused = _REFUSED.search(log)
     hosts = [host for host in probe.hosts_asked_for() if was_refused or not host.is_loopback]
-    return tuple(dict.fromkeys(host.label for host in hosts))[:_MOST_HOSTS]
+    return tuple(dict.fromkeys(host.label for host in (*served.blocked, *hosts)))[:_MOST_HOSTS]
 
 
-def _with_stdout(attempt: Attempt, job: Job, stdout: str) -> Attempt:
+def _with_stdout(attempt: Attempt, job: Job, stdout: str, kept: dict[str, bytes]) -> Attempt:
+    """An output that is too long for the attempt itself is added to `kept`."""
     if not job.cell.case.keeps_stdout:
         return replace(attempt, printed=stdout[:_LONGEST_PRINTED])
     # With no sandbox, each attempt sees its own folder under another name.
@@ -139,6 +149,10 @@ def _with_stdout(attempt: Attempt, job: Job, stdout: str) -> Attempt:
     stdout = job.env.without_paths(stdout)
     text = steady(stdout)
     attempt = replace(attempt, stdout_end=stdout[-_LONGEST_TAIL:])
+    if job.cell.case.compares_outputs and len(text) > _LONGEST_PRINTED:
+        attempt = replace(attempt, is_output_cut=True)
+        if len(text) <= _LONGEST_COMPARED:
+            kept[digest(text)] = text.encode()
     return replace(attempt, printed=text[:_LONGEST_PRINTED], output_digest=digest(text))
 
 

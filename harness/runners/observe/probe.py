@@ -45,6 +45,9 @@ def write_orders(job: Job, *, sandboxed: bool) -> None:
         "classes": list(filter(None, class_names)),  # each may be an alias
         "warnings": any(sign.warning for sign in case.signs),
         "offline": sandboxed and not case.network,
+        "proxy": job.gateway.port if job.gateway else None,
+        "served": [(host.name, host.port) for host in job.gateway.hosts] if job.gateway else [],
+        "figures": case.compares_outputs,
         "stopwatch": case.slower is not None,
         "gpu": job.gpu is not None,
         "deadline": case.timeout * _DUMP_AT,

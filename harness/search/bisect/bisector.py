@@ -101,6 +101,21 @@ class Bisector:
         self._is_calibrated = True
         self._search(0, self._from_the_ends)
 
+    def beyond_the_edges(self) -> Iterator[tuple[str, Range]]:
+        """Each stretch that passes, with its value next to a failure. Not one of a single value."""
+        for line in self.lines:
+            gaps = algorithm.gaps(self.known_on(line))
+            for place, gap in enumerate(gaps):
+                end = gaps[place + 1].before + 1 if place + 1 < len(gaps) else None
+                labels = (
+                    line.labels[: gap.before + 1] if gap.broke else line.labels[gap.after : end]
+                )
+                if len(labels) > 1 and not (gap.broke and place):  # the gap before it gave that one
+                    yanked = between(line.yanked, labels[0], labels[-1])
+                    is_open = line.is_open_below and gap.broke
+                    rest = replace(line, labels=labels, yanked=yanked, is_open_below=is_open)
+                    yield line.labels[gap.passing], rest
+
     def _begin(self) -> None:
         """Starts from the base cell, if that fails."""
         try:

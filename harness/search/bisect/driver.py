@@ -13,20 +13,18 @@ from harness.engine.trials.trial import Trial
 from harness.errors import BadInput, OutOfTime
 from harness.model.answer.results import instead_of_right
 from harness.model.case.axis import SUBJECT, Axis
-from harness.model.case.definition import Case
+from harness.model.case.definition import Case, Cell
 from harness.model.case.expand import name_axes
 from harness.model.case.package_spec import THIS_REPOSITORY
-from harness.model.results.outputs import variants
 from harness.model.results.run import CellResult, Commit
 from harness.model.results.searches import Bisection, Edge
 from harness.model.text.display import short_value
 from harness.record import replace
-from harness.search.baseline import with_output_as_symptom
 from harness.search.bisect import algorithm
 from harness.search.bisect.bisector import Bisector
 from harness.search.bisect.commits import Onward, guilty_commit
 from harness.search.bisect.edges import Sides
-from harness.search.bisect.ranges import between, is_range, read_range
+from harness.search.bisect.ranges import Range, between, is_range, read_range
 from harness.search.command import Command
 from harness.system import cancellation
 from harness.workspace.arguments import axis_named
@@ -41,16 +39,26 @@ def bisect(
     command: Command,
     *,
     everything: bool = False,
-    on_output: bool = False,
     commits: bool = True,
 ) -> Bisection:
     """Searches the one range among `pairs`, with the other axes as they say.
 
     With `commits`, an edge between releases of the current project leads on to its commits.
     """
-    search = Bisect.of(trials, case, pairs, command, everything=everything, on_output=on_output)
+    search = Bisect.of(trials, case, pairs, command, everything=everything)
     found = search.find_edges()
     return search.find_commits() if commits and search.can_reach_commits else found
+
+
+def base_and_range(
+    trials: Trials, case: Case, pairs: Pairs, *, everything: bool
+) -> tuple[Cell, Range]:
+    """What a command line asks to search. Raises BadInput."""
+    axis, text, fixed = _split(case, pairs)
+    base = one_cell(case, trials.engine.world, fixed)
+    trials.engine.capabilities.require(base)
+    values = read_range(trials.engine, base, axis, text)
+    return base, values.admitting(values.yanked) if everything else values
 
 
 def _split(case: Case, pairs: Pairs) -> tuple[Axis, str, Pairs]:
@@ -69,10 +77,6 @@ def _split(case: Case, pairs: Pairs) -> tuple[Axis, str, Pairs]:
         fix = "Name a range, such as python=3.8..3.13."
         raise BadInput(f"{case.name} has no subject to search. {fix}")
     return Axis.parse(keys[0]), text, fixed
-
-
-def _output(trial: Trial) -> str:
-    return trial.result.attempts[0].printed or ""
 
 
 class Bisect:
@@ -105,22 +109,13 @@ class Bisect:
         command: Command,
         *,
         everything: bool = False,
-        on_output: bool = False,
     ) -> Bisect:
         """The search that a command line asks for. Raises BadInput."""
-        axis, text, fixed = _split(case, pairs)
-        base = one_cell(case, trials.engine.world, fixed)
-        trials.engine.capabilities.require(base)
-        values = read_range(trials.engine, base, axis, text)
-        if on_output:
-            if axis.is_installable and axis.key not in base.axes:  # as for a bare script
-                base = values.cell(base, values.labels[0])
-            base = with_output_as_symptom(trials, base)
-        if everything:
-            values = values.admitting(values.yanked)
-        flags = ["--all"] * everything + ["--on-output"] * on_output
+        base, values = base_and_range(trials, case, pairs, everything=everything)
         bisector = Bisector(trials, base, values, everything=everything)
-        return cls(trials, bisector, command, command.line("bisect", pairs, *flags))
+        return cls(
+            trials, bisector, command, command.line("bisect", pairs, *["--all"] * everything)
+        )
 
     @classmethod
     def over_commits(cls, trials: Trials, onward: Onward, command: Command) -> Bisect:
@@ -186,7 +181,7 @@ class Bisect:
             return edges
         return dict(sorted(edges.items(), key=lambda item: Version(item[1].after)))
 
-    def _trial_at(self, label: str) -> Trial:
+    def trial_at(self, label: str) -> Trial:
         """It is tried now if it is a commit off the main line."""
         if label in self._bisector.tried:
             return self._bisector.tried[label]
@@ -197,12 +192,10 @@ class Bisect:
     def _with_culprits(self, edge: Edge) -> Edge:
         ends = edge.before, edge.after
         edge, commit = self._inside_merges(edge)
-        before, after = self._trial_at(edge.before), self._trial_at(edge.after)
+        before, after = self.trial_at(edge.before), self.trial_at(edge.after)
         sides = Sides(self._trials, self._values, before, after)
         edge = sides.with_culprits(edge, commit)
         self._notes += sides.notes(edge)
-        if self._case.keeps_stdout:
-            edge = replace(edge, outputs=(_output(before), _output(after)))
         if onward := sides.onward(edge):
             self._onward[ends] = onward
             edge = replace(edge, next_command=self._command.line("bisect", onward.axes))
@@ -214,7 +207,7 @@ class Bisect:
             return edge, None
         repositories = self._trials.engine.stage.repositories
         found = guilty_commit(
-            repositories, url, edge.before, edge.after, lambda sha: self._trial_at(sha).shows_bug
+            repositories, url, edge.before, edge.after, lambda sha: self.trial_at(sha).shows_bug
         )
         self._notes += filter(None, [found.note])
         days = {sha: repositories.describe(url, sha).date for sha in (found.before, found.after)}
@@ -234,7 +227,7 @@ class Bisect:
         for last in [one for one in found.edges if one.change == edge.change][-1:]:
             if commit := next((one.commit for one in last.culprits if one.commit), None):
                 around = (last.before, last.after)
-                self._commits |= {sha: inner._trial_at(sha) for sha in around}
+                self._commits |= {sha: inner.trial_at(sha) for sha in around}
                 culprits = (replace(edge.culprits[0], commit=commit),)
                 return replace(edge, culprits=culprits, commits=around, next_command="")
         why = next(iter(found.reasons.values()), "their verdicts differ from the releases'")
@@ -247,11 +240,11 @@ class Bisect:
         if not url or edge.untested:
             return None
         repositories = self._trials.engine.stage.repositories
-        old = self._trial_at(edge.before).shows_bug
+        old = self.trial_at(edge.before).shows_bug
         undoing = repositories.undoing(url, edge.after, self._values.labels[-1])[
             :_MOST_REVERTS_TRIED
         ]
-        return next((sha for sha in undoing if self._trial_at(sha).shows_bug is old), None)
+        return next((sha for sha in undoing if self.trial_at(sha).shows_bug is old), None)
 
     def _result(self) -> Bisection:
         labels = self._values.admitting(self._values.yanked).labels
@@ -262,11 +255,6 @@ class Bisect:
         edges = [self._edges.get(ends, edge) for ends, edge in self._plain_edges().items()]
         reasons = {label: one.reason for label, one in tried.items() if one.shows_bug is None}
         ran = {one.result.key or one.result.lock for one in tried.values() if one.result.attempts}
-        unstable = [label for label, one in tried.items() if len(variants(one.result.attempts)) > 1]
-        notes = [
-            *self._notes,
-            *(f"the output at {one} is unstable: two runs differ" for one in unstable),
-        ]
         rate, learnt = self._trials.rate, self._trials.learnt
         return Bisection(
             axis=self._values.axis.bare_key,
@@ -282,8 +270,7 @@ class Bisect:
             failure_rate=round(rate.failures / rate.attempts, 3) if rate.is_flaky else None,
             repeats=rate.repeats,
             confidence=round(rate.confidence(max(1, len(edges))), 4) if rate.is_flaky else None,
-            notes=tuple(dict.fromkeys(notes)),
-            on_output=self._case.keeps_stdout,
+            notes=tuple(dict.fromkeys(self._notes)),
             command=self._command_line,
             bug_id=self._case.bug_id,
             cells=cells,

@@ -31,7 +31,7 @@ from harness.system.files import write_atomically
 from harness.workflows import triage
 from harness.workflows.importing import discard_case, earlier_case, store_case
 from harness.workflows.investigation import Investigation
-from harness.workflows.sweep.needs import MORE_TIME, need_of
+from harness.workflows.sweep.needs import A_WHOLE_SCRIPT, MORE_TIME, need_of
 from harness.workflows.triage import Step
 from harness.workspace.root import Workspace
 from harness.workspace.stored.case_record import record_of_runs
@@ -113,15 +113,13 @@ class Examiner(Record, frozen=True):
                 row = replace(row, test=self._test(row, record, trials, is_same_case))
 
         is_cut_short = bool(answer.unfinished) or deadline.has_passed
-        need = record.intake.need if record.intake and not row.fails_in else None
         basis = replace(
             row.basis,
             case_files=self.case_files(name),
             runs=runs,
             is_settled=not (is_cut_short or _met_a_fault(answer, record)),
         )
-        needs = MORE_TIME if is_cut_short else need.what if need else None
-        return replace(row, needs=None if row.status == "not_a_bug" else needs, basis=basis)
+        return replace(row, needs=MORE_TIME if is_cut_short else _needs(row, record), basis=basis)
 
     def _case(
         self, name: str, row: SweptIssue, importer: Importer, trials: Trials, deadline: Deadline
@@ -192,6 +190,14 @@ class Examiner(Record, frozen=True):
             with suppress(BadInput, NoAnswer, *FAULTS):
                 write_atomically(file, self.write_test(trials, record).encode())
         return file.relative_to(self.workspace.root).as_posix() if file.exists() else None
+
+
+def _needs(row: SweptIssue, record: CaseRecord) -> str | None:
+    if row.fails_in or row.status == "not_a_bug":
+        return None
+    if record.intake and record.intake.need:
+        return record.intake.need.what
+    return A_WHOLE_SCRIPT if row.status == "needs_information" else None
 
 
 def _is_right_now(answer: Answer) -> bool:

@@ -11,6 +11,7 @@ from harness.intake.write.differences import SYSTEMS
 from harness.model.results.searches import Need
 
 A_SCRIPT = "a script"
+A_WHOLE_SCRIPT = "a whole script"
 A_GPU = "a GPU"
 MORE_TIME = "more time"
 _MOST_NAMED = 2
@@ -39,12 +40,13 @@ def need_of(found: Imported) -> Need | None:
         return Need(f"private data{named}", stops_it=True)
     if _uses_a_gpu(experiment.code):
         return Need(A_GPU)
-    if not (experiment.script or experiment.command):
+    is_an_install = experiment.symptom and experiment.symptom.install
+    if not (experiment.script or experiment.command or is_an_install):
         return Need(A_SCRIPT)
     if experiment.flaw:
-        return Need("a whole script")
+        return Need(A_WHOLE_SCRIPT)
     if not experiment.symptom:
-        return Need("the wrong result, and the right one")
+        return Need("a result that tells right from wrong")
     reported = found.reading.value("platform")
     if reported and reported not in choice.platforms:
         return Need(f"another system: {SYSTEMS[reported]}")

@@ -22,11 +22,13 @@ from harness.model.case.axis import (
 )
 from harness.model.case.conda_spec import DEFAULT_CHANNEL
 from harness.model.case.definition import CASE_FILE, Block, Case, Download, Expectation, Matrix
+from harness.model.case.hosts import Host
 from harness.model.case.package_spec import parse_package_spec, split_range
 from harness.model.case.requirements import Requirements
 from harness.model.case.selector import Selector, clean_test
 from harness.model.case.symptom import Slower, Symptom
 from harness.model.case.values import clean_value, inner_path, names_local_path
+from harness.model.results.outputs import recording_output
 from harness.model.text.redaction import redact
 from harness.record import replace
 from harness.system.files import near
@@ -357,6 +359,9 @@ def read_case(path: Path, name: str, *, check_paths: bool = True) -> Case:
     if needs_script and not every_cell_names_a_script and not only_installs:
         with _at(document, "script"):
             check_script(shape.script, contents)
+    if shape.network and shape.downloads:
+        with _at(document, "network"):
+            raise ValueError("with the whole network, `downloads` would record nothing. Keep one.")
     case = Case(
         name=name,
         folder=path.parent.resolve(),
@@ -377,6 +382,7 @@ def read_case(path: Path, name: str, *, check_paths: bool = True) -> Case:
         timeout=shape.timeout,
         repeat=shape.repeat,
         network=shape.network,
+        downloads=tuple(map(Host.parse, shape.downloads)),
         memory=shape.memory,
         disk=shape.disk,
         trusted=shape.trusted,
@@ -391,6 +397,8 @@ def read_case(path: Path, name: str, *, check_paths: bool = True) -> Case:
         tags=tuple(shape.tags),
         differs_from_report=tuple(shape.differs_from_report),
     )
+    if shape.outputs:
+        case = recording_output(case)
     own_choices = [block.axes for block in matrix.blocks]
     own_choices.append({key: (value,) for key, value in base.items()})
     if case.slower:

@@ -24,6 +24,7 @@ from pydantic import (
 )
 
 from harness.model.case.axis import SETTINGS, SUBJECT, Axis
+from harness.model.case.hosts import Host
 from harness.model.case.symptom import check_pattern
 from harness.model.case.values import inner_path
 from harness.model.results.run import Role, Verdict
@@ -157,6 +158,7 @@ SystemPackage = Annotated[
     str,
     _matching(r"[A-Za-z0-9][\w.+:=~-]*", "the name of a system package"),
 ]
+HostName = Annotated[str, AfterValidator(lambda text: str(Host.parse(text)))]
 Sha256 = Annotated[
     Text,
     _matching(r"[0-9a-fA-F]{64}", "a SHA-256 of 64 hexadecimal digits"),
@@ -350,6 +352,8 @@ class CaseShape(MatrixShape):
     """Seconds for one attempt. Default: 300."""
     repeat: Annotated[int, Field(ge=1, le=10_000)] = 1
     """Attempts per cell. Default: 1."""
+    outputs: bool = False
+    """If true, every run [compares what the cells print and save](outputs.md), as `--outputs` does."""  # noqa: E501
     symptom: Symptoms = []
     """How the bug shows: one entry, or a list of which any may match."""
     healthy: Symptoms = []
@@ -374,8 +378,10 @@ class CaseShape(MatrixShape):
     """System packages to add to a cell's `image`."""
     files: dict[str, DownloadShape] = {}
     """Weights and data, `PATH: {url, sha256}`, shown read-only in the working folder or under `~`."""  # noqa: E501
+    downloads: Texts[HostName] = []
+    """Hosts whose HTTP and HTTPS answers the harness [records and replays](downloads.md)."""
     network: bool = False
-    """Whether the script may use the network. Default: false."""
+    """Whether the script has the whole network, with nothing recorded. Default: false."""
     memory: Size | None = None
     """A cap on the process tree's memory, such as `4GB`. If untrusted: 16GB, or 3/4 of the RAM."""
 

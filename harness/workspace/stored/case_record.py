@@ -84,7 +84,7 @@ def _with_searches(workspace: Workspace, gathered: _Gathered) -> CaseRecord:
     )
     for found in workspace.searches.read_all(case.name):
         try:
-            if found.bug_id not in ("", case.bug_id) or _is_of_outputs(found):
+            if found.bug_id not in ("", case.bug_id) or _is_of_outputs_with_no_cells(found):
                 continue
             record = record.including(migrated(found, record))
         except TooOld as why:
@@ -92,6 +92,6 @@ def _with_searches(workspace: Workspace, gathered: _Gathered) -> CaseRecord:
     return record
 
 
-def _is_of_outputs(found: Finding) -> bool:
-    """`bisect --on-output` looks for another symptom than the case's."""
-    return isinstance(found, Bisection) and found.on_output
+def _is_of_outputs_with_no_cells(found: Finding) -> bool:
+    """No migration can give a `bisect --on-output` the cells that its claims would rest on."""
+    return isinstance(found, Bisection) and found.on_output and not found.cells

@@ -57,6 +57,10 @@ class PublishedRun(StoredRun):
     def log(self, name: str | None) -> bytes:
         return self.censor.data(self._stored.log(name))
 
+    def kept(self, sha256: str) -> bytes | None:
+        data = self._stored.kept(sha256)
+        return data and self.censor.data(data)
+
     def lock(self, lock_id: str) -> Lock:
         return self.censor.stored(self._stored.lock(lock_id))
 
@@ -97,7 +101,7 @@ def copy_run(stored: StoredRun, censor: Censor, into: Path) -> None:
     run = stored.read()
     published = PublishedRun(stored, run, censor)
     files: dict[str, bytes] = {}
-    for folder in ("logs", "withheld"):
+    for folder in ("logs", "withheld", "saved"):
         files |= _files_in(stored.folder, folder, published.censor)
     files |= _files_in(stored.folder, "locks", Censor(()))
     write_tree(into, files)

@@ -10,7 +10,7 @@ import logging
 import re
 import secrets
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -125,6 +125,11 @@ class StoredRun:
             return b""
         return read_inside(self.folder, name)
 
+    def kept(self, sha256: str) -> bytes | None:
+        """An output of a cell, by its hash."""
+        name = f"saved/{sha256}"
+        return read_inside(self.folder, name) if sha256 and (self.folder / name).is_file() else None
+
     def claim(self) -> bool:
         """Takes the right to write this run, unless a running harness has it."""
         try:
@@ -151,7 +156,13 @@ class StoredRun:
         unfinished = replace(run, finished=False)
         write_atomically(self._file, to_json(unfinished))
 
-    def add(self, result: CellResult, lock: Lock | None, logs: Sequence[bytes]) -> CellResult:
+    def add(
+        self,
+        result: CellResult,
+        lock: Lock | None,
+        logs: Sequence[bytes],
+        kept: Mapping[str, bytes],
+    ) -> CellResult:
         """Stores a finished cell, and returns it with the paths of its logs.
 
         `logs` holds one log per attempt, or the build's log if no attempt ran.
@@ -159,6 +170,9 @@ class StoredRun:
         if not PLAIN_NAME.fullmatch(result.case):
             raise BadInput(f"'{result.case}' cannot name a case. Rename its folder or file.")
         log_names = self._write_logs(result, logs)
+        for sha256, data in kept.items():
+            if PLAIN_NAME.fullmatch(sha256):
+                write_atomically(self.folder / "saved" / sha256, data)
         if lock:
             self._write_lock(lock)
         result = _with_log_names(result, log_names)

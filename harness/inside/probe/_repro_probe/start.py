@@ -8,8 +8,10 @@ import sys
 from _repro_probe import children, imports, journal, streams, test_runners, unhandled
 from _repro_probe.journal import IS_CHILD, IS_HELPER, ORDERS, PID
 
-if ORDERS["offline"]:
+if ORDERS["offline"] or ORDERS["proxy"]:
     from _repro_probe import network  # noqa: F401  (it registers its patch)
+if ORDERS["figures"]:
+    from _repro_probe import figures  # noqa: F401
 if ORDERS["warnings"]:
     from _repro_probe import warning_filter
 if ORDERS["stopwatch"]:
