@@ -121,11 +121,11 @@ class Progress:
         if event.no_evidence:
             self._say(f"no evidence  {name}: {event.no_evidence}", "dim")
             return
-        line = f"{words.verdict_text(result)}  {name}"
+        line = f"{event.word or words.verdict_text(result)}  {name}"
         if self._done <= self._total:
             line = f"[{self._done}/{self._total}] {line}"
         elif result.verdict not in ("pass", "fail"):  # a search has no table with the reason
             line += f": {result.reason}"
         if line not in self._said:  # a search meets many of its results again
             self._said.add(line)
-            self._say(line, style_of(result))
+            self._say(line, "" if event.word else style_of(result))

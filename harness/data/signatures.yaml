@@ -58,7 +58,7 @@
 - pattern: 'undefined symbol: (\w{1,60})'
   says: two compiled packages do not match (\1); take both from one day, with as_of=release
 - pattern: 'Temporary failure in name resolution|Network is unreachable|Name or service not known|getaddrinfo failed'
-  says: "the script wants the network; list what it fetches under files, or set network: true"
+  says: "the script wants the network; allow its hosts with --allow-download, or under downloads"
 - pattern: 'Read-only file system'
   says: the script writes outside its own folders; write to the working folder, ~ or the temporary folder
 - pattern: 'No space left on device'

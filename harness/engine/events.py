@@ -28,6 +28,7 @@ class Done(Record, frozen=True):
 
     result: CellResult
     no_evidence: str = ""  # why a search cannot use that verdict, if it cannot
+    word: str = ""  # for the verdict, where `pass` and `fail` would mislead
 
 
 class Note(Record, frozen=True):

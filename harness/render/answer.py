@@ -72,6 +72,9 @@ def _outcome(answer: Answer) -> str:
         return f"{opening}: the script fails {place}, but that is not enough to call it a bug."
     if answer.outcome == "needs_information":
         return f"{opening}: {place}, the script ends so: {_quote(side.shows)}"
+    if answer.is_of_outputs and side.cell.verdict == "pass":
+        compared = "The case names no symptom, so only its outputs are compared."
+        return f"{opening} as a failure: the script runs to its end {place}. {compared}"
     attempts = count(len(side.cell.attempts), "attempt")
     return f"{opening} in {attempts} {place}. Instead: {_quote(side.shows)}"
 

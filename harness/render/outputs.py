@@ -8,13 +8,13 @@ from harness.model.case.axis import Axes
 from harness.model.results.outputs import diff_lines, first_lines
 from harness.model.results.run import STDOUT, Difference, Output
 from harness.model.text.display import count
-from harness.model.text.sizes import describe_size
 from harness.record import Record
 from harness.render.words import setting
 
 _MOST_CELLS_NAMED = 6
 _MOST_DIFFERENCES = 10
 _IS_NOISE = "That is noise, and no release is blamed for it:"
+_NOT_KEPT = " (too large to keep, so only its hash is compared)"
 _KINDS = {
     "text": "the text differs",
     "values": "the values or their shape differ",
@@ -55,7 +55,7 @@ def view_outputs(outputs: Sequence[Output]) -> Iterator[OutputView]:
 
 
 def _whole(output: Output) -> list[str]:
-    files = [f"Saved: {file.name} ({describe_size(file.size)})" for file in output.files]
+    files = [f"Saved: {file.name}{_NOT_KEPT * (not file.is_kept)}" for file in output.files]
     return [*first_lines(output.text.splitlines()), *first_lines(files)] or ["(nothing)"]
 
 

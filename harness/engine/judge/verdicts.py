@@ -166,7 +166,7 @@ def judge_cell(cell: Cell, judged: Sequence[Judged], env: Environment, runner: s
     errors = [one for one in judged if one.attempt.outcome == "error"]
     subjects = env.modules_of(cell.case.subject) if cell.case.subject else {}
     diagnosis = None
-    if verdict == "error":
+    if verdict == "error" and not errors[0].attempt.blocked_hosts:  # whose reason says it all
         diagnosis = diagnose(errors[0].attempt, errors[0].seen.log, runner)
     return CellResult(
         cell.case.name,

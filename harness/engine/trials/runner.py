@@ -21,7 +21,7 @@ from harness.envs.backend import AS_TYPED, Variation
 from harness.errors import OutOfRuns
 from harness.model.case.definition import Case, Cell
 from harness.model.case.expand import name_axes
-from harness.model.case.symptom import Symptom, learn
+from harness.model.case.symptom import SAME_OUTPUT, Symptom, learn
 from harness.model.results.flakiness import Rate
 from harness.model.results.lock import Resolution, digest
 from harness.model.results.run import Attempt, CellResult
@@ -35,6 +35,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 RunCell = Callable[[Cell, Resolution], Finished]
 
+_OF_OUTPUTS = {"fail": "same output", "pass": "other output"}
 _RATE_ATTEMPTS = 20
 _MOST_ERRORS_IN_A_ROW = 3
 
@@ -159,7 +160,9 @@ class Trials:
     def show(self, trial: Trial) -> Trial:
         result = replace(trial.result, axes=trial.cell.shown, surprise=False)
         no_evidence = trial.reason if trial.inconclusive else ""
-        self.engine.tell(Done(result, no_evidence))
+        is_of_outputs = SAME_OUTPUT in trial.cell.case.symptoms
+        word = _OF_OUTPUTS.get(trial.verdict, "") if is_of_outputs else ""
+        self.engine.tell(Done(result, no_evidence, word))
         return trial
 
     def attempt(

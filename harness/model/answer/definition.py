@@ -92,6 +92,7 @@ class Answer(Record, frozen=True, kw_only=True):
     failed: tuple[str, ...] = ()  # what a search ended in an error for
     left_out: tuple[str, ...] = ()  # as in `CaseRecord`
     writer: WriterNotes | None = None  # if one was asked
+    is_of_outputs: bool = False  # the case has no symptom, and its outputs were compared
 
     def first(self, kind: ClaimKind) -> Claim | None:
         return next((claim for claim in self.claims if claim.kind == kind), None)

@@ -24,6 +24,7 @@ def answer_for(record: CaseRecord) -> Answer:
     results = Results(record)
     answer = _of_failure(results, results.failing) if results.failing else _of_no_failure(results)
     intake, follow_up = record.intake, record.follow_up
+    is_compared = record.case.compares_outputs or bool(record.output_bisections)
     unfinished = [
         *(intake.unfinished if intake else ()),
         *(follow_up.unfinished if follow_up else ()),
@@ -38,6 +39,7 @@ def answer_for(record: CaseRecord) -> Answer:
         unfinished=tuple(unfinished),
         failed=follow_up.failed if follow_up else (),
         left_out=record.left_out,
+        is_of_outputs=is_compared and not record.case.symptoms,
         writer=intake.writer if intake else None,
     )
 

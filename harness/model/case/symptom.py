@@ -238,6 +238,9 @@ class Symptom(Record, frozen=True):
         return ", ".join(parts)
 
 
+SAME_OUTPUT = Symptom(same_output=True)
+
+
 def _holds(pattern: str, message: str) -> bool:
     return search(pattern, message) or search(pattern, without_terminal_codes(message))
 

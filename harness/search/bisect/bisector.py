@@ -15,6 +15,7 @@ from harness.envs.backend import Variation
 from harness.errors import Unbuildable
 from harness.model.case.axis import Axes, Axis
 from harness.model.case.definition import Cell
+from harness.model.case.symptom import SAME_OUTPUT
 from harness.model.results.lock import Lock
 from harness.model.text.display import count, short_value
 from harness.record import replace
@@ -347,7 +348,10 @@ class Bisector:
             ends = " and ".join(map(short_value, (labels[gap.before], labels[gap.after])))
             if ends not in self._announced:
                 self._announced.add(ends)
-                self._trials.note(f"found: {'broke' if gap.broke else 'fixed'} between {ends}")
+                change = "broke" if gap.broke else "fixed"
+                if SAME_OUTPUT in self.base.case.symptoms:
+                    change = "the output changes"
+                self._trials.note(f"found: {change} between {ends}")
 
     def _is_unconfirmed(self, gap: algorithm.Gap) -> bool:
         """Each pass of a flaky bug has been repeated already."""

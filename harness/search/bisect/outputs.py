@@ -14,7 +14,7 @@ from harness.engine.trials.runner import Trials
 from harness.engine.trials.trial import Trial
 from harness.errors import HarnessError, NoAnswer
 from harness.model.case.definition import Case, Cell
-from harness.model.case.symptom import Symptom
+from harness.model.case.symptom import SAME_OUTPUT
 from harness.model.outputs.compare import Produced, produced_by
 from harness.model.results.outputs import recording_output
 from harness.model.results.run import CellResult, Tolerance
@@ -39,7 +39,7 @@ def bisect_outputs(
     everything: bool,
     commits: bool,
 ) -> Bisection:
-    recording = replace(recording_output(case), symptoms=(Symptom(same_output=True),), healthy=())
+    recording = replace(recording_output(case), symptoms=(SAME_OUTPUT,), healthy=())
     base, values = base_and_range(trials, recording, pairs, everything=everything)
     flags = ["--on-output"]
     if tolerance:
