@@ -6,7 +6,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import agents, conda, history, intake, matrix, overheads, searches
+from benchmarks import agents, compiled, conda, history, intake, matrix, overheads, searches
 from benchmarks.timing import Figure
 
 # Each takes an empty folder and a number of rounds, and yields figures.
@@ -16,6 +16,7 @@ PARTS = {
     "agents": agents.measure,
     "explain": searches.measure_explain,
     "bisect": searches.measure_bisect,
+    "compiled": compiled.measure,
     "triage": searches.measure_triage,
     "conda": conda.measure,
     "history": history.measure,

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import subprocess
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 from benchmarks.timing import REPRO, Figure, Project, medians
 
@@ -23,8 +25,7 @@ SCRIPT = "import shop\nshop.total([1, 2])\n"
 
 
 def measure(project: Project, rounds: int) -> Figure:
-    repository = project.folder / "shop"
-    _write_history(project)
+    repository = import_history(project, _trees())
     source = f"git+{repository.as_uri()}"
     case = {
         "title": "bug",
@@ -67,16 +68,21 @@ def measure(project: Project, rounds: int) -> Figure:
     )
 
 
-def _write_history(project: Project) -> None:
-    """Through `git fast-import`. Each commit edits one module."""
-    stream = []
+def _trees() -> Iterator[dict[str, str]]:
+    """Each commit edits one module."""
     for number in range(COMMITS + 1):
         body = "raise KeyError" if number >= GUILTY else "return sum(prices)"
-        files = {
+        yield {
             "pyproject.toml": PYPROJECT,
             "src/shop/__init__.py": f"def total(prices): {body}\n",
             f"src/shop/part{number % MODULES}.py": f"REVISION = {number}\n" * 200,
         }
+
+
+def import_history(project: Project, changes: Iterable[Mapping[str, str]]) -> Path:
+    """Makes the repository `shop`, with a commit for each set of files."""
+    stream = []
+    for number, files in enumerate(changes):
         stream.append("commit refs/heads/main")
         stream.append(f"committer bench <bench@example.invalid> {1_700_000_000 + number} +0000")
         stream.append(_data(f"Change {number}"))
@@ -85,6 +91,7 @@ def _write_history(project: Project) -> None:
     git = ["git", "-C", str(project.folder / "shop")]
     subprocess.run([*git, "fast-import", "--quiet"], input="\n".join(stream).encode(), check=True)
     project.run([*git, "reset", "-q", "--hard"])
+    return project.folder / "shop"
 
 
 def _data(text: str) -> str:

@@ -88,7 +88,7 @@ class Project:
     def forget(self) -> None:
         """Leaves the harness its downloads and interpreters, and nothing that it made of them."""
         made = ["envs", "bytecode", "git", "memory/results", "memory/locks", "memory/notes"]
-        made += ["tools", "memory/build-requirements"]
+        made += ["tools", "compiled", "memory/build-requirements", "memory/pure"]
         built = [wheel.parent for wheel in self.store.glob("wheels/*/shop-*.whl")]
         for folder in (*(self.store / name for name in made), *built, self.folder / "reports"):
             shutil.rmtree(folder, ignore_errors=True)

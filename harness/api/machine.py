@@ -10,6 +10,7 @@ from pathlib import Path
 
 from harness.api.assembly import Assembly
 from harness.engine.events import Listener, Note, ignore
+from harness.envs.pypi.build import caches
 from harness.errors import HarnessError
 from harness.record import Record
 from harness.runners import regional
@@ -62,7 +63,7 @@ def doctor(*, install: bool = False, listener: Listener = ignore) -> Diagnosis:
 
 
 def _missing(runners: Sequence[Runner]) -> list[SystemPackage]:
-    packages = regional.missing_packages()
+    packages = [*regional.missing_packages(), *caches.missing_packages()]
     for runner in runners:
         packages += runner.missing_packages()
     if machine.PLATFORM == "linux" and not shutil.which("git"):

@@ -35,7 +35,7 @@ from harness.runners.stage import Stage
 from harness.store.core import Store
 from harness.store.locks import holding
 from harness.store.recordings import Request
-from harness.system import cancellation, machine
+from harness.system import cancellation, machine, progress
 
 log = logging.getLogger(__name__)
 
@@ -95,7 +95,8 @@ class Engine:
     def resolve(self, cell: Cell, variation: Variation = AS_TYPED) -> Resolution:
         target = self.capabilities.require(cell)
         self.tell(Doing(cell, "resolving"))
-        return self._with_reference(cell, self.backend.resolve(cell, target, variation))
+        with progress.reported_to(slow_steps(self.tell, cell)):
+            return self._with_reference(cell, self.backend.resolve(cell, target, variation))
 
     def _with_reference(self, cell: Cell, resolution: Resolution) -> Resolution:
         """For a case about a slowdown, adds the lock of the cell to compare with."""
@@ -151,9 +152,12 @@ class Engine:
         say = slow_steps(self.tell, cell)
         self.stage.fetch_files(cell, say)
         runner = self.capabilities.runner(cell)
-        with self.backend.install(
-            lock, cell.case, spell=runner.spell, on_build=lambda: say("installing")
-        ) as installation:
+        with (
+            progress.reported_to(say),
+            self.backend.install(
+                lock, cell.case, spell=runner.spell, on_build=lambda: say("installing")
+            ) as installation,
+        ):
             env = activated(installation.env, cell, runner, self.stage, self.store)
             yield replace(installation, env=env)
 

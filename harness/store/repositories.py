@@ -129,6 +129,13 @@ class Repositories:
         later = self._changed_lines(url, "--ancestry-path", span, "--", *paths) if paths else {}
         return [sha for sha, lines in later.items() if lines & opposite]
 
+    def changed_paths(self, url: str, first: str, last: str) -> dict[str, list[str]]:
+        """For each commit on the main line after `first`, the files that it changes."""
+        words = ("log", "--first-parent", "-m", "--name-only", "--no-renames", "--format=%x00%H")
+        listed = _must(git(*words, last, f"^{first}", cwd=self._mirror(url)), "list commits")
+        entries = (entry.split("\n") for entry in listed.split("\0")[1:])
+        return {sha: list(filter(None, paths)) for sha, *paths in entries}
+
     def _changed_lines(self, url: str, *span: str) -> dict[str, set[tuple[str, str, str]]]:
         """For each commit, the path, the sign and the text of each line that it adds or removes."""
         words = ("log", "--patch", "--unified=0", "--no-renames", "--format=%x00%H", *span)

@@ -99,3 +99,21 @@ def test_with_the_repeats_that_its_rate_needs_a_flaky_bugs_edges_are_found(chanc
         seen = [bad and any(dice.random() < chance for _ in range(repeats)) for bad in line]
         right += algorithm.gaps(follow(seen, first=[start])) == scan(line)
     assert right >= 95
+
+
+@given(st.integers(3, 200), st.data())
+def test_choosing_by_cost_takes_no_more_steps(size, data):
+    edge = data.draw(st.integers(1, size - 1))
+    edits = data.draw(st.lists(st.integers(0, 3), min_size=size, max_size=size))
+    work = list(itertools.accumulate(edits))
+    known = {0: False, size - 1: True}
+    while (point := algorithm.next_in_a_gap(known)) is not None:
+        point = algorithm.cheapest(point, known, work)
+        known[point] = point >= edge
+    assert algorithm.gaps(known)[0].after == edge
+    assert len(known) - 2 <= (size - 2).bit_length()
+
+
+def test_a_commit_with_the_compiled_files_of_a_tried_one_is_preferred():
+    work = [0, 0, 0, 0, 0, 1, 1, 2, 3, 4, 5]
+    assert algorithm.cheapest(5, {0: False, 10: True}, work) == 4

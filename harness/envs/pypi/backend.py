@@ -17,6 +17,7 @@ from harness.envs.environment import Environment, Python, SpellPath
 from harness.envs.environments import Environments, packages_in_uvs_cache
 from harness.envs.installed_files import InstalledFiles
 from harness.envs.listed import as_listed
+from harness.envs.pypi.build import caches
 from harness.envs.pypi.build.builder import Builder
 from harness.envs.pypi.build.source_builds import SourceBuilds
 from harness.envs.pypi.build.wheels import Wheels
@@ -44,7 +45,7 @@ from harness.system.once import Once
 from harness.system.settings.merged import UserSettings
 
 # Environments come first for a prune: the rest is small, or is what they are made from.
-STORE_KINDS = ("envs", "pythons", "probes", "bytecode", "wheels", "tools")
+STORE_KINDS = ("envs", "pythons", "probes", "bytecode", "wheels", "tools", caches.KIND)
 
 
 def _as_releases(files: list[File]) -> list[Release]:

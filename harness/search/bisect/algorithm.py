@@ -74,6 +74,24 @@ def next_in_a_gap(known: Known, leaps: Sequence[int] = ()) -> int | None:
     return next((point for point in points if point is not None), None)
 
 
+def cheapest(point: int, known: Known, work: Sequence[int]) -> int:
+    """Of the points that narrow a gap in as few steps as `point` does, the cheapest to try.
+
+    `work` adds up along the axis: a try costs its distance from the nearest earlier try in that.
+    """
+    low = max((other for other in known if other < point), default=None)
+    high = min((other for other in known if other > point), default=None)
+    if low is None or high is None:
+        return point
+    most = 2 ** _halvings(max(point - low, high - point) - 1)  # from either end
+    as_good = range(max(low + 1, high - most), min(high - 1, low + most) + 1)
+
+    def cost(one: int) -> tuple[int, int]:
+        return min(work[one] - work[low], work[high] - work[one]), abs(one - point)
+
+    return min(as_good, key=cost)
+
+
 def next_among_failures(known: Known) -> int | None:
     """The middle of the longest untried stretch between two failures, where a fix could hide."""
     stretches = [

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
+from itertools import accumulate
 
 from harness.engine.core import FAULTS
 from harness.engine.judge.verdicts import judge_fault
@@ -16,7 +17,7 @@ from harness.errors import Unbuildable
 from harness.model.case.axis import Axes, Axis
 from harness.model.case.definition import Cell
 from harness.model.case.symptom import SAME_OUTPUT
-from harness.model.results.lock import Lock
+from harness.model.results.lock import Lock, is_pure
 from harness.model.text.display import count, short_value
 from harness.record import replace
 from harness.search.baseline import first_look
@@ -26,6 +27,7 @@ from harness.search.bisect.ranges import Range, between, too_old_to_compile
 # After so many faults the index is taken to be down, and is not asked about each remaining day.
 _MOST_FAULTS = 8
 _MOST_OTHER_LINES = 4
+_COMPILED = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".pyx", ".pxd", ".pxi", ".tp", ".in", ".rs")
 _TOO_OLD = "it is older than any wheel that fits. Start the range there to try it"
 
 
@@ -56,6 +58,8 @@ class Bisector:
         self._confirmed: set[str] = set()
         self._announced: set[str] = set()
         self._steps_left: int | None = None
+        # Whether each probe takes a compiler, and so every core. None until a commit is built.
+        self._compiles = None if values.repository and values.axis.is_package else False
         self._choose: Callable[[algorithm.Known, str | None], int | None] = self._from_a_failure
 
     @property
@@ -127,6 +131,7 @@ class Bisector:
         if self.base.python_is_default:  # or each day would choose its own
             self.base = self.base.with_axis("python", resolution.lock.interpreter.minor)
         lock = resolution.lock
+        self._note_how_it_builds(lock)
         self._too_old = too_old_to_compile(self._trials.engine, self.base, self.values, lock)
         own = lock.by_axis.get(self.values.axis.bare_key)
         holding = (n for n, line in enumerate(self.lines) if own and own.version in line.labels)
@@ -146,7 +151,7 @@ class Bisector:
         symptom, so with one that is still to be learnt they would be lost.
         """
         own = lock.by_axis.get(self.range.axis.bare_key)
-        has_a_use = self._trials.engine.jobs > 1 and self.base.case.symptoms
+        has_a_use = self._trials.engine.jobs > 1 and self.base.case.symptoms and not self._compiles
         if not (has_a_use and own and own.label in self.range.labels):
             yield
             return
@@ -183,7 +188,23 @@ class Bisector:
         return bool(line.labels) and days.get(line.labels[-1], "") >= min(failing)
 
     def _next(self, known: algorithm.Known, start: str | None) -> int | None:
-        return self._choose(known, start)
+        point = self._choose(known, start)
+        if point is None or self._everything or not self._compiles:
+            return point
+        return algorithm.cheapest(point, known, self._work)
+
+    @cached_property
+    def _work(self) -> list[int]:
+        """For each commit, how many edits of compiled files lie between the first one and it."""
+        labels, repositories = self.range.labels, self._trials.engine.stage.repositories
+        changed = repositories.changed_paths(self.range.repository or "", labels[0], labels[-1])
+        edits = (sum(path.endswith(_COMPILED) for path in changed.get(one, ())) for one in labels)
+        return list(accumulate(edits))
+
+    def _note_how_it_builds(self, lock: Lock) -> None:
+        built = [file for file in lock.files if file.name == self.range.axis.name and file.source]
+        if self.range.repository and built:
+            self._compiles = not is_pure(built[0].filename)
 
     def _from_the_ends(self, known: algorithm.Known, _: str | None) -> int | None:
         return self._these_then_gaps([len(self.range.labels) - 1, 0], known)
@@ -286,7 +307,7 @@ class Bisector:
         label, *ahead = self._wanted(point)
         probe = self._start_probe(label)
         for other in ahead:
-            if len(self._under_way()) < self._trials.engine.jobs:
+            if len(self._under_way()) < self._trials.engine.jobs and self._compiles is False:
                 self._start_probe(other)
         return self._trials.show(probe.future.result())
 
@@ -316,6 +337,8 @@ class Bisector:
         if label in self._too_old:
             return Trial(cell, None, judge_fault(cell, Unbuildable(_TOO_OLD)))
         trial = self._trials.attempt(cell, self._variation)
+        if trial.resolution:
+            self._note_how_it_builds(trial.resolution.lock)
         if self.range.is_of_days and trial.resolution:
             day = trial.resolution.as_of
             if day != cell.axes["as_of"]:

@@ -131,7 +131,7 @@ def onward_from(trials: Trials, after: Trial, culprit: Culprit) -> Onward | None
 
 
 def held_in_time(trial: Trial) -> Cell:
-    """A trial's cell, for a commit: that has no day, and today's packages could hide the bug."""
+    """A trial's cell, for a commit: the packages of that one's own day could hide the bug."""
     cell = trial.cell.with_axis("as_of", trial.resolved.as_of)
     if cell.python_is_default or cell.python_may_rise:
         minor = trial.resolved.lock.interpreter.minor

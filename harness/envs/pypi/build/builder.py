@@ -6,19 +6,26 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import tomli
 
 from harness.envs.environment import Python
+from harness.envs.pypi.build import rust
+from harness.envs.pypi.build.caches import (
+    CYTHON_CACHE,
+    BuildProgress,
+    Cache,
+    cache_of,
+    stand_in_for_cython,
+)
 from harness.envs.pypi.uv.command import Uv
 from harness.errors import BuildFailed, Skipped, Unbuildable
-from harness.model.results.lock import digest
+from harness.model.results.lock import digest, is_pure
 from harness.model.text.display import one_line
-from harness.record import Record
+from harness.record import Record, replace
 from harness.store.core import Store
 from harness.system import bubblewrap, machine
 from harness.system.caps import for_strangers
@@ -28,6 +35,9 @@ from harness.system.tools import run_tool
 from harness.system.trees import disk_used
 
 _HOOK = INSIDE_FOLDER / "build_hook.py"
+# Every sandboxed build sees its folder here, since paths are part of what a compiler caches by.
+_STABLE = Path("/repro-build")
+_SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 # What PEP 517 and PEP 518 say of a project with no [build-system] table.
 _LEGACY_BUILD_SYSTEM = {
     "requires": ["setuptools", "wheel"],
@@ -43,6 +53,7 @@ _FOR_WINDOWS = ("SYSTEMROOT", "PATHEXT", "COMSPEC", "PROGRAMFILES", "PROGRAMFILE
 class Build(Record, frozen=True):
     """One source tree to build."""
 
+    package: str
     label: str  # its name and version, for messages
     tree: Path  # all that the build sees: the project, or the repository around it
     project: Path  # the folder in it that has the build's settings
@@ -50,6 +61,17 @@ class Build(Record, frozen=True):
     python: Python
     tools: Sequence[Path]  # wheels
     trusted: bool
+    is_own: bool  # the source is no stranger's, so it may fetch crates and write to the caches
+
+
+class _Site(Record, frozen=True):
+    """Where one build takes place."""
+
+    work: Path  # its own folder, which is also its home
+    seen: Path  # that folder, as the build sees it
+    sandbox: Sequence[str]  # the words before each command
+    project: Path  # below `work`
+    variables: dict[str, str]
 
 
 def declared_requirements(source: Path, label: str) -> list[str]:
@@ -97,6 +119,27 @@ def _over_a_cap(build: Build, work: Path, pid: int) -> str | None:
     return None
 
 
+def _in_the_sandbox(site: _Site, build: Build, tools: Path, cache: Cache | None) -> _Site:
+    work, variables = site.work, site.variables
+    writable = [(work / "tmp", Path("/tmp")), (work / "shm", Path("/dev/shm")), (work, _STABLE)]
+    # The tools' own programs name their real folder in their first line.
+    shown = [build.python.home, tools, _HOOK, CYTHON_CACHE, build.conda]
+    if cache and cache.is_writable:
+        writable.append((cache.folder, cache.folder))
+    elif cache:
+        shown.append(cache.folder)
+    if cache and (tools / "bin/cython").exists():
+        stand_in_for_cython(work, _STABLE / "tools/bin/python")
+    if toolchain := rust.toolchain_for(work / site.project):
+        shown.append(toolchain)
+        variables = variables | {"PATH": f"{variables['PATH']}:{toolchain / 'bin'}"}
+        if build.is_own:
+            rust.vendor_crates(work / site.project, work, _STABLE)
+    readable = [*((path, path) for path in filter(None, shown)), (tools, _STABLE / "tools")]
+    words = bubblewrap.wrap(writable=writable, readable=readable, cwd=_STABLE / site.project)
+    return replace(site, sandbox=words, variables=variables)
+
+
 class Builder:
     """Builds one wheel from a source tree, in the sandbox."""
 
@@ -110,30 +153,46 @@ class Builder:
 
         `check` is told what the back end asks for beyond the declared requirements, and may raise.
         """
-        with self._laid_out(build) as (work, tools):
-            self._call_hook(build, "requires", work, tools)
-            check(list(map(str, json.loads(read_inside(work, "out/requires.json") or b"[]"))))
-            self._call_hook(build, "wheel", work, tools)
-            for wheel in (work / "out").glob("*.whl"):
-                if content := read_inside(work, f"out/{wheel.name}"):
+        with self._laid_out(build) as site:
+            told = BuildProgress(self._store, build.package, build.label, site.work)
+            self._call_hook(build, "requires", site, told)
+            check(list(map(str, json.loads(read_inside(site.work, "out/requires.json") or b"[]"))))
+            self._call_hook(build, "wheel", site, told)
+            for wheel in (site.work / "out").glob("*.whl"):
+                if content := read_inside(site.work, f"out/{wheel.name}"):
                     (into / wheel.name).write_bytes(content)
+                    if build.is_own:
+                        told.end(is_pure=is_pure(wheel.name))
                     return
             raise Unbuildable(f"the build of {build.label} made no wheel")
 
     @contextmanager
-    def _laid_out(self, build: Build) -> Iterator[tuple[Path, Path]]:
-        """A folder that the build may write to, and an environment with its tools."""
+    def _laid_out(self, build: Build) -> Iterator[_Site]:
+        """A folder that the build may write to, with its source, its tools and its caches."""
         if self._sandbox and not build.trusted and (problem := bubblewrap.problem()):
             danger = f"building {build.label} runs untrusted code, and {problem}"
             raise Skipped(f"{danger}. Pass --no-sandbox to allow it")
-        with self._store.scratch() as work:
-            (work / "out").mkdir()
+        with self._store.scratch() as work, ExitStack() as held:
+            for name in ("out", "tmp", "shm"):
+                (work / name).mkdir()
             build.tree.rename(work / "source")
+            project = Path("source", build.project.relative_to(build.tree))
+            seen = _STABLE if self._is_sandboxed else work
+            variables = _variables(seen, seen / "tools" / _SCRIPTS, build.conda)
             if self._is_sandboxed:
-                yield work, self._shared_tools(build)
+                tools = self._shared_tools(build)
             else:  # the build could change its tools
-                self._install_tools(build, work / "tools")
-                yield work, work / "tools"
+                self._install_tools(build, tools := work / "tools")
+
+            cache = None
+            if os.name == "posix" and (self._is_sandboxed or build.is_own):
+                python = build.python.program
+                cache = held.enter_context(
+                    cache_of(self._store, build.package, python, is_writable=build.is_own)
+                )
+                variables = cache.set_up(work, seen, variables)
+            site = _Site(work, seen, (), project, variables)
+            yield _in_the_sandbox(site, build, tools, cache) if self._is_sandboxed else site
 
     @property
     def _is_sandboxed(self) -> bool:
@@ -144,6 +203,7 @@ class Builder:
             self._install_tools(build, folder)
             # A build cannot write here, so each hook would compile its back end anew.
             options = ["-I", "-S", "-W", "ignore", "-m", "compileall", "-qq", "-j0"]
+            options += ["-x", "/tests/"]
             run_tool([build.python.program, *options, folder / "lib"])
 
         key = digest(str(build.python.program), list(map(str, build.tools)))
@@ -155,16 +215,18 @@ class Builder:
             options = ["--no-deps", "--no-index", "--no-cache"]
             self._uv.must("pip", "install", "-p", folder, *options, *build.tools)
 
-    def _call_hook(self, build: Build, step: str, work: Path, tools: Path) -> None:
-        project = work / "source" / build.project.relative_to(build.tree)
-        system = _build_system(project, build.label)
+    def _call_hook(self, build: Build, step: str, site: _Site, told: BuildProgress) -> None:
+        system = _build_system(site.work / site.project, build.label)
         backend = [str(system["build-backend"]), *map(str, system.get("backend-path", ()))]
-        scripts = tools / ("Scripts" if os.name == "nt" else "bin")
-        hook = [str(scripts / "python"), str(_HOOK), step, str(work / "out"), *backend]
-        command = [*self._sandbox_words(build, work, tools, project), *hook]
-        variables = _variables(work, scripts, build.conda)
-        objection = partial(_over_a_cap, build, work)
-        done = run_tool(command, env=variables, cwd=project, objection=objection)
+        python = site.seen / "tools" / _SCRIPTS / "python"
+        hook = [str(python), str(_HOOK), step, str(site.seen / "out"), *backend]
+
+        def look_in(pid: int) -> str | None:
+            told.report()
+            return _over_a_cap(build, site.work, pid)
+
+        cwd = site.work / site.project
+        done = run_tool([*site.sandbox, *hook], env=site.variables, cwd=cwd, objection=look_in)
         if done.ok:
             return
         last_line = done.last_error or done.text.strip().rpartition("\n")[2]
@@ -173,16 +235,3 @@ class Builder:
         if done.code in _KILLED or "No space left" in output:
             raise Unbuildable(reason, transient=True, detail=output)
         raise BuildFailed(reason, detail=output)
-
-    def _sandbox_words(self, build: Build, work: Path, tools: Path, project: Path) -> list[str]:
-        if not self._is_sandboxed:
-            return []
-        scratch = {work / "tmp": Path("/tmp"), work / "shm": Path("/dev/shm")}
-        for folder in scratch:
-            folder.mkdir(exist_ok=True)
-        readable = filter(None, (build.python.home, tools, _HOOK, build.conda))
-        return bubblewrap.wrap(
-            writable=[*scratch.items(), (work, work)],
-            readable=[(path, path) for path in readable],
-            cwd=project,
-        )

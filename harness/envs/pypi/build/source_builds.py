@@ -22,6 +22,7 @@ from harness.envs.pypi.build.wheels import Wheels
 from harness.envs.pypi.index import tags
 from harness.envs.pypi.resolve.request import Request
 from harness.errors import BuildFailed, OnlyForTheHost, Unbuildable
+from harness.model.case.days import add_days
 from harness.model.results.lock import (
     Interpreter,
     Lock,
@@ -31,6 +32,7 @@ from harness.model.results.lock import (
     digest,
     is_pure,
 )
+from harness.model.text.display import short_value
 from harness.record import Record, replace
 from harness.store.core import Store
 from harness.system import machine
@@ -65,6 +67,7 @@ class BuildOptions(Record, frozen=True):
     held_tools: Mapping[str, Mapping[str, str]] = {}  # by package
     conda: Lock | None = None  # the conda packages that it will be installed on top of
     channels: tuple[str, ...] = ()
+    is_day_named: bool = True  # if not, it gives way where an index has no upload times
 
 
 def _is_metadata(member: str) -> bool:
@@ -102,7 +105,8 @@ def _check_fit(file: LockedFile, wheel: Wheel, options: BuildOptions) -> None:
 
 
 def _label(file: LockedFile) -> str:
-    return f"{file.name} {file.version}".strip()
+    is_a_commit = (file.source or "").startswith("git+")
+    return f"{file.name} {short_value(file.label) if is_a_commit else file.version}".strip()
 
 
 def _key(file: LockedFile, options: BuildOptions) -> str:
@@ -216,7 +220,8 @@ class SourceBuilds:
         blank = Request(
             interpreter=python,
             target=host,
-            as_of=options.day or "today",
+            as_of=(options.day or "today") if options.is_day_named else "release",
+            committed=None if options.is_day_named else options.day and add_days(options.day, -1),
             constraints=dict(options.held_tools.get(file.name, {})),
             indexes=options.indexes,
         )
@@ -242,6 +247,7 @@ class SourceBuilds:
 
     def _build_of(self, file: LockedFile, source: Tree, options: BuildOptions) -> Build:
         return Build(
+            package=file.name,
             label=_label(file),
             tree=source.root,
             project=source.project,
@@ -249,6 +255,7 @@ class SourceBuilds:
             python=self._interpreters.for_host(options.interpreter, options.target),
             tools=[self._wheels.download(tool, options.indexes) for tool in file.build_tools],
             trusted=options.trusted,
+            is_own=options.trusted or self._wheels.is_merged(file),
         )
 
     def _conda_prefix(self, options: BuildOptions) -> Path | None:

@@ -17,6 +17,7 @@ from harness.model.text.redaction import redact
 from harness.store.core import Store
 from harness.store.repositories import Repositories, address_of
 from harness.system.files import sha256_of
+from harness.system.git import default_branch, git
 from harness.system.http import Http, local_path
 from harness.system.once import Once
 
@@ -47,6 +48,30 @@ class Wheels:
             source = str(path)
             sha256 = self._hashes.get(path, lambda: source_trees.hash_of(path))
         return LockedFile(name, version="", filename="", sha256=sha256, index=None, source=source)
+
+    def day_of(self, file: LockedFile) -> str | None:
+        """The day on which a git source was committed."""
+        if not (file.source or "").startswith("git+"):
+            return None
+        spec = parse_package_spec(file.source or "")
+        url = self._with_credentials.get(spec.text, spec.text)
+        return self._repositories.describe(url, spec.revision).date
+
+    def is_merged(self, file: LockedFile) -> bool:
+        """Whether a source is a commit that a local clone has on its default branch, or in a tag.
+
+        Then it is the maintainer's own, even if a stranger's script is what asks for it.
+        """
+        if not (file.source or "").startswith("git+"):
+            return False
+        spec = parse_package_spec(file.source or "")
+        clone = local_path(spec.text)
+        if clone is None or not clone.is_dir():
+            return False
+        branch = default_branch(clone)
+        if branch and git("merge-base", "--is-ancestor", spec.revision, branch, cwd=clone).ok:
+            return True
+        return bool(git("tag", "--contains", spec.revision, cwd=clone).text)
 
     def sha256(self, file: File, indexes: tuple[str, ...]) -> str:
         """The hash of an index's file, which is fetched if its page gives none."""

@@ -49,10 +49,10 @@ def _extras(cell: Cell) -> dict[str, str]:
 
 
 def _as_of(cell: Cell) -> str:
-    """`release` needs a pin to take its day from, and gives way to `latest`."""
+    """`release` needs a pin or a commit to take its day from, and gives way to `latest`."""
     typed = cell.axes.get("as_of", "release")
     kinds = {parse_package_spec(value).kind for value in packages_of(cell.axes).values()}
-    if typed == "release" and ("latest" in kinds or "pin" not in kinds):
+    if typed == "release" and ("latest" in kinds or not kinds & {"pin", "git"}):
         return "today"
     return typed
 
@@ -118,6 +118,9 @@ class Requests:
             seeds=_seeds(cell, interpreter),
             tests_install=case.tests_install,
         )
+        if request.as_of == "release":
+            days = filter(None, map(self._wheels.day_of, local))
+            request = replace(request, committed=max(days, default=None))
         if _is_on_base_day(cell):
             firm = _has_base_packages(cell)
             request = replace(

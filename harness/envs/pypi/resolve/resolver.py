@@ -99,7 +99,7 @@ class Resolver:
         uploads = self._pins_uploads(request)
         if request.as_of != "release":
             return self._solve_from(request, named_day(request.as_of))
-        if newest := max(filter(None, uploads), default=None):
+        if newest := max(filter(None, [*uploads, request.committed]), default=None):
             return self._solve_from(request, add_days(newest, 1))
         solved = self._solve_from(request, None)
         if uploads:

@@ -128,6 +128,7 @@ class _Solving:
             request.build_tools,
             request.conda,
             request.channels,
+            is_day_named=not request.committed,
         )
         self._pins = _pins(request.wants)
         self._notes: list[str] = []
