@@ -6,7 +6,18 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import agents, compiled, conda, history, intake, matrix, overheads, searches
+from benchmarks import (
+    agents,
+    answers,
+    compiled,
+    conda,
+    history,
+    intake,
+    matrix,
+    overheads,
+    searches,
+    sweeps,
+)
 from benchmarks.timing import Figure
 
 # Each takes an empty folder and a number of rounds, and yields figures.
@@ -17,7 +28,8 @@ PARTS = {
     "explain": searches.measure_explain,
     "bisect": searches.measure_bisect,
     "compiled": compiled.measure,
-    "triage": searches.measure_triage,
+    "triage": answers.measure,
+    "sweep": sweeps.measure,
     "conda": conda.measure,
     "history": history.measure,
     "intake": intake.measure,

@@ -22,7 +22,6 @@ from benchmarks.timing import REPRO, Figure, Project, medians
 
 REPOSITORY = Path(__file__).parents[1]
 FLAGSHIP = REPOSITORY / "cases" / "sklearn_conflict"
-REPORT = Path(__file__).with_name("pandas-report.md")  # made up, of a real bug
 PYTHON = "3.9"
 DAY = "2025-01-01"
 
@@ -103,26 +102,6 @@ def measure_bisect(folder: Path, rounds: int) -> Iterator[Figure]:
     for regression in REGRESSIONS:
         yield _Releases(Project(folder), regression).figure(rounds)
     yield commits.measure(Project(folder), rounds)
-
-
-def measure_triage(folder: Path, rounds: int) -> Iterator[Figure]:
-    project = Project(folder)
-
-    def triage() -> float:
-        project.forget()
-        shutil.rmtree(folder / "cases", ignore_errors=True)
-        return project.seconds([REPRO, "triage", REPORT, "--name", "bug", "-o", "reply.md"])
-
-    triage()  # fills the cache of downloads
-    seconds = medians({"triage": triage}, rounds)["triage"]
-    reply = (folder / "reply.md").read_text()
-    is_whole = all(part in reply for part in ("**Broke**", "**Fixed**", "The smallest script"))
-    yield Figure(
-        situation="`triage` of a pandas report, to the reply",
-        measured=f"{seconds:.0f} s, {'with' if is_whole else 'without'} edges and a shrunk script",
-        target="300 s",
-        met=seconds <= 300 and is_whole,
-    )
 
 
 def stored(project: Project, search: str) -> Any:

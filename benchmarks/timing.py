@@ -47,7 +47,8 @@ class Project:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.store = folder / "store"
+        # A store that has its downloads already spares a round. All else in it is removed.
+        self.store = Path(os.environ.get("REPRO_BENCH_STORE", folder / "store"))
         # A variable such as PYTHONDONTWRITEBYTECODE would change what is measured.
         self.env = {
             name: value for name, value in os.environ.items() if not name.startswith("PYTHON")

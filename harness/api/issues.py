@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from harness.api.answers import answer_and_reply
+from harness.api.answers import answer_and_reply, telling_news
 from harness.api.assembly import Assembly
 from harness.api.scripts import package_named, read_submission
 from harness.api.workspaces import Root, Word
@@ -217,7 +217,8 @@ def triage(
         submitted = as_experiment(submission, composer, "user") if submission else None
         importer = Importer(composer, parts, writer_argv, submitted)
         with parts.open_engine(listener) as engine:
-            workflow.triage(engine, workspace, importer, Command(name, options), deadline)
+            command, on_news = Command(name, options), telling_news(workspace, listener)
+            workflow.triage(engine, workspace, importer, command, deadline, on_news)
     return Triaged(name, str(folder), *answer_and_reply(name, workspace.root))
 
 

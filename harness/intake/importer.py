@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
@@ -89,11 +89,24 @@ class Importer(Record, frozen=True, dict=True):
         base, *_ = environments.of(first, self.reading.value("platform"))
         return Imported(self.reading, Choice(Candidate(first, base)))
 
-    def best(self, trials: Trials, name: str, last_start: Deadline) -> Imported:
-        """The candidate with the best evidence, or else the one that came nearest."""
+    def best(
+        self,
+        trials: Trials,
+        name: str,
+        last_start: Deadline,
+        on_enough: Callable[[Imported], None] = lambda _: None,
+    ) -> Imported:
+        """The candidate with the best evidence, or else the one that came nearest.
+
+        `on_enough` is given the first that reproduces the report, while a better one is sought.
+        """
         trials.patience = self.patience
-        runner = CandidateRunner(trials, self.composer, name, last_start)
-        search = Search(runner, Environments(self.reading, self.services), is_brief=self.is_brief)
+        runner = CandidateRunner(trials, self.composer, name, last_start, self.is_brief)
+        search = Search(
+            runner,
+            Environments(self.reading, self.services),
+            lambda choice: on_enough(Imported(self.reading, choice)),
+        )
         writer = Writer(self.writer, self.composer, trials.note, self.kept_answers)
 
         def work() -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
+from markdown_it import MarkdownIt
 
 from harness.model.answer.definition import Answer, AnswerOutcome, Behaviour, Claim, ClaimKind, Side
 from harness.model.case.axis import LEFT_OUT, installables_of, variables_of
@@ -51,6 +52,21 @@ def answer_paragraphs(answer: Answer, subject: str | None) -> Iterator[str]:
     if answer.left_out:
         searches = "\n".join(f"- {_quote(search)}" for search in answer.left_out)
         yield f"These searches of an earlier release cannot count. Run them again:\n\n{searches}"
+
+
+def headlines(answer: Answer) -> Iterator[tuple[object, str]]:
+    """A failure's outcome and its exact edges, each with a key, for a terminal."""
+    if not (answer.headline and answer.headline.cell.fails):
+        return
+    yield answer.outcome, _as_plain(_outcome(answer))
+    for claim in answer.claims:
+        if claim.kind == "still_fails" or (claim.kind in ("broke", "fixed") and claim.is_exact):
+            yield (claim.kind, claim.after), _as_plain(next(_SENTENCES[claim.kind](claim)))
+
+
+def _as_plain(markdown: str) -> str:
+    (line,) = MarkdownIt().parseInline(markdown)
+    return "".join(token.content for token in line.children or ())
 
 
 def _quote(text: str) -> str:

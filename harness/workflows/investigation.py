@@ -22,7 +22,12 @@ class Investigation:
     """A failing case under investigation. Each finding is saved as soon as it is made."""
 
     def __init__(
-        self, trials: Trials, record: CaseRecord, command: Command, save: Callable[[Finding], None]
+        self,
+        trials: Trials,
+        record: CaseRecord,
+        command: Command,
+        save: Callable[[Finding], None],
+        on_news: Callable[[CaseRecord], None] = lambda _: None,
     ) -> None:
         self.trials = trials
         self.command = command
@@ -31,6 +36,7 @@ class Investigation:
         self.record = replace(record, follow_up=None)
         self.bisects: dict[tuple[str, str], Bisect] = {}  # by their axis and range
         self._save = save
+        self._on_news = on_news
         self._follow_up = FollowUp(case=self.case.name, bug_id=self.case.bug_id)
 
         results = Results(self.record)
@@ -78,6 +84,11 @@ class Investigation:
         self._keep(found)
         cancellation.check()
 
+    def keep_runs(self, record: CaseRecord) -> None:
+        """Takes the cells of a record that has one more run. Then as `keep`."""
+        self.record = replace(self.record, cells=record.cells, last_run=record.last_run)
+        cancellation.check()
+
     def keep_trial(self, trial: Trial) -> None:
         cell = self.trials.to_store(trial)
         others = [one for one in self._follow_up.cells if one.id != cell.id]
@@ -96,3 +107,4 @@ class Investigation:
     def _keep(self, found: Finding) -> None:
         self.record = self.record.including(found)
         self._save(found)
+        self._on_news(self.record)

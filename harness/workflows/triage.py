@@ -1,7 +1,7 @@
 """`repro triage`: from a report to its answer.
 
     cli/issues.py -> api/issues.py     reads the report, and calls `triage` below
-    triage                             makes the case, runs it, and takes the `STEPS`; all is stored
+    triage                             makes the case, runs it, and takes the steps; all is stored
     model/answer/outcome.py            `answer_for` makes the `Answer` from what is stored
     render/reply                       words it
 
@@ -24,11 +24,13 @@ from harness.engine.runs.replay import Plan
 from harness.engine.runs.session import Session
 from harness.engine.trials.runner import trying
 from harness.errors import BadInput, HarnessError, Interrupted, OutOfTime
+from harness.intake.imported import Imported
 from harness.intake.importer import Importer
 from harness.model.answer.definition import Behaviour
+from harness.model.answer.record import CaseRecord
 from harness.model.answer.results import Results
 from harness.model.case.axis import Axis
-from harness.model.case.definition import Case
+from harness.model.case.definition import Case, Cell
 from harness.model.case.expand import expand
 from harness.model.results.searches import Workaround
 from harness.record import Record
@@ -39,10 +41,10 @@ from harness.search.shrink.driver import shrink
 from harness.search.workarounds import try_workaround, workaround_candidates
 from harness.system import cancellation
 from harness.system.cancellation import Deadline
-from harness.workflows.importing import earlier_case, store_case
+from harness.workflows.importing import discard_case, earlier_case, store_case
 from harness.workflows.investigation import Investigation
 from harness.workspace.root import Workspace
-from harness.workspace.stored.case_record import read_case_records
+from harness.workspace.stored.case_record import read_case_records, record_of
 
 # Each share is of the time that is left when its step begins.
 _SHARE_FOR_CANDIDATES = 0.6
@@ -54,39 +56,81 @@ _MOST_WORKAROUNDS_TRIED = 4
 
 
 def triage(
-    engine: Engine, workspace: Workspace, importer: Importer, command: Command, deadline: Deadline
+    engine: Engine,
+    workspace: Workspace,
+    importer: Importer,
+    command: Command,
+    deadline: Deadline,
+    on_news: Callable[[CaseRecord], None],
 ) -> None:
     """Stores a case named `command.case`, and all that can be found out about it in time.
 
+    `on_news` is called whenever more is stored: the outcome first, then the range, then the rest.
     Given the same report again, it goes on with that case.
     """
     name = command.case
     case = earlier_case(workspace, name, importer)
     if case is None:
         engine.tell(Note("1. looking for a script and an environment that show the bug"))
-        with deadline.enforced(), trying(engine) as trials:
-            found = importer.best(trials, name, last_start=deadline.share(_SHARE_FOR_CANDIDATES))
-        store_case(workspace, name, found, importer.submitted)
-        if found.choice.stopped == "interrupted":
+        case = _import(engine, workspace, importer, name, deadline, on_news)
+
+    def run(cells: list[Cell], until: Deadline, *, changed: bool = False) -> CaseRecord:
+        options = RunOptions(resume=True, changed=changed)
+        with until.enforced():
+            _, done = Session(engine, workspace.runs, Plan(cells), options).run(run_here)
+        if not done.finished and not until.has_passed:  # a run takes Ctrl-C in silence
             raise KeyboardInterrupt
-        case = workspace.case(name)
+        return read_case_records(workspace, [name])[name]
 
-    engine.tell(Note("2. how each of the case's environments behaves"))
-    _run(engine, workspace, case, deadline.share(_SHARE_FOR_THE_RUN))
+    engine.tell(Note("2. how the case's own environment and the newest release behave"))
+    cells = expand(case, engine.world)
+    urgent = _urgent(cells, record_of(workspace, name))
+    record = run(urgent, deadline.share(_SHARE_FOR_THE_RUN))
+    on_news(record)
+    if not Results(record).failing or case.draft:
+        return
 
-    record = read_case_records(workspace, [name])[name]
-    if Results(record).failing and not case.draft:
-        with trying(engine, workspace.runs) as trials:
-            trials.patience = importer.patience
-            investigate(Investigation(trials, record, command, workspace.searches.save), deadline)
+    def run_the_other_cells(it: Investigation) -> None:
+        if urgent != cells:
+            it.keep_runs(run(cells, Deadline(cancellation.seconds_left()), changed=True))
+
+    others = Step("how the case's other environments behave", run_the_other_cells, 0.4)
+    with trying(engine, workspace.runs) as trials:
+        trials.patience = importer.patience
+        it = Investigation(trials, record, command, workspace.searches.save, on_news)
+        investigate(it, deadline, (*TO_THE_RANGE, others, *THE_REST))
 
 
-def _run(engine: Engine, workspace: Workspace, case: Case, deadline: Deadline) -> None:
-    plan = Plan(expand(case, engine.world))
-    with deadline.enforced():
-        _, run = Session(engine, workspace.runs, plan, RunOptions(resume=True)).run(run_here)
-    if not run.finished and not deadline.has_passed:  # a run takes Ctrl-C in silence
+def _import(
+    engine: Engine,
+    workspace: Workspace,
+    importer: Importer,
+    name: str,
+    deadline: Deadline,
+    on_news: Callable[[CaseRecord], None],
+) -> Case:
+    def store(found: Imported) -> None:
+        discard_case(workspace, name)
+        store_case(workspace, name, found, importer.submitted)
+
+    def store_at_once(found: Imported) -> None:
+        store(found)
+        if record := record_of(workspace, name):
+            on_news(record)
+
+    with deadline.enforced(), trying(engine) as trials:
+        found = importer.best(trials, name, deadline.share(_SHARE_FOR_CANDIDATES), store_at_once)
+    store(found)
+    if found.choice.stopped == "interrupted":
         raise KeyboardInterrupt
+    return workspace.case(name)
+
+
+def _urgent(cells: list[Cell], record: CaseRecord | None) -> list[Cell]:
+    """Where the bug has shown already, another system or a workaround can wait for the range."""
+    if not (record and record.intake and record.intake.cell and record.intake.cell.fails):
+        return cells
+    return [cell for cell in cells if cell is cells[0] or "latest" in cell.axes.values()]
 
 
 def measure_the_rate(it: Investigation) -> None:
@@ -184,10 +228,12 @@ class Step(Record, frozen=True):
 
 
 # What a reply needs most comes first.
-STEPS = (
+TO_THE_RANGE = (
     Step("how often it fails", measure_the_rate, 0.3),
     Step("how the newest release ends", try_the_newest_release, 0.4),
     Step("which releases broke it and fixed it", bisect_the_releases, 0.6),
+)
+THE_REST = (
     Step("whether a dependency broke it or fixed it", bisect_the_days, 0.5),
     Step("which package it depends on", find_the_guilty_package, 0.5),
     Step("whether it came more than once", look_among_the_failures, 0.25),
@@ -201,7 +247,7 @@ STEPS = (
 Ending = Literal["done", "out of time", "failed"]
 
 
-def investigate(it: Investigation, deadline: Deadline, steps: Sequence[Step] = STEPS) -> None:
+def investigate(it: Investigation, deadline: Deadline, steps: Sequence[Step]) -> None:
     """Takes each step in its share of the time. Those that ran out then get what is left."""
 
     def take(step: Step, until: Deadline) -> Ending:

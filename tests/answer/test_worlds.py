@@ -20,7 +20,7 @@ WORLDS = 2000
 PARTS = 4
 # These need real files: the tests of triage and of commits have them.
 ON_DISK = (triage.shrink_the_script, triage.find_the_guilty_package)
-STEPS = [step for step in triage.STEPS if step.take not in ON_DISK]
+STEPS = [step for step in (*triage.TO_THE_RANGE, *triage.THE_REST) if step.take not in ON_DISK]
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,7 @@
 """`repro triage`: from a report to the reply."""
 
+import re
+
 import pytest
 
 from support.needs import need_sandbox
@@ -19,7 +21,11 @@ def triage(repro):
 
 def test_a_report_leads_to_both_releases_both_commits_and_a_smaller_script(repro, shop, triage):
     before = shop.state()
-    found = triage(REPORT).json
+    done = triage(REPORT)
+    news = re.findall(r"(?m)^so far: (\w+)", done.err)
+    assert (news[0], sorted(news[1:])) == ("Reproduced", ["Broke", "Fixed"])
+    assert done.err.index("so far") < done.err.index("\n2. ")
+    found = done.json
     reply = found["reply"]
     assert (found["reproduced"], found["unfinished"]) == (True, [])
     assert reply.startswith("**Reproduced** with shop 1.2 on Linux, Python 3.11")

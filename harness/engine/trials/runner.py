@@ -6,7 +6,7 @@ import copy
 import itertools
 import math
 import threading
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -362,6 +362,22 @@ class Trials:
         started = [self.start(partial(work, item)) for item in items]
         try:
             return [one.future.result() for one in started]
+        finally:
+            for one in started:
+                one.cancel()
+
+    def ahead(self, items: Iterable[T], work: Callable[[T], R], width: int) -> Iterator[R]:
+        """The results in order, for a caller who may stop early. So many are under way at once."""
+        started: deque[Started[R]] = deque()
+        try:
+            for item in items:
+                started.append(self.start(partial(work, item)))
+                if len(started) >= width:
+                    yield started[0].future.result()
+                    started.popleft()
+            while started:
+                yield started[0].future.result()
+                started.popleft()
         finally:
             for one in started:
                 one.cancel()

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from harness.engine.runs.selection import one_cell
 from harness.engine.trials.runner import Trials
@@ -22,6 +23,8 @@ from harness.record import Record, replace
 from harness.system.cancellation import Deadline
 from harness.workspace.cases.submission import ANY_FAILURE
 
+R = TypeVar("R")
+
 SECONDS_FOR_AN_ATTEMPT = 120
 _ATTEMPTS_TO_CONFIRM = 3
 _ATTEMPTS_IF_FLAKY = 8
@@ -36,6 +39,7 @@ class CandidateRunner(Record, frozen=True):
     composer: Composer
     name: str  # of the case
     last_start: Deadline
+    is_brief: bool = False  # as in `Importer`. Then other reports keep the cores busy
 
     def attempt(self, candidate: Candidate) -> Trial:
         return self.trials.attempt(self._cell(candidate))
@@ -46,6 +50,12 @@ class CandidateRunner(Record, frozen=True):
         observed = replace(program, experiment=observing(program.experiment, displays))
         trial, log = self.trials.attempt_with_log(self._cell(observed))
         return trial, read_effects(log)
+
+    def on_each(self, bases: Iterable[Base], work: Callable[[Base], R]) -> Iterator[R]:
+        """One environment is installed while a script runs in the one before it."""
+        return self.trials.ahead(
+            bases, work, 1 if self.is_brief else min(2, self.trials.engine.jobs)
+        )
 
     def _cell(self, candidate: Candidate) -> Cell:
         if self.last_start.has_passed:
@@ -60,8 +70,7 @@ class CandidateRunner(Record, frozen=True):
         self, candidate: Candidate, failing: Trial, bases: Iterable[Base]
     ) -> CellResult | None:
         """The first of some other environments in which the candidate is right."""
-        for base in bases:
-            trial = self.attempt(replace(candidate, base=base))
+        for trial in self.on_each(bases, lambda base: self.attempt(replace(candidate, base=base))):
             if behaviour_of(failing.cell.case, trial.result, failing.result) is Behaviour.RIGHT:
                 trial = self.trials.confirm(trial)
                 if trial.passes:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 
 from harness.engine.judge.interference import may_be_a_failed_request
 from harness.engine.trials.trial import Trial
 from harness.intake.candidate import Candidate, Choice, Tried
+from harness.intake.environments.base import Base
 from harness.intake.environments.guesses import Environments
 from harness.intake.extract.symptoms.mention import Mention
 from harness.intake.scripts.composer import flaw_of
@@ -62,9 +63,14 @@ class Search:
     """Tries experiments in their environments, and mends them, until the evidence is enough."""
 
     def __init__(
-        self, runner: CandidateRunner, environments: Environments, *, is_brief: bool = False
+        self,
+        runner: CandidateRunner,
+        environments: Environments,
+        on_enough: Callable[[Choice], None],
     ) -> None:
-        self._is_brief = is_brief
+        """`on_enough` is told at once of the first candidate that reproduces the report."""
+        self._on_enough = on_enough
+        self._is_brief = runner.is_brief
         self._runner = runner
         self._trials = runner.trials
         self._reading = runner.composer.reading
@@ -222,19 +228,19 @@ class Search:
         if mended := self._repairer.mended(program.experiment, trial, unmentioned):
             return mended
 
-        def on_other_releases() -> Iterator[OtherRun]:
-            subject = program.base.subject or ""
+        def on_release(base: Base) -> OtherRun:
+            subject = base.subject or ""
             good = self._reading.other_versions(subject, worked=True)
-            for base in self._environments.to_compare_with(program.base, trial.result):
-                self._trials.note(f"comparing with {base}")
-                _, effects = self._runner.observe(replace(program, base=base))
-                yield OtherRun(effects, is_called_good=base.packages[subject] in good)
+            self._trials.note(f"comparing with {base}")
+            _, effects = self._runner.observe(replace(program, base=base))
+            return OtherRun(effects, is_called_good=base.packages[subject] in good)
 
+        others = self._environments.to_compare_with(program.base, trial.result)
         is_named = program.base.subject in self._reading.packages or self._reading.day
         is_sure = bool(is_named) and not program.base.guess
         contrast = Contrast(program.experiment, effects, self._reading, is_sure=is_sure)
         seen = set()
-        for experiment in contrast.experiments(on_other_releases()):
+        for experiment in contrast.experiments(self._runner.on_each(others, on_release)):
             if experiment.identity not in seen:
                 seen.add(experiment.identity)
                 self._confirm(standing, replace(program, experiment=experiment))
@@ -361,7 +367,9 @@ class Search:
 
     def _keep(self, found: Choice) -> None:
         if self.best is None or found.strength > self.best.strength:
-            self.best = found
+            was_enough, self.best = self._is_enough, found
+            if self._is_enough and not was_enough:
+                self._on_enough(self.choice(None))
 
 
 def _identity(candidate: Candidate) -> object:

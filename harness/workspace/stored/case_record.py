@@ -12,7 +12,7 @@ from harness.model.case.definition import Case
 from harness.model.case.expand import Defaults
 from harness.model.results.lock import digest
 from harness.model.results.run import CaseSummary, CellResult, Run
-from harness.model.results.searches import Bisection, Finding
+from harness.model.results.searches import Bisection, Finding, Intake
 from harness.record import replace
 from harness.system import machine
 from harness.workspace.root import Workspace
@@ -42,7 +42,21 @@ def read_case_records(
                     gathered[name] = _Gathered(stored.case(name), run)
                 if gathered[name].is_same_bug(stored, run.cases[name]):
                     gathered[name].add(cells_by_case[name])
-    return {name: _with_searches(workspace, one) for name, one in gathered.items()}
+    return {
+        name: _with_searches(workspace, one.case, one.last_run, one.cells.values())
+        for name, one in gathered.items()
+    }
+
+
+def record_of(workspace: Workspace, name: str) -> CaseRecord | None:
+    """One case's record. A triage has an answer even before its first run: what its import saw."""
+    record = read_case_records(workspace, [name]).get(name)
+    intake = next(iter(workspace.searches.read(name, Intake)), None)
+    is_newer = intake and intake.cell and not (record and record.case.bug_id == intake.bug_id)
+    with suppress(BadInput):
+        if intake and is_newer and (case := workspace.case(name)).bug_id == intake.bug_id:
+            return _with_searches(workspace, case)
+    return record
 
 
 def record_of_runs(workspace: Workspace, name: str, ids: Iterable[str]) -> CaseRecord | None:
@@ -73,15 +87,11 @@ class _Gathered:
             self.cells.setdefault((*key, len(cell.attempts)), cell)
 
 
-def _with_searches(workspace: Workspace, gathered: _Gathered) -> CaseRecord:
-    case = gathered.case
+def _with_searches(
+    workspace: Workspace, case: Case, last_run: str = "", cells: Iterable[CellResult] = ()
+) -> CaseRecord:
     defaults = Defaults(machine.PLATFORM, machine.PYTHON)
-    record = CaseRecord(
-        case=case,
-        defaults=defaults,
-        last_run=gathered.last_run,
-        cells=tuple(gathered.cells.values()),
-    )
+    record = CaseRecord(case=case, defaults=defaults, last_run=last_run, cells=tuple(cells))
     for found in workspace.searches.read_all(case.name):
         try:
             if found.bug_id not in ("", case.bug_id) or _is_of_outputs_with_no_cells(found):

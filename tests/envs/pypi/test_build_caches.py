@@ -19,16 +19,20 @@ PYPROJECT = """
 MESON = """
     project('shop', 'c', 'cython', default_options: ['optimization=0'])
     py = import('python').find_installation(pure: false)
-    made = custom_target(output: 'made.h', input: 'made.txt', command: ['cp', '@INPUT@', '@OUTPUT@'])
-    folders = include_directories('first', 'second')
-    py.extension_module('shop', 'shop.pyx', made, c_args: '-DFLAG={flag}', include_directories: folders, install: true)
+    copy = ['cp', '@INPUT@', '@OUTPUT@']
+    made = custom_target(output: 'made.h', input: 'made.txt', command: copy)
+    py.extension_module(
+        'shop', 'shop.pyx', made,
+        c_args: '-DFLAG={flag}', include_directories: ['first', 'second'], install: true,
+    )
     py.install_sources({modules})
 """
 SETUP = """
     import os, shutil, setuptools
     from Cython.Build import cythonize
     shutil.copy("made.txt", "made.h")
-    options = dict(include_dirs=[".", "first", "second"], extra_compile_args=["-O0", "-g0", "-DFLAG={flag}"])
+    flags = ["-O0", "-g0", "-DFLAG={flag}"]
+    options = dict(include_dirs=[".", "first", "second"], extra_compile_args=flags)
     setuptools.setup(
         ext_modules=cythonize([setuptools.Extension("shop", ["shop.pyx"], **options)]),
         py_modules=[name[:-3] for name in [{modules}]],
