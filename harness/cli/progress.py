@@ -109,7 +109,9 @@ class Progress:
             topic = cell.id + event.what.partition(":")[0]
             if now - self._last_said.get(topic, -math.inf) >= _QUIET_SECONDS:
                 self._last_said[topic] = now
-                self._say(f"{event.what} for {name}")
+                self._say(
+                    f"{event.what} ({name})" if ":" in event.what else f"{event.what} for {name}"
+                )
 
     def _finished(self, event: Done) -> None:
         result = event.result

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _SESSIONS = {
     "setup": (
         "doctor --install",
-        "Install the system programs that are missing (Wine, bubblewrap, gdb).",
+        "Install the system programs that are missing (Wine, bubblewrap, gdb, ccache).",
     ),
     "repro": ("run", "Run cells: nox -s repro -- case=NAME [AXIS=V,V]"),
     "bisect": ("bisect", "Find where the verdict changes: nox -s bisect -- case=NAME AXIS=A..B"),

@@ -117,3 +117,15 @@ def test_choosing_by_cost_takes_no_more_steps(size, data):
 def test_a_commit_with_the_compiled_files_of_a_tried_one_is_preferred():
     work = [0, 0, 0, 0, 0, 1, 1, 2, 3, 4, 5]
     assert algorithm.cheapest(5, {0: False, 10: True}, work) == 4
+
+
+@given(st.integers(2, 100), st.data())
+def test_sparing_the_far_end_finds_the_same_edge(size, data):
+    edge = data.draw(st.integers(0, size - 1))
+    known = {size - 1: True}
+    while (point := algorithm.next_point(size, known)) is not None:
+        point = algorithm.short_of_the_end(point, size, known)
+        assert point not in known
+        known[point] = point >= edge
+    assert [gap.after for gap in algorithm.gaps(known)] == [edge] * bool(edge)
+    assert (0 in known) == (edge <= 1)

@@ -315,6 +315,14 @@ class Trials:
         self.engine.tell(Doing(cell, ""))
         return failing
 
+    def repeat(self, failing: Trial) -> None:
+        """Makes the attempts that `calibrate` will ask for, one after another."""
+        if failing.resolution and not failing.failed_to_install:
+            for number in range(
+                math.ceil(failing.worth_repeating / self.engine.repeats(failing.cell))
+            ):
+                self._sample(failing.cell, failing.resolution, number)
+
     def suspect_flakiness(self) -> None:
         """Makes the next `calibrate` measure the rate in full."""
         if not self.rate.is_flaky:

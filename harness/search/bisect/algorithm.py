@@ -74,6 +74,18 @@ def next_in_a_gap(known: Known, leaps: Sequence[int] = ()) -> int | None:
     return next((point for point in points if point is not None), None)
 
 
+def short_of_the_end(point: int, size: int, known: Known) -> int:
+    """In place of an untried end, the middle on the way to it, as if that end had passed.
+
+    A far commit has the most to compile, and is needed only if all before it fail.
+    """
+    tried = sorted(known)
+    if not any(known.values()) or point not in (0, size - 1) or tried[0] < point < tried[-1]:
+        return point
+    low, high = (_BEFORE_FIRST, tried[0]) if point == 0 else (tried[-1], size)
+    return (low + high) // 2
+
+
 def cheapest(point: int, known: Known, work: Sequence[int]) -> int:
     """Of the points that narrow a gap in as few steps as `point` does, the cheapest to try.
 

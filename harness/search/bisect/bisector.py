@@ -54,6 +54,7 @@ class Bisector:
         self._start: str | None = None  # a label that fails
         self._too_old: list[str] = []
         self._is_calibrated = False
+        self._repeats: tuple[Trial, Started[None]] | None = None  # of the base, until they count
         self._probes: dict[str, Started[Trial]] = {}
         self._confirmed: set[str] = set()
         self._announced: set[str] = set()
@@ -83,13 +84,16 @@ class Bisector:
         self._begin()
         own = self._line
         self._search(own, self._from_a_failure)
-        others = [number for number in range(len(self.lines)) if number != own]
-        for number in others if self._everything else others[:_MOST_OTHER_LINES]:
+        for number in self._other_lines(own):
             has_failure = any(trial.shows_bug for trial in self.tried.values())
             if self._everything or not has_failure:
                 self._search(number, self._from_a_failure)
-            elif number == 0 or self._was_maintained_since_the_bug(self.lines[number]):
+            elif self._is_worth_a_look(number):
                 self._search(number, self._from_the_tip)
+
+    def _other_lines(self, own: int) -> list[int]:
+        others = [number for number in range(len(self.lines)) if number != own]
+        return others if self._everything else others[:_MOST_OTHER_LINES]
 
     def among_failures(self, samples: int) -> None:
         """Tries so many values between failing ones, since a bug may have gone and come back."""
@@ -140,7 +144,7 @@ class Bisector:
         with self._scouting(lock):
             base = first_look(self._trials, self.base, resolution)
             if base.shows_bug:
-                self._calibrate(base)
+                self._calibrate_meanwhile(base)
                 self._start = self.range.label_of(base.result)
 
     @contextmanager
@@ -171,6 +175,25 @@ class Bisector:
         finally:
             is_over.set()
 
+    def _calibrate_meanwhile(self, failing: Trial) -> None:
+        """Repeats the failure on an idle core, while the search takes the bug for steady."""
+        if not failing.cell.case.symptoms or self._trials.engine.jobs == 1:
+            self._calibrate(failing)
+            return
+        self._is_calibrated = True
+        self._repeats = failing, self._trials.start(partial(self._trials.repeat, failing))
+
+    def _await_the_repeats(self) -> bool:
+        """Whether they show the bug to be flaky, so that each pass must be tried again."""
+        if self._repeats is None:
+            return False
+        failing, _ = self._repeats
+        self._trials.calibrate(failing)
+        self._repeats = None
+        if self._trials.rate.is_flaky:
+            self._calibrate(failing)
+        return self._trials.rate.is_flaky
+
     def _calibrate(self, failing: Trial) -> None:
         """What passed before the symptom and its rate were known must be tried again."""
         had_symptom = failing.cell.case.symptoms or self._trials.learnt
@@ -182,15 +205,19 @@ class Bisector:
             if trial.passes or not had_symptom:
                 del self.tried[label]
 
-    def _was_maintained_since_the_bug(self, line: Range) -> bool:
+    def _is_worth_a_look(self, number: int) -> bool:
+        """The newest release's line is, and so is one that was maintained since the bug."""
+        line = self.lines[number]
         days = self.values.days
         failing = [days.get(label, "") for label, trial in self.tried.items() if trial.shows_bug]
-        return bool(line.labels) and days.get(line.labels[-1], "") >= min(failing)
+        return bool(line.labels) and (number == 0 or days.get(line.labels[-1], "") >= min(failing))
 
     def _next(self, known: algorithm.Known, start: str | None) -> int | None:
         point = self._choose(known, start)
         if point is None or self._everything or not self._compiles:
             return point
+        if self._choose == self._from_a_failure:
+            point = algorithm.short_of_the_end(point, len(self.range.labels), known)
         return algorithm.cheapest(point, known, self._work)
 
     @cached_property
@@ -262,7 +289,7 @@ class Bisector:
     ) -> None:
         self._line, self._choose = line, choose
         self._narrow()
-        while self._admit_yanked():
+        while self._await_the_repeats() or self._admit_yanked():
             self._narrow()
 
     def _narrow(self) -> None:
@@ -307,7 +334,9 @@ class Bisector:
         label, *ahead = self._wanted(point)
         probe = self._start_probe(label)
         for other in ahead:
-            if len(self._under_way()) < self._trials.engine.jobs and self._compiles is False:
+            is_repeating = self._repeats is not None and not self._repeats[1].future.done()
+            has_room = len(self._under_way()) + is_repeating < self._trials.engine.jobs
+            if has_room and self._compiles is False:
                 self._start_probe(other)
         return self._trials.show(probe.future.result())
 
@@ -365,6 +394,8 @@ class Bisector:
     def _confirm_edges(self) -> None:
         """Each edge that can be narrowed no further is tried again on its passing side."""
         labels = self.range.labels
+        if algorithm.closed_gaps(self.known):
+            self._await_the_repeats()
         while gap := next(filter(self._is_unconfirmed, algorithm.closed_gaps(self.known)), None):
             self._confirm(labels[gap.passing])
         for gap in algorithm.closed_gaps(self.known):
@@ -383,6 +414,12 @@ class Bisector:
 
     def _confirm(self, label: str) -> None:
         self._confirmed.add(label)
+        if self._choose == self._from_a_failure and self._trials.engine.jobs > 1:
+            # Another line's end comes next. Its environment is built beside the repeats.
+            lines = filter(self._is_worth_a_look, self._other_lines(self._line))
+            tips = [self.lines[number].labels[-1] for number in lines]
+            for tip in [one for one in tips if one not in self.tried][:1]:
+                self._start_probe(tip)
         again = self._trials.confirm(self.tried[label])
         if again.shows_bug:
             self._trials.suspect_flakiness()
