@@ -50,18 +50,24 @@ def earlier_case(workspace: Workspace, name: str, importer: Importer) -> Case | 
     is_edited = case.summary.files != intake.files
     if has_new_script and is_edited:
         workspace.new_folder(name)
-    if is_edited or not (has_new_script or intake.unfinished or intake.fault):
+    lost_its_writer = intake.writer and intake.writer.has_failed and importer.writer
+    if is_edited or not (has_new_script or intake.unfinished or intake.fault or lost_its_writer):
         return case
     remove_tree(folder)
     return None
 
 
+def edited_case(workspace: Workspace, name: str) -> Case | None:
+    """An imported case, if somebody has edited it since."""
+    intakes = workspace.searches.read(name, Intake)
+    case = workspace.case(name) if intakes and workspace.folder_of(name).is_dir() else None
+    return case if case and case.summary.files != intakes[0].files else None
+
+
 def discard_case(workspace: Workspace, name: str) -> None:
     """Removes an imported case, unless somebody has edited it."""
-    folder = workspace.folder_of(name)
-    for intake in workspace.searches.read(name, Intake):
-        if folder.is_dir() and workspace.case(name).summary.files == intake.files:
-            remove_tree(folder)
+    if workspace.searches.read(name, Intake) and not edited_case(workspace, name):
+        remove_tree(workspace.folder_of(name))
 
 
 def default_name(reading: Reading) -> str:

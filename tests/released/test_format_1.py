@@ -77,7 +77,7 @@ def test_a_run_replays_with_the_same_locks(stored):
     for old, new in zip(STORED["cells"], again["cells"], strict=True):
         assert new["verdict"] == old["verdict"]
         assert new["lock"] == old["lock"]
-        assert new["key"] == result_key(new, again["machine"], rules=[3])
+        assert new["key"] == result_key(new, again["machine"], rules=[4])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the stored run is for Linux")

@@ -207,7 +207,7 @@ class MemoryEngine:
             lock=lock.id,
             key=lock.id,
         )
-        return SimpleNamespace(result=result)
+        return SimpleNamespace(result=result, kept={})
 
     def _attempt(self, state):
         if state == BUG and self._dice.random() >= self._history.rate:
@@ -220,7 +220,7 @@ class MemoryEngine:
 
     def failed(self, cell, fault, resolution=None):
         result = CellResult(cell.case.name, cell.shown, "unbuildable", reason=str(fault))
-        return SimpleNamespace(result=result)
+        return SimpleNamespace(result=result, kept={})
 
     def evaluate(self, cell):
         try:

@@ -7,7 +7,7 @@ import ssl
 import threading
 import urllib.parse
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 
@@ -41,7 +41,7 @@ def certificate() -> bytes:
     return _authority().cert_pem.bytes()
 
 
-@cache
+@lru_cache(_MOST_CONNECTIONS)
 def _context_for(name: str) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     _authority().issue_cert(name).configure_cert(context)

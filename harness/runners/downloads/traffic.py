@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import wait
 
@@ -40,8 +41,8 @@ class Traffic:
         self._limit = download_limit()
         self._charged = 0
         self._transfers: dict[Request, Transfer] = {}
-        self._blocked: list[Host] = []
-        self._refusals: list[BaseException] = []
+        self._blocked: deque[Host] = deque(maxlen=_MOST_REQUESTS)
+        self._refusals: deque[BaseException] = deque(maxlen=_MOST_REQUESTS)
         self._had_to_wait = False
         self._guard = threading.Lock()
 

@@ -17,6 +17,7 @@ from harness.workspace.cases.scripts import files_to_run
 
 MOST_KEPT_BYTES = 20 * MB  # of one attempt. A file beyond that is known by its hash
 _MOST_FILES = 100
+_MOST_LEVELS = 10  # a script may nest folders deeper than a path can be long
 
 
 def saved_files(job: Job) -> tuple[tuple[SavedFile, ...], dict[str, bytes]]:
@@ -61,6 +62,8 @@ def _below(root: Path, name: str) -> Iterator[str]:
         return
     for folder, folders, files in os.walk(root / name):
         folders[:] = sorted(one for one in folders if not one.startswith((".", "__pycache__")))
+        if len(Path(folder).relative_to(root).parts) > _MOST_LEVELS:
+            folders.clear()
         for path in (Path(folder, file) for file in sorted(files)):
             if not path.is_symlink() and path.is_file() and os.access(path, os.R_OK):
                 yield path.relative_to(root).as_posix()

@@ -23,6 +23,7 @@ from harness.model.text.display import count, describe_seconds, one_line
 from harness.record import Record, replace
 from harness.system import cancellation, machine
 from harness.system.cancellation import Deadline
+from harness.workflows.importing import discard_case
 from harness.workflows.sweep.examiner import Examiner
 from harness.workflows.sweep.needs import A_GPU, A_SCRIPT, MORE_TIME, insists_on_a_gpu
 
@@ -72,6 +73,7 @@ class Backlog:
         self._stored = examiner.stored
         self._means = means
         self._newest = cache(self._look_up_newest)
+        self._waiting: set[str] = set()
         self._examined: set[str] = set()
 
     def sweep(self, deadline: Deadline) -> Sweep:
@@ -80,12 +82,13 @@ class Backlog:
         with self._stored.claimed():
             try:
                 due = [one.id for one in sorted(self._read_all())]
+                self._waiting.update(due)
                 while due and not deadline.has_passed:  # those that ran out get what is left
                     due = _Round(self, due, deadline).run()
                 _Round(self, self._lacking_a_commit(), deadline, to_the_commit=True).run()
             except (KeyboardInterrupt, Interrupted):
                 is_interrupted = True
-            rows = as_table(self._row(issue) for issue in self._issues.values())
+            rows = as_table(map(self._row_to_show, self._issues.values()))
             self._stored.end()
         is_spent = deadline.has_passed and any(row.needs == MORE_TIME for row in rows)
         return Sweep(
@@ -99,6 +102,11 @@ class Backlog:
 
     def _row(self, issue: BacklogIssue) -> SweptIssue:
         return self._stored.rows.get(issue.id) or _unswept(issue)
+
+    def _row_to_show(self, issue: BacklogIssue) -> SweptIssue:
+        """One that was due, and never had its turn, may no longer be what it was."""
+        row = self._row(issue)
+        return _as_cut_short(row) if issue.id in self._waiting else row
 
     def _read_all(self) -> list[_Due]:
         """Settles each issue that has nothing to run. Nothing is installed yet."""
@@ -120,6 +128,8 @@ class Backlog:
         report = digest(issue.digest, means.subject)
         has_new_means = row.status not in _DECIDED and set(means.names) - set(row.basis.means)
         if row.basis.report != report or has_new_means:
+            if row.basis.report:  # then a case of its name is a sweep's, and not the user's
+                discard_case(self._examiner.workspace, self._examiner.case_name(row))
             row = replace(_unswept(issue), basis=Basis(report=report, means=means.names))
         elif self._is_up_to_date(row):
             return None
@@ -171,7 +181,7 @@ class Backlog:
             importer = self._means.importer_for(issue)
             row = self._examiner.examine(before, importer, deadline, to_the_commit=to_the_commit)
         except OutOfTime:
-            row = replace(before, needs=MORE_TIME, basis=replace(before.basis, is_settled=False))
+            row = _as_cut_short(before)
         except Interrupted:
             raise
         except Exception as error:  # one bad issue must not end the sweep
@@ -185,6 +195,7 @@ class Backlog:
             newest = self._newest(row.subject) if row.newest else None
             row = replace(row, basis=replace(row.basis, is_settled=is_settled, newest=newest))
         self._stored.add(row)
+        self._waiting.discard(id)
         return row
 
     @property
@@ -252,6 +263,10 @@ class _Round:
 def _unswept(issue: BacklogIssue) -> SweptIssue:
     url = issue.url or None
     return SweptIssue(id=issue.id, number=issue.number, title=issue.title, url=url, needs=MORE_TIME)
+
+
+def _as_cut_short(row: SweptIssue) -> SweptIssue:
+    return replace(row, needs=MORE_TIME, basis=replace(row.basis, is_settled=False))
 
 
 def _as_failed(row: SweptIssue, error: Exception) -> SweptIssue:

@@ -29,7 +29,7 @@ from harness.system import cancellation
 from harness.system.cancellation import Deadline
 from harness.system.files import write_atomically
 from harness.workflows import triage
-from harness.workflows.importing import discard_case, earlier_case, store_case
+from harness.workflows.importing import earlier_case, edited_case, store_case
 from harness.workflows.investigation import Investigation
 from harness.workflows.sweep.needs import A_WHOLE_SCRIPT, MORE_TIME, need_of
 from harness.workflows.triage import Step
@@ -92,10 +92,10 @@ class Examiner(Record, frozen=True):
     def examine(
         self, row: SweptIssue, importer: Importer, deadline: Deadline, *, to_the_commit: bool
     ) -> SweptIssue:
-        """Goes on from what the row rests on. One with no runs is imported anew."""
+        """Goes on from the case and the runs that the row rests on, if it has any."""
         name = self.case_name(row)
         with trying(self.engine, self.workspace.runs, run=self.run_cell) as trials:
-            case = self._case(name, row, importer, trials, deadline)
+            case = self._case(name, importer, trials, deadline)
             is_same_case = self.case_files(name) == row.basis.case_files
             is_whole = is_same_case and all(map(self.workspace.runs.has, row.basis.runs))
             runs = row.basis.runs if is_whole else ()
@@ -121,18 +121,10 @@ class Examiner(Record, frozen=True):
         )
         return replace(row, needs=MORE_TIME if is_cut_short else _needs(row, record), basis=basis)
 
-    def _case(
-        self, name: str, row: SweptIssue, importer: Importer, trials: Trials, deadline: Deadline
-    ) -> Case:
-        """A case that its maintainer has edited is taken as it is."""
+    def _case(self, name: str, importer: Importer, trials: Trials, deadline: Deadline) -> Case:
+        """A case that its maintainer has edited is taken as it is, whatever its issue says."""
         workspace = self.workspace
-        if not row.basis.runs:
-            discard_case(workspace, name)
-        if workspace.folder_of(name).is_dir() and (row.basis.is_settled or not row.basis.runs):
-            if not workspace.searches.read(name, Intake):
-                workspace.new_folder(name)  # it raises, since the case is another's
-            return workspace.case(name)
-        if case := earlier_case(workspace, name, importer):
+        if case := edited_case(workspace, name) or earlier_case(workspace, name, importer):
             return case
         with deadline.enforced():
             found = importer.best(trials, name, deadline.share(_SHARE_FOR_THE_IMPORT))
