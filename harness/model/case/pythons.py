@@ -10,7 +10,7 @@ from harness.model.case.days import add_days
 
 OLDEST_MINOR = 6  # the harness runs cases on Python 3.6 and later
 OLDEST_FREE_THREADED = 13
-_MINORS_FORESEEN = 40
+MINORS = range(OLDEST_MINOR, 40)  # of Python 3, with those of the years to come
 _PATCHES_FORESEEN = 30
 
 # The day of each minor's first release: https://devguide.python.org/versions/
@@ -85,7 +85,7 @@ def nearest_allowed(python: str, requires_python: SpecifierSet) -> str:
     It is `python` itself if the project allows none.
     """
     own = minor_number(python)
-    for minor in sorted(range(OLDEST_MINOR, _MINORS_FORESEEN), key=lambda one: abs(one - own)):
+    for minor in sorted(MINORS, key=lambda one: abs(one - own)):
         if newest_patch(f"3.{minor}") in requires_python:
             return python if minor == own else f"3.{minor}"
         patches = (f"3.{minor}.{patch}" for patch in range(_PATCHES_FORESEEN, -1, -1))

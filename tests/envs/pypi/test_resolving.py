@@ -82,6 +82,7 @@ def test_pip_and_setuptools_are_those_of_the_day(repro, dated):
 
 def test_what_cannot_be_built_says_what_can(repro, dated):
     dated.add("native", "1.0", tag="cp27-cp27mu-manylinux1_x86_64.macosx_10_9_x86_64.win_amd64")
+    dated.add("native", "1.0", tag="cp37-cp37m-manylinux1_x86_64.macosx_10_9_x86_64.win_amd64")
     dated.add_source("native", "1.0", during_build="raise SystemExit('an hour of compiling')")
     dated.add("native", "2.0")
     blocks = [
@@ -98,7 +99,7 @@ def test_what_cannot_be_built_says_what_can(repro, dated):
 
     no_release, _, no_wheel, _, no_python = done.cells
     assert "does not exist; nearest that fit: 1.0, 2.0" in no_release["reason"]
-    assert "nearest that fit: 2.0" in no_wheel["reason"]
+    assert "but has for 3.7; nearest that fit: 2.0" in no_wheel["reason"]
     assert "build: [native]" in no_wheel["reason"]
     assert "3.14" in no_python["reason"]
 

@@ -11,7 +11,7 @@ from packaging.version import Version
 
 from harness.envs.pypi.index import tags
 from harness.envs.pypi.index.files import File, by_version, of_version, stable
-from harness.model.case.pythons import minor_of, number_of
+from harness.model.case.pythons import MINORS, minor_of, number_of
 from harness.model.results.lock import Target
 from harness.record import Record
 
@@ -62,12 +62,26 @@ class Fit(Record, frozen=True):
         release = of_version(files, version)
         if release:
             problem = f"has no file for Python {minor_of(self.python)} on {self.target.platform}"
+            if pythons := self._pythons_with_a_wheel(release):
+                problem += f", but has for {', '.join(pythons)}"
         else:
             problem = "does not exist"
         text = f"{name} {version} {problem}; {self._nearest(name, version, files)}"
         if self._archives(release):
             text += f" (to compile it, add 'build: [{name}]' to the case)"
         return text
+
+    def _pythons_with_a_wheel(self, release: Sequence[File]) -> list[str]:
+        """Only a wheel that names a Python counts: one for `py3` promises too little."""
+        return [
+            f"3.{minor}"
+            for minor in MINORS
+            if any(
+                f"-cp3{minor}-" in file.filename
+                and Fit(f"3.{minor}.99", self.target)._is_fitting_wheel(file)
+                for file in release
+            )
+        ]
 
     def _nearest(self, name: str, version: str, files: Sequence[File]) -> str:
         wheels = [file for file in files if file.is_wheel]
