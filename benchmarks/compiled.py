@@ -88,10 +88,10 @@ def measure(folder: Path, rounds: int) -> Iterator[Figure]:
         return seconds
 
     def with_meson(script: str) -> float:
-        """Its tools are installed already, and ccache is off."""
+        """Its tools are installed already. With CC set, meson takes neither ccache nor sccache."""
         shutil.rmtree(folder / "build", ignore_errors=True)
         path = f"{folder}/venv/bin:{project.env['PATH']}"
-        return project.seconds(["sh", "-ec", f"cd shop\n{script}"], PATH=path, CCACHE_DISABLE="1")
+        return project.seconds(["sh", "-ec", f"cd shop\n{script}"], PATH=path, CC="cc")
 
     install = "uv pip install -q -p ../venv --no-build-isolation -Cbuild-dir=../build --reinstall ."
     theirs = f"""

@@ -43,7 +43,7 @@ class _Listed(Record, frozen=True):
     body: str | None
     createdAt: str | None = None
     created_at: str | None = None
-    state: str = "open"
+    state: Literal["open", "closed", "OPEN", "CLOSED", "MERGED"] = "open"  # gh writes capitals
     labels: tuple[_Label | str, ...] = ()
     url: str = ""
     html_url: str = ""
