@@ -41,6 +41,11 @@ def test_a_list_without_bodies_names_the_field_and_the_command():
         read("-", b'[{"number": 1, "title": "a"}]')
 
 
+def test_an_issue_of_an_unknown_state_is_not_dropped_in_silence():
+    with pytest.raises(BadInput, match=r"'Opened'.*\$\[0\]\.state"):
+        read("-", b'[{"number": 1, "title": "a", "body": "", "state": "Opened"}]')
+
+
 def test_a_files_name_gives_its_number_only_if_that_is_its_own(tmp_path):
     for name in ("12.md", "issue-7-crash.txt", "5.md", "5.txt", "slow.md", ".hidden"):
         (tmp_path / name).write_text("x")
