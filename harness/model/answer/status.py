@@ -34,7 +34,9 @@ def status_of(answer: Answer) -> Status:
         is_no_bug = answer.writer and answer.writer.outcome == "not_a_bug"
         return "not_a_bug" if is_no_bug else answer.outcome
     newest = answer.newest.behaviour if answer.newest else Behaviour.UNKNOWN
-    if newest is Behaviour.RIGHT and lasting_fix(answer):
+    # One pass may be luck. A sweep repeats it, unless its time runs out first.
+    is_repeated = answer.newest and len(answer.newest.cell.attempts) > 1
+    if newest is Behaviour.RIGHT and is_repeated and lasting_fix(answer):
         return "fixed"
     if newest is Behaviour.FAILS:
         return "still_fails"
