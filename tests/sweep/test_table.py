@@ -10,7 +10,7 @@ from harness.errors import BadInput
 from harness.intake.report.backlog import Selection, read_backlog
 from harness.model.answer.definition import Answer, Behaviour, Claim, Side
 from harness.model.answer.status import lasting_fix, status_of
-from harness.model.results.run import Attempt, CellResult
+from harness.model.results.run import Attempt, CellResult, Raised
 from harness.model.results.sweep import Sweep, SweptIssue
 from harness.render.sweep.table import sweep_csv, sweep_lines, sweep_markdown
 from harness.workspace.stored.sweeps import StoredSweep
@@ -74,8 +74,9 @@ def test_a_line_that_a_kill_cut_short_loses_no_other(tmp_path):
         assert list(stored.rows) == ["1", "3"]
 
 
-def answer(newest, *claims, outcome="reproduced", attempts=6):
-    side = Side(CellResult("bug", {}, "pass", attempts=(Attempt(0),) * attempts), newest, "")
+def answer(newest, *claims, outcome="reproduced", attempts=6, raised=None):
+    cell = CellResult("bug", {}, "pass", attempts=(Attempt(0, exception=raised),) * attempts)
+    side = Side(cell, newest, "")
     return Answer(case="bug", outcome=outcome, claims=claims, newest=side)
 
 
@@ -88,6 +89,7 @@ BACK = Claim("broke", "packages.shop", "1.1", "1.2")
     [
         (answer(Behaviour.RIGHT, FIX), "fixed"),
         (answer(Behaviour.RIGHT), "reproduced"),
+        (answer(Behaviour.RIGHT, FIX, raised=Raised("ValueError", "no data")), "changed"),
         (answer(Behaviour.RIGHT, FIX, attempts=1), "reproduced"),
         (answer(Behaviour.RIGHT, FIX, BACK), "reproduced"),
         (answer(Behaviour.UNKNOWN, FIX), "reproduced"),

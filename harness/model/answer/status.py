@@ -33,14 +33,18 @@ def status_of(answer: Answer) -> Status:
     if answer.outcome != "reproduced":
         is_no_bug = answer.writer and answer.writer.outcome == "not_a_bug"
         return "not_a_bug" if is_no_bug else answer.outcome
-    newest = answer.newest.behaviour if answer.newest else Behaviour.UNKNOWN
-    # One pass may be luck. A sweep repeats it, unless its time runs out first.
-    is_repeated = answer.newest and len(answer.newest.cell.attempts) > 1
-    if newest is Behaviour.RIGHT and is_repeated and lasting_fix(answer):
-        return "fixed"
-    if newest is Behaviour.FAILS:
+    newest = answer.newest
+    if newest is None or newest.behaviour is Behaviour.UNKNOWN:
+        return "reproduced"
+    if newest.behaviour is Behaviour.FAILS:
         return "still_fails"
-    return "changed" if newest is Behaviour.CHANGED else "reproduced"
+    attempts = newest.cell.attempts
+    # A report that only asks for an error does not say whether this is the one that it means.
+    is_some_error = any(one.exception for one in attempts) and not answer.evidence.quoted
+    if newest.behaviour is Behaviour.CHANGED or is_some_error:
+        return "changed"
+    # One pass may be luck. A sweep repeats it, unless its time runs out first.
+    return "fixed" if len(attempts) > 1 and lasting_fix(answer) else "reproduced"
 
 
 def lasting_fix(answer: Answer) -> Claim | None:
