@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 
 import pytest
 
@@ -30,3 +31,19 @@ def test_stray_bytes_from_a_console_leave_the_rest_intact(stray):
 def test_a_binary_file_is_refused(data):
     with pytest.raises(BadInput, match="stdin: this is not a text file"):
         text_of(data)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        {"createdAt": "2024-02-03T04:05:06Z", "comments": []},
+        {"created_at": "2024-02-03T04:05:06Z", "comments": 2},
+    ],
+    ids=["gh", "the API"],
+)
+def test_an_issue_saved_as_json_is_read_as_an_issue(rest):
+    data = json.dumps({"title": "It breaks", "body": "one\ntwo", **rest}).encode()
+    with Assembly() as services:
+        report = read_report("-", io.BytesIO(data), services)
+    assert (report.title, report.day) == ("It breaks", "2024-02-03")
+    assert "one\ntwo" in report.original

@@ -36,7 +36,7 @@ def as_report(url: str, issue: JsonObject, comments: Iterable[JsonObject]) -> Re
     The reporter's own comments come first: other people's describe other machines.
     """
     repository = _REPOSITORY.search(urllib.parse.urlsplit(issue.get("html_url") or url).path)
-    title = str(issue["title"] or "")
+    title = str(issue.get("title") or "")
     by_reporter = [title, _body(issue)]
     by_others: list[str] = []
     for comment in comments:
@@ -57,7 +57,7 @@ def as_report(url: str, issue: JsonObject, comments: Iterable[JsonObject]) -> Re
 
 
 def _author(post: JsonObject) -> object:
-    user = post.get("user") or {}
+    user = post.get("user") or post.get("author") or {}  # as the API calls it, or gh
     return user.get("login")
 
 
@@ -72,6 +72,6 @@ def _joined(texts: Iterable[str]) -> str:
 
 
 def _day_opened(issue: JsonObject) -> str | None:
-    if found := _DAY.match(str(issue.get("created_at"))):
+    if found := _DAY.match(str(issue.get("created_at") or issue.get("createdAt"))):
         return found[0]
     return None

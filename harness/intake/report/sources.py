@@ -73,11 +73,16 @@ def _from_bytes(data: bytes, name: str) -> Report:
 
 
 def _saved_issue(text: str, name: str) -> Report | None:
-    """What `repro github fetch` writes, or the event of a workflow. None for any other text."""
+    """From `repro github fetch`, a workflow's event, `gh issue view --json` or GitHub's API.
+
+    None for any other text.
+    """
     try:
         saved = json.loads(text)
-        issue = saved["issue"]
-        return as_report(str(issue.get("html_url") or ""), issue, saved.get("comments", ()))
+        issue = saved if "body" in saved else saved["issue"]
+        comments = saved.get("comments")  # the API gives only their number
+        url = str(issue.get("html_url") or issue.get("url") or "")
+        return as_report(url, issue, comments if isinstance(comments, list) else ())
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         if not (name.endswith(".json") and _START_OF_A_SAVED_ISSUE.match(text)):
             return None
