@@ -44,8 +44,10 @@ def remarks(sweep: Sweep) -> Iterator[str]:
     if sweep.changes == ():
         yield "Nothing has changed since the last sweep."
     elif sweep.changes:
+        fixes = {one.id: f" in {fix_words(one)}" for one in sweep.issues if one.fixed_in}
         moves = [
             f"{labels[one.id]} {status_words(one.before)} → {status_words(one.after)}"
+            + fixes.get(one.id, "")
             for one in sweep.changes[:_MOST_CHANGES]
         ]
         if others := len(sweep.changes) - len(moves):
