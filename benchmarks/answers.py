@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -48,8 +47,7 @@ def measure(folder: Path, rounds: int) -> Iterator[Figure]:
 
 def _triage(project: Project, report: Path) -> tuple[float, float]:
     """The seconds until the outcome is printed, and until the reply is."""
-    project.forget()
-    shutil.rmtree(project.folder / "cases", ignore_errors=True)
+    project.forget_imports()
     command = [REPRO, "triage", str(report), "--name", "bug", "-o", "reply.md"]
     began = time.perf_counter()
     with subprocess.Popen(

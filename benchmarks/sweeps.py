@@ -45,10 +45,10 @@ def _sweep(project: Project, backlog: Path, subject: str) -> Iterator[Figure]:
     command = [REPRO, "sweep", str(backlog), "--subject", subject, "--state", "all"]
     if "REPRO_BENCH_STORE" not in os.environ:
         project.run(command)  # fills the cache of downloads
-    _start_anew(project)
+    project.forget_imports()
     first, second = project.seconds(command), project.seconds(command)
 
-    _start_anew(project)
+    project.forget_imports()
     sample = issues[::SAMPLE_EVERY]
     triages = statistics.mean(_triage(project, issue, subject) for issue in sample) * len(issues)
     yield Figure(
@@ -63,11 +63,6 @@ def _sweep(project: Project, backlog: Path, subject: str) -> Iterator[Figure]:
         target="5%",
         met=second < first / 20,
     )
-
-
-def _start_anew(project: Project) -> None:
-    project.forget()
-    shutil.rmtree(project.folder / "cases", ignore_errors=True)
 
 
 def _triage(project: Project, issue: Mapping[str, object], subject: str) -> float:

@@ -95,6 +95,11 @@ class Project:
             shutil.rmtree(folder, ignore_errors=True)
         os.sync()  # so that no contestant pays for writing out what the one before it left
 
+    def forget_imports(self) -> None:
+        """As `forget`, and the cases too, so that a report is imported anew."""
+        self.forget()
+        shutil.rmtree(self.folder / "cases", ignore_errors=True)
+
     def compiled_python(self, minor: str) -> Path:
         """An interpreter of the harness's, with its standard library compiled as a user's is."""
         python = next(self.store.glob(f"pythons/*/bin/python{minor}"))

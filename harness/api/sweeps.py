@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import IO
+from typing import IO, get_args
 
 from harness.api.assembly import Assembly, worker_factory
 from harness.api.cases import as_export
@@ -97,7 +97,7 @@ def sweep(
         HarnessError: GitHub or the scheduler does not answer.
         KeyboardInterrupt: It was interrupted. What was found is stored.
     """
-    if state not in ("open", "closed", "all"):
+    if state not in get_args(State):
         raise BadInput(f"'{state}' is no state of an issue. Choose from: open, closed, all.")
     deadline, source = Deadline(budget), os.fspath(source)
     workspace, package = Workspace.find(root), package_named(subject)

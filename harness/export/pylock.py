@@ -34,7 +34,7 @@ def _package(export: Export, file: LockedFile) -> dict[str, object]:
         place = {"name": file.filename, "url": export.address(file), "hashes": hashes}
         files = {"wheels": [place]} if file.is_indexed_wheel else {"sdist": place}
         return {"name": file.name, "version": file.version, **files}
-    if file.source.startswith("git+"):
+    if file.is_from_git:
         spec = parse_git(file.source)
         commit = {"type": "git", "url": spec.text, "commit-id": spec.revision}
         commit |= {"subdirectory": spec.subdirectory} if spec.subdirectory else {}

@@ -73,7 +73,7 @@ class Export(Record, frozen=True):
 
     def requirement(self, file: LockedFile) -> str:
         """A PEP 508 requirement for exactly this file."""
-        if file.source and file.source.startswith("git+"):
+        if file.source and file.is_from_git:
             return f"{file.name} @ {file.source}"
         if file.source:
             return f"{file.name} @ {Path(file.source).as_uri()}"

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
-from markdown_it import MarkdownIt
 
 from harness.model.answer.definition import Answer, AnswerOutcome, Behaviour, Claim, ClaimKind, Side
 from harness.model.case.axis import LEFT_OUT, installables_of, variables_of
@@ -65,6 +64,8 @@ def headlines(answer: Answer) -> Iterator[tuple[object, str]]:
 
 
 def _as_plain(markdown: str) -> str:
+    from markdown_it import MarkdownIt  # slow to load, and only a triage needs it
+
     (line,) = MarkdownIt().parseInline(markdown)
     return "".join(token.content for token in line.children or ())
 

@@ -129,9 +129,7 @@ class Symptom(Record, frozen=True):
     warning: str | None = None  # the name of a class
     install: str | None = None  # a pattern, searched in the output of a failed install
     slower: Slower | None = None
-    same_output: bool | None = (
-        None  # no key of a case file: `bisect --on-output` sets and judges it
-    )
+    same_output: bool | None = None  # in no case file: `bisect --on-output` sets and judges it
 
     @property
     def stdout_pattern(self) -> str | None:

@@ -91,9 +91,13 @@ class LockedFile(Record, frozen=True):
         """The version, or what tells a build from git or a path from others of that version."""
         if self.source is None:
             return self.version
-        if self.source.startswith("git+"):
+        if self.is_from_git:
             return parse_git(self.source).revision
         return f"{self.version} ({self.sha256[:8]})"
+
+    @property
+    def is_from_git(self) -> bool:
+        return self.source is not None and self.source.startswith("git+")
 
     @property
     def tool_versions(self) -> dict[str, str]:

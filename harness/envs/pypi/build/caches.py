@@ -105,9 +105,8 @@ class BuildProgress:
         self._label = label
         self._work = work
         self._began = time.monotonic()
-        self._first: tuple[float, int] | None = (
-            None  # when files were first seen done, and how many
-        )
+        # When files were first seen done, and how many.
+        self._first: tuple[float, int] | None = None
         self._total = store.recall("compiled-files", self._key, int) or sum(
             name.endswith(_COMPILED) for _, _, names in os.walk(work / "source") for name in names
         )

@@ -10,7 +10,7 @@ from harness.model.text.display import one_line
 from harness.system.files import write_tree
 from harness.system.tools import run_tool
 
-_MOST_LEVELS = ("Cargo.toml", "*/Cargo.toml", "*/*/Cargo.toml")
+_MANIFESTS_BY_DEPTH = ("Cargo.toml", "*/Cargo.toml", "*/*/Cargo.toml")
 
 
 def toolchain_for(project: Path) -> Path | None:
@@ -42,4 +42,4 @@ def vendor_crates(project: Path, work: Path, seen: Path) -> None:
 
 def _manifests(project: Path) -> list[Path]:
     """The outermost ones."""
-    return next(filter(None, (sorted(project.glob(level)) for level in _MOST_LEVELS)), [])
+    return next(filter(None, (sorted(project.glob(level)) for level in _MANIFESTS_BY_DEPTH)), [])

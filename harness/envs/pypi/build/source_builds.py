@@ -105,8 +105,7 @@ def _check_fit(file: LockedFile, wheel: Wheel, options: BuildOptions) -> None:
 
 
 def _label(file: LockedFile) -> str:
-    is_a_commit = (file.source or "").startswith("git+")
-    return f"{file.name} {short_value(file.label) if is_a_commit else file.version}".strip()
+    return f"{file.name} {short_value(file.label) if file.is_from_git else file.version}".strip()
 
 
 def _key(file: LockedFile, options: BuildOptions) -> str:

@@ -51,7 +51,7 @@ class Wheels:
 
     def day_of(self, file: LockedFile) -> str | None:
         """The day on which a git source was committed."""
-        if not (file.source or "").startswith("git+"):
+        if not file.is_from_git:
             return None
         spec = parse_package_spec(file.source or "")
         url = self._with_credentials.get(spec.text, spec.text)
@@ -62,7 +62,7 @@ class Wheels:
 
         Then it is the maintainer's own, even if a stranger's script is what asks for it.
         """
-        if not (file.source or "").startswith("git+"):
+        if not file.is_from_git:
             return False
         spec = parse_package_spec(file.source or "")
         clone = local_path(spec.text)
@@ -100,7 +100,7 @@ class Wheels:
         """The package's source, laid out in `folder`; or its wheel, if it was given as one."""
         if not file.source:
             return Tree(folder, source_trees.unpack(self.download(file, indexes), folder))
-        if file.source.startswith("git+"):
+        if file.is_from_git:
             spec = parse_package_spec(file.source)
             url = self._with_credentials.get(spec.text, spec.text)
             self._repositories.clone(url, self._repositories.commit(url, spec.revision), folder)

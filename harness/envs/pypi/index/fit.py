@@ -11,7 +11,7 @@ from packaging.version import Version
 
 from harness.envs.pypi.index import tags
 from harness.envs.pypi.index.files import File, by_version, of_version, stable
-from harness.model.case.pythons import MINORS, minor_of, number_of
+from harness.model.case.pythons import MINORS, minor_of, newest_patch, number_of
 from harness.model.results.lock import Target
 from harness.record import Record
 
@@ -78,7 +78,7 @@ class Fit(Record, frozen=True):
             for minor in MINORS
             if any(
                 f"-cp3{minor}-" in file.filename
-                and Fit(f"3.{minor}.99", self.target)._is_fitting_wheel(file)
+                and Fit(newest_patch(f"3.{minor}"), self.target)._is_fitting_wheel(file)
                 for file in release
             )
         ]

@@ -34,9 +34,7 @@ class Request(Record, frozen=True, kw_only=True):
     wants: dict[str, str] = {}  # a version, a specifier or "*" by name
     extras: dict[str, str] = {}
     local: tuple[LockedFile, ...] = ()  # path and git values
-    committed: str | None = (
-        None  # with `release`: the newest git value's day, which dates as a pin's
-    )
+    committed: str | None = None  # the newest git value's day, which dates `release` as a pin does
     constraints: dict[str, str] = {}
     firm_constraints: bool = False  # a contradicted one is forced like a pin, and not dropped
     dated_constraints: tuple[str, ...] = ()  # those that hold only on the day `as_of`
