@@ -1,9 +1,12 @@
 """Compiles source files, and runs none of them. Keeps to Python 3.6.
 
-Usage: compile_files.py TIME, with each source and then its target on stdin, NUL-separated.
+Usage: compile_files.py TIME KNOWN, with each source and then its target on stdin, NUL-separated.
 
 A source that warns or fails gets an empty target: it is compiled by each attempt, so that all
 attempts see the same. A target's time is TIME plus its size.
+
+KNOWN is a folder of links to earlier targets, named by the hashes of their sources. Releases of a
+package have many files in common, and each is compiled once.
 
 Importing py_compile would take longer than most calls' work.
 """
@@ -13,38 +16,72 @@ import marshal
 import os
 import sys
 import warnings
+from _blake2 import blake2b  # hashlib would load OpenSSL
 from _frozen_importlib_external import MAGIC_NUMBER
+
+SEAL_SECONDS = int(sys.argv[1])
+KNOWN = sys.argv[2]
+FLAGS = bytes(4) if sys.version_info >= (3, 7) else b""  # which Python 3.6 lacks
 
 
 def header_field(number):
     return (number & 0xFFFFFFFF).to_bytes(4, "little")
 
 
-def bytecode(source):
-    """A .pyc file that is checked by its source's time and size (PEP 552)."""
-    with open(source, "rb") as file:
-        stat = os.fstat(file.fileno())
-        text = file.read()
+def header_of(source):
+    """That of a .pyc file which is checked by its source's time and size (PEP 552)."""
+    stat = os.stat(source)
+    return MAGIC_NUMBER + FLAGS + header_field(int(stat.st_mtime)) + header_field(stat.st_size)
+
+
+def recall(link, header):
+    """The code of an earlier target, if that is still as it was written."""
     try:
-        code = marshal.dumps(compile(text, source, "exec", dont_inherit=True))
+        with open(link, "rb") as file:
+            data = file.read()
+            is_sealed = os.fstat(file.fileno()).st_mtime == SEAL_SECONDS + len(data)
+    except OSError:
+        return None
+    return data[len(header) :] if is_sealed and data.startswith(MAGIC_NUMBER) else None
+
+
+def remember(link, target):
+    try:
+        if os.path.islink(link):
+            os.unlink(link)
+        os.symlink(target, link)
+    except OSError:  # another harness was quicker, or Windows allows no links
+        pass
+
+
+def compiled(text, source):
+    try:
+        return marshal.dumps(compile(text, source, "exec", dont_inherit=True))
     except Exception:
-        return b""
-    header = MAGIC_NUMBER
-    if sys.version_info >= (3, 7):
-        header += header_field(0)  # the flags, which Python 3.6 lacks
-    header += header_field(int(stat.st_mtime))
-    header += header_field(stat.st_size)
-    return header + code
+        return None
 
 
-def compile_file(source, target):
+def write_sealed(target, data):
     os.makedirs(os.path.dirname(target), exist_ok=True)
     partial = "%s.%d" % (target, os.getpid())
     with open(partial, "wb") as output:
-        size = output.write(bytecode(source))
-    seal = int(sys.argv[1]) + size
+        output.write(data)
+    seal = SEAL_SECONDS + len(data)
     os.utime(partial, (seal, seal))
     os.replace(partial, target)
+
+
+def compile_file(source, target):
+    header = header_of(source)
+    with open(source, "rb") as file:
+        text = file.read()
+    link = KNOWN + "/" + blake2b(text, digest_size=32).hexdigest()
+    # Known code names another file as its source. Python mends that when it imports the module.
+    known = recall(link, header)
+    code = known or compiled(text, source)
+    write_sealed(target, header + code if code else b"")
+    if code and not known:
+        remember(link, target)
 
 
 warnings.simplefilter("error")

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import os
 import shlex
 import shutil
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import IO
 
 from harness.model.text.redaction import redact
 from harness.record import Record
@@ -21,6 +24,8 @@ from harness.system.cancellation import Deadline
 log = logging.getLogger(__name__)
 Words = Sequence[str | Path]
 _NOT_FOUND = 127  # a shell's exit code for a program that cannot be started
+_STEP_SECONDS = 0.05
+_STEPS_TO_AN_OBJECTION = 4  # which takes longer to ask for than a cancellation
 
 
 class Output(Record, frozen=True):
@@ -86,46 +91,54 @@ def run_tool(
     cancellation.check()
     log_command(command)
     try:
-        process = subprocess.Popen(
-            [*_dies_with_harness(), *command],
-            env=env,
-            cwd=cwd,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        )
+        process = _start(command, env, cwd, given)
     except OSError as error:
         return Output(_NOT_FOUND, "", f"{command[0]}: {error.strerror}")
     with process:
         try:
-            return _collect(process, given, timeout, objection)
+            return _collect(process, timeout, objection)
         finally:
             if process.poll() is None:
                 kill_tree(process.pid)
 
 
+def _start(
+    command: Words, env: Mapping[str, str] | None, cwd: Path | None, given: bytes
+) -> subprocess.Popen[bytes]:
+    process = subprocess.Popen(
+        [*_dies_with_harness(), *command],
+        env=env,
+        cwd=cwd,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+    # `communicate` sends input in its first call alone, and a cancellation must not wait for that.
+    stdin, process.stdin = process.stdin, None
+    threading.Thread(target=_send, args=(given, stdin), daemon=True).start()
+    return process
+
+
+def _send(data: bytes, pipe: IO[bytes]) -> None:
+    with suppress(OSError), pipe:  # a program need not read it all
+        pipe.write(data)
+
+
 def _collect(
-    process: subprocess.Popen[bytes],
-    given: bytes,
-    timeout: float,
-    objection: Callable[[int], str | None],
+    process: subprocess.Popen[bytes], timeout: float, objection: Callable[[int], str | None]
 ) -> Output:
     """Waits in short steps, so that a cancellation gets through."""
     deadline = Deadline(timeout)
-    unsent: bytes | None = given
-    while not deadline.has_passed:
-        # `communicate` takes input in its first call only, so that call gets time to send it all.
-        step = 5 if unsent else 0.2
-        try:
-            text, errors = process.communicate(unsent, timeout=step)
-        except subprocess.TimeoutExpired:
-            unsent = None
-            cancellation.check()
-            if why := objection(process.pid):
-                return Output(None, "", why)
-        else:
+    for step in itertools.count(1):
+        with suppress(subprocess.TimeoutExpired):
+            text, errors = process.communicate(timeout=_STEP_SECONDS)
             return Output(process.returncode, _decoded(text), redact(_decoded(errors)))
+        cancellation.check()
+        if deadline.has_passed:
+            break
+        if step % _STEPS_TO_AN_OBJECTION == 0 and (why := objection(process.pid)):
+            return Output(None, "", why)
     return Output(None, "", f"timed out after {timeout:.0f} s")
 
 

@@ -80,6 +80,13 @@ def test_compiled_code_leaves_no_frame(script, name, is_through):
     assert answer(script, Symptom(exception=name), failing).evidence.through_subject is is_through
 
 
+@pytest.mark.parametrize(("argument", "is_through"), [("shop.total()", True), ("len([1])", False)])
+def test_a_value_keeps_its_origin_in_the_scripts_own_function(argument, is_through):
+    script = f"def show(*values):\n    for one in values: print(one)\nshow(0, {argument})"
+    failing = cell(printing("599"))
+    assert answer(script, Symptom(prints="599"), failing).evidence.through_subject is is_through
+
+
 def test_wrong_arguments_are_the_scripts_slip():
     error = Raised("TypeError", "zeros() takes 1 positional argument but 2 were given")
     failing = cell(replace(raising(), exception=error), subject_is_compiled=True)

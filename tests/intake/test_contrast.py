@@ -46,8 +46,9 @@ def test_the_symptom_is_the_result_that_the_report_mentions_and_another_release_
         ("Something is off.", "599", "600"),
         ("I get 599 instead of 600.", "600", "599"),
         ("I get 0.5.", "0.5", "np.float64(0.5)"),
+        ("I get -1.11426297223.", "-1.11426297223", "-1.1142629722311963"),
     ],
-    ids=["no contrast", "not mentioned", "the wanted result", "only displayed otherwise"],
+    ids=["no contrast", "not mentioned", "the wanted result", "displayed otherwise", "more digits"],
 )
 def test_no_other_result_is_taken_for_it(prose, reported, other):
     assert first_reading(prose, run("0", reported), run("0", other)) is None
@@ -82,11 +83,20 @@ def test_a_report_that_asks_for_an_error_has_silence_as_its_symptom():
     )
 
 
-def test_a_later_release_that_refuses_the_script_otherwise_is_not_taken_for_right():
+def test_a_result_that_is_rounded_off_is_a_symptom():
+    assert first_reading("I get 2.5.", run("0", "2.5"), run("0", "2.54"))
+
+
+@pytest.mark.parametrize(("function", "is_right"), [("total", True), ("check_prices", False)])
+def test_a_clearer_error_is_right_only_from_the_function_that_failed(function, is_right):
     error = Raised("KeyError", "no shelf holds this item")
     prose = f"I expect a clearer error than this:\n\n```\nKeyError: {error.message}\n```"
-    found = first_reading(prose, run("0", error), run("0", Raised("ValueError", "no prices")))
-    assert Symptom(exception="ValueError") not in found.healthy
+    refusal = Effect(
+        raised=Raised("ValueError", "no prices"),
+        calls=(Call("env/site-packages/shop.py", 9, function),),
+    )
+    found = first_reading(prose, run("0", error), [*run("0"), refusal])
+    assert (Symptom(exception="ValueError") in found.healthy) == is_right
 
 
 def test_the_oldest_python_is_observed(repro, index):

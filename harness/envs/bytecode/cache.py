@@ -12,7 +12,7 @@ from harness.envs.bytecode import pyc
 from harness.envs.installed_files import module_of
 from harness.store.core import Store
 from harness.system.files import INSIDE_FOLDER
-from harness.system.tools import run_tool
+from harness.system.tools import Words, run_tool
 from harness.system.trees import sizes_and_times
 
 _COMPILER = INSIDE_FOLDER / "compile_files.py"
@@ -24,8 +24,10 @@ class BytecodeCache:
     On disk, an empty file marks a source that is never cached.
     """
 
-    def __init__(self, store: Store, key: str) -> None:
+    def __init__(self, store: Store, key: str, family: str) -> None:
+        """Caches of one `family`, such as a package's releases, compile a common file once."""
         self._store = store
+        self._family = family
         self.path = store.get("bytecode", key, lambda _: None)
         self.lock = threading.Lock()
         sizes = self._sealed_files()
@@ -55,7 +57,8 @@ class BytecodeCache:
         paths = []
         for name, source in sources.items():
             paths += [source, f"{self.path}/{name}"]
-        command = [str(python), "-I", "-S", "-B", str(_COMPILER), str(pyc.SEAL_SECONDS)]
+        known = self._store.get("bytecode", self._family, lambda _: None)
+        command: Words = [python, "-I", "-S", "-B", _COMPILER, str(pyc.SEAL_SECONDS), known]
         run_tool(command, given=os.fsencode("\0".join(paths)))
         with suppress(OSError):  # missing bytecode costs time, and nothing else
             self.files |= {name for name in sources if os.path.getsize(f"{self.path}/{name}")}

@@ -33,8 +33,8 @@ class SharedBytecode:
         self._store = store
         self._caches: Once[BytecodeCache] = Once()
 
-    def cache(self, key: str) -> BytecodeCache:
-        return self._caches.get(key, lambda: BytecodeCache(self._store, key))
+    def cache(self, key: str, owner: str, minor: str) -> BytecodeCache:
+        return self._caches.get(key, lambda: BytecodeCache(self._store, key, digest(owner, minor)))
 
 
 def _cache_keys(env: Environment) -> dict[str, str]:
@@ -83,7 +83,7 @@ class Bytecode:
         return not self._modules
 
     def _cache(self, owner: str) -> BytecodeCache:
-        return self._shared.cache(self._keys[owner])
+        return self._shared.cache(self._keys[owner], owner, self._minor)
 
     def _owner(self, module: Module) -> str:
         return module.package if module.package in self._keys else _CONDA

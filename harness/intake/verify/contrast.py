@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Context, Decimal
 
 from harness.intake.extract.contents import Reading
 from harness.intake.extract.symptoms.mention import Doubt, Mention
@@ -26,8 +27,9 @@ from harness.model.text.display import one_line
 from harness.record import Record, replace
 
 _SHORTEST_LINE = 8
+_FEWEST_DIGITS_SHOWN = 6  # by a library that cuts a number short. With fewer, it was rounded
 _TOKEN = re.compile(r"[\w.]+|\S")
-_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d*)?(?:e[-+]?\d+)?(?!\w)")
+_NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d*)?(?:e[-+]?\d{1,3})?(?!\w)")
 # A release that raises one of these has lost or not yet gained a name. That is no refusal.
 _OF_ANOTHER_API = ("AttributeError", "ImportError", "NameError")
 
@@ -132,7 +134,7 @@ class Contrast:
         raised = self._effects[place].raised
         if not (raised and other.raised) or other.raised.type != raised.type:
             return True
-        return self._wanted_in_place_of(mention, other) is not None
+        return self._wanted_in_place_of(place, mention, other) is not None
 
     def _may_be_meant(self, effect: Effect) -> bool:
         """Whether an exception that the report does not show may be the one that it speaks of."""
@@ -155,8 +157,8 @@ class Contrast:
     def _is_named(self, raised: Raised) -> bool:
         return any(is_a(raised, one.symptom.exception or "") for one in self._reading.wanted)
 
-    def _wanted_in_place_of(self, mention: Mention, other: Effect) -> Symptom | None:
-        """Another release's exception, if the report shows or names it.
+    def _wanted_in_place_of(self, place: int, mention: Mention, other: Effect) -> Symptom | None:
+        """Another release's exception, if the report shows it, names it or asks for it.
 
         Any other may be a new refusal of the script, which has nothing to do with the report.
         """
@@ -166,12 +168,13 @@ class Contrast:
         if shown and shown.line != mention.line and shown.symptom.message:
             return shown.symptom
         is_other_class = not is_a(other.raised, mention.symptom.exception or "")
-        is_wanted = is_other_class and self._is_named(other.raised)
+        is_asked_for = self._quotes.asks_for_an_error and other.raises_where(self._effects[place])
+        is_wanted = is_other_class and (is_asked_for or self._is_named(other.raised))
         return Symptom(exception=other.raised.type) if is_wanted else None
 
     def _of_failure(self, place: int, mention: Mention, other: Effect | None = None) -> Experiment:
         blank = about(mention, self._reading)
-        wanted = other and self._wanted_in_place_of(mention, other)
+        wanted = other and self._wanted_in_place_of(place, mention, other)
         healthy = (wanted, CLEAN_EXIT) if wanted else blank.healthy
         experiment = self._up_to(place, mention.symptom, healthy)
         if mention.line and mention not in self._reading.failures:
@@ -277,6 +280,18 @@ def _is_within(text: str, other: str) -> bool:
 
 
 def _only_adorns(new: str, old: str) -> bool:
-    """Whether a release only displays the same result otherwise: `np.float64(0.5)` for `0.5`."""
-    has_same_numbers = _NUMBER.findall(new) == _NUMBER.findall(old)
+    """Whether a release only displays the same result otherwise.
+
+    Such as `np.float64(0.5)` for `0.5`, or `0.3333333333333333` for `0.333333333333`.
+    """
+    numbers = _NUMBER.findall(new), _NUMBER.findall(old)
+    has_same_numbers = len(numbers[0]) == len(numbers[1]) and all(map(_is_same_number, *numbers))
+    new, old = _NUMBER.sub("0", new), _NUMBER.sub("0", old)
     return bool(new) and has_same_numbers and (_is_within(old, new) or _is_within(new, old))
+
+
+def _is_same_number(one: str, other: str) -> bool:
+    """Whether they are the same, or one is the other as a display would cut it short."""
+    short, long = sorted(map(Decimal, (one, other)), key=lambda number: len(str(number)))
+    digits = len(short.as_tuple().digits)
+    return one == other or (digits >= _FEWEST_DIGITS_SHOWN and Context(digits).plus(long) == short)

@@ -37,6 +37,12 @@ class Effect(Record, frozen=True):
     def is_from_a_package(self) -> bool:
         return any(call.is_in_package for call in self.calls)
 
+    def raises_where(self, other: Effect) -> bool:
+        """Whether both exceptions began in the same function of a package."""
+        if not (self.calls and other.calls and self.calls[0].is_in_package):
+            return False
+        return self.calls[0].function == other.calls[0].function != "<module>"
+
     @property
     def lacks_something(self) -> bool:
         """Whether it needs a name or a file that only the reporter has, on any release."""

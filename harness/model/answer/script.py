@@ -133,9 +133,20 @@ class ScriptSource:
         """The names that are imported from the subject, or bound to a value that `passes_on`."""
         names = self._imported()
         bindings = [binding for node in self._nodes for binding in _bindings(node)]
+        bindings += self._arguments()
         while more := {name for name, value in bindings if passes_on(value, names)} - names:
             names |= more
         return names
+
+    def _arguments(self) -> Iterator[tuple[str, ast.AST]]:
+        """Each parameter of the script's own functions, with what a call gives it."""
+        functions = {one.name: one.args for one in self._nodes if isinstance(one, ast.FunctionDef)}
+        for call in self._calls:
+            if isinstance(call.func, ast.Name) and (signature := functions.get(call.func.id)):
+                places = [*signature.posonlyargs, *signature.args]
+                places += [signature.vararg] * len(call.args) if signature.vararg else []
+                yield from zip((place.arg for place in places), call.args, strict=False)
+                yield from ((one.arg, one.value) for one in call.keywords if one.arg)
 
     def _imported(self) -> set[str]:
         names = set()

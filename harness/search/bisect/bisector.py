@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
-from itertools import accumulate
 
 from harness.engine.core import FAULTS
 from harness.engine.judge.verdicts import judge_fault
@@ -17,17 +16,18 @@ from harness.errors import Unbuildable
 from harness.model.case.axis import Axes, Axis
 from harness.model.case.definition import Cell
 from harness.model.case.symptom import SAME_OUTPUT
-from harness.model.results.lock import Lock, is_pure
+from harness.model.results.lock import Lock
 from harness.model.text.display import count, short_value
 from harness.record import replace
 from harness.search.baseline import first_look
 from harness.search.bisect import algorithm
+from harness.search.bisect.costs import BuildCosts
+from harness.search.bisect.probes import Probes
 from harness.search.bisect.ranges import Range, between, too_old_to_compile
 
 # After so many faults the index is taken to be down, and is not asked about each remaining day.
 _MOST_FAULTS = 8
 _MOST_OTHER_LINES = 4
-_COMPILED = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".pyx", ".pxd", ".pxi", ".tp", ".in", ".rs")
 _TOO_OLD = "it is older than any wheel that fits. Start the range there to try it"
 
 
@@ -55,12 +55,11 @@ class Bisector:
         self._too_old: list[str] = []
         self._is_calibrated = False
         self._repeats: tuple[Trial, Started[None]] | None = None  # of the base, until they count
-        self._probes: dict[str, Started[Trial]] = {}
+        self._probes = Probes(trials, self.probe)
         self._confirmed: set[str] = set()
         self._announced: set[str] = set()
         self._steps_left: int | None = None
-        # Whether each probe takes a compiler, and so every core. None until a commit is built.
-        self._compiles = None if values.repository and values.axis.is_package else False
+        self._costs = BuildCosts(values, trials.engine.stage.repositories)
         self._choose: Callable[[algorithm.Known, str | None], int | None] = self._from_a_failure
 
     @property
@@ -80,7 +79,7 @@ class Bisector:
 
     def from_the_base(self) -> None:
         """Searches the base's own line in both directions, and then how the other lines end."""
-        self._probes.clear()
+        self._probes.forget()
         self._begin()
         own = self._line
         self._search(own, self._from_a_failure)
@@ -97,7 +96,7 @@ class Bisector:
 
     def among_failures(self, samples: int) -> None:
         """Tries so many values between failing ones, since a bug may have gone and come back."""
-        self._probes.clear()
+        self._probes.forget()
         for _ in range(samples):
             for number, line in enumerate(self.lines):
                 point = algorithm.next_among_failures(self.known_on(line))
@@ -135,7 +134,7 @@ class Bisector:
         if self.base.python_is_default:  # or each day would choose its own
             self.base = self.base.with_axis("python", resolution.lock.interpreter.minor)
         lock = resolution.lock
-        self._note_how_it_builds(lock)
+        self._costs.learn_from(lock)
         self._too_old = too_old_to_compile(self._trials.engine, self.base, self.values, lock)
         own = lock.by_axis.get(self.values.axis.bare_key)
         holding = (n for n, line in enumerate(self.lines) if own and own.version in line.labels)
@@ -155,7 +154,9 @@ class Bisector:
         symptom, so with one that is still to be learnt they would be lost.
         """
         own = lock.by_axis.get(self.range.axis.bare_key)
-        has_a_use = self._trials.engine.jobs > 1 and self.base.case.symptoms and not self._compiles
+        has_a_use = (
+            self._trials.engine.jobs > 1 and self.base.case.symptoms and not self._costs.compiles
+        )
         if not (has_a_use and own and own.label in self.range.labels):
             yield
             return
@@ -199,7 +200,7 @@ class Bisector:
         had_symptom = failing.cell.case.symptoms or self._trials.learnt
         self._trials.calibrate(failing)
         self._is_calibrated = True
-        self._probes.clear()
+        self._probes.forget()
         self._confirmed.clear()
         for label, trial in list(self.tried.items()):
             if trial.passes or not had_symptom:
@@ -214,24 +215,11 @@ class Bisector:
 
     def _next(self, known: algorithm.Known, start: str | None) -> int | None:
         point = self._choose(known, start)
-        if point is None or self._everything or not self._compiles:
+        if point is None or self._everything or not self._costs.compiles:
             return point
         if self._choose == self._from_a_failure:
             point = algorithm.short_of_the_end(point, len(self.range.labels), known)
-        return algorithm.cheapest(point, known, self._work)
-
-    @cached_property
-    def _work(self) -> list[int]:
-        """For each commit, how many edits of compiled files lie between the first one and it."""
-        labels, repositories = self.range.labels, self._trials.engine.stage.repositories
-        changed = repositories.changed_paths(self.range.repository or "", labels[0], labels[-1])
-        edits = (sum(path.endswith(_COMPILED) for path in changed.get(one, ())) for one in labels)
-        return list(accumulate(edits))
-
-    def _note_how_it_builds(self, lock: Lock) -> None:
-        built = [file for file in lock.files if file.name == self.range.axis.name and file.source]
-        if self.range.repository and built:
-            self._compiles = not is_pure(built[0].filename)
+        return algorithm.cheapest(point, known, self._costs.work)
 
     def _from_the_ends(self, known: algorithm.Known, _: str | None) -> int | None:
         return self._these_then_gaps([len(self.range.labels) - 1, 0], known)
@@ -301,7 +289,7 @@ class Bisector:
                 self._calibrate(trial)
                 self._start = label
                 continue
-            self._end_probes_but(self._wanted(self._next(self.known, self._start)))
+            self._probes.end_all_but(self._wanted(self._next(self.known, self._start)))
             self._confirm_edges()
             if label in self._probes and not self._everything:
                 self._note_progress()
@@ -332,34 +320,25 @@ class Bisector:
     def _try(self, point: int) -> Trial:
         """Idle cores go to the points that may come next."""
         label, *ahead = self._wanted(point)
-        probe = self._start_probe(label)
+        probe = self._probes.start(label)
         for other in ahead:
             is_repeating = self._repeats is not None and not self._repeats[1].future.done()
-            has_room = len(self._under_way()) + is_repeating < self._trials.engine.jobs
-            if has_room and self._compiles is False:
-                self._start_probe(other)
+            has_room = len(self._probes.under_way) + is_repeating < self._trials.engine.jobs
+            if has_room and self._costs.compiles is False:
+                self._probes.start(other)
         return self._trials.show(probe.future.result())
 
     def _wanted(self, point: int | None) -> list[str]:
-        """A point's label, and then those of the points that may follow it, the likelier first."""
+        """A point's label, and then those of the points that may follow it, the likelier first.
+
+        None follows a point that may end the search: it usually does, and repeats need the cores.
+        """
         if point is None:
             return []
         futures = algorithm.likelier_first(point, self.known, self.range.leaps)
         ahead = [self._next(known, self._start) for known in futures if self._is_calibrated]
-        return [self.range.labels[one] for one in (point, *ahead) if one is not None]
-
-    def _end_probes_but(self, wanted: list[str]) -> None:
-        for label in self._under_way():
-            if label not in wanted:
-                self._probes.pop(label).cancel()
-
-    def _under_way(self) -> list[str]:
-        return [label for label, probe in self._probes.items() if not probe.future.done()]
-
-    def _start_probe(self, label: str) -> Started[Trial]:
-        if label not in self._probes:
-            self._probes[label] = self._trials.start(lambda: self.probe(label))
-        return self._probes[label]
+        points = [point] if None in ahead else [point, *ahead]
+        return [self.range.labels[one] for one in points if one is not None]
 
     def probe(self, label: str) -> Trial:
         cell = self.range.cell(self.base, label)
@@ -367,7 +346,7 @@ class Bisector:
             return Trial(cell, None, judge_fault(cell, Unbuildable(_TOO_OLD)))
         trial = self._trials.attempt(cell, self._variation)
         if trial.resolution:
-            self._note_how_it_builds(trial.resolution.lock)
+            self._costs.learn_from(trial.resolution.lock)
         if self.range.is_of_days and trial.resolution:
             day = trial.resolution.as_of
             if day != cell.axes["as_of"]:
@@ -419,7 +398,7 @@ class Bisector:
             lines = filter(self._is_worth_a_look, self._other_lines(self._line))
             tips = [self.lines[number].labels[-1] for number in lines]
             for tip in [one for one in tips if one not in self.tried][:1]:
-                self._start_probe(tip)
+                self._probes.start(tip)
         again = self._trials.confirm(self.tried[label])
         if again.shows_bug:
             self._trials.suspect_flakiness()

@@ -36,6 +36,20 @@ def test_bytecode_is_shared_and_never_written_by_an_attempt(repro, index):
     assert compiled.name.startswith("__init__.")
 
 
+def test_a_file_that_two_releases_share_is_compiled_once_and_names_its_own_source(repro, index):
+    for version in ("1.0", "1.1"):
+        index.add("lib", version, f"RELEASE = {version}", files={"lib/same.py": "def f(): pass"})
+    script = """
+        import lib.same
+        assert lib.same.f.__code__.co_filename == lib.same.__file__
+        is_new = lib.same.__file__.encode() in open(lib.same.__cached__, "rb").read()
+        print(lib.RELEASE, is_new)
+    """
+    repro.case(script, base={"packages": {"lib": "1.0"}})
+    assert repro.log(repro.run().cell) == "1.0 True\n"
+    assert repro.log(repro.run("lib=1.1").cell) == "1.1 False\n"
+
+
 @pytest.mark.parametrize("where", [*RUNNERS, "3.6"])
 def test_the_interpreter_takes_the_bytecode_that_was_foreseen_or_learnt(repro, index, where):
     index.add("lib", "1.0", "from . import near", files={"lib/near.py": "", "lib/far.py": ""})
