@@ -17,6 +17,7 @@ from pathlib import Path
 from benchmarks.timing import REPRO, Figure, Project
 
 REPORT = Path(__file__).with_name("pandas-report.md")  # made up, of a real bug
+WHOLE_REPLY = ("**Broke**", "**Fixed**", "The smallest script")  # to that report
 
 
 def measure(folder: Path, rounds: int) -> Iterator[Figure]:
@@ -55,8 +56,13 @@ def _triage(project: Project, report: Path) -> tuple[float, float]:
     ) as process:
         assert process.stderr
         news = [time.perf_counter() - began for line in process.stderr if "so far: Rep" in line]
+    seconds = time.perf_counter() - began
     assert news, f"{report} was not reproduced"
-    return news[0], time.perf_counter() - began
+    reply = (project.folder / "reply.md").read_text("utf-8")
+    assert "**Not known**" not in reply, f"the reply to {report} is not whole"
+    if report == REPORT:
+        assert all(part in reply for part in WHOLE_REPLY), reply
+    return news[0], seconds
 
 
 def _one_run(project: Project) -> float:

@@ -33,7 +33,7 @@ def measure(folder: Path, rounds: int) -> Iterator[Figure]:
         situation=f"`sweep` reads {LARGE:,} issues",
         measured=f"{large.seconds:.0f} s, {large.megabytes:.0f} MB; {growth:.1f}× {SMALL:,} issues",
         target="120 s, 500 MB, 5×",
-        met=large.seconds <= 120 and large.megabytes <= 500 and growth <= 6,
+        met=large.seconds <= 120 and large.megabytes <= 500 and growth <= LARGE / SMALL,
     )
     if subject := os.environ.get("REPRO_BENCH_SUBJECT"):
         yield from _sweep(project, Path(os.environ["REPRO_BENCH_BACKLOG"]).resolve(), subject)

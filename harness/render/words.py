@@ -152,33 +152,20 @@ def why(cell: CellResult) -> str:
     return text
 
 
-def tally(cells: Iterable[CellResult]) -> str:
-    """The count of each verdict, such as `2 fail, 5 pass, 1 control; no surprise`.
+def tally(cells: Sequence[CellResult]) -> str:
+    """The verdicts and the surprises, such as `2 fail, 5 pass, 1 control; no surprise`."""
+    surprises = sum(cell.surprise for cell in cells)
+    said = count(surprises, "surprise") if surprises else "no surprise"
+    return f"{verdict_counts(cells)}; {said}"
 
-    Controls and workarounds are counted apart: they are never a reproduction.
-    """
-    verdicts: Counter[str] = Counter()
-    roles: Counter[str] = Counter()
-    surprises = 0
-    for cell in cells:
-        if cell.role:
-            roles[cell.role] += 1
-        else:
-            verdicts[cell.verdict] += 1
-        if cell.surprise:
-            surprises += 1
 
-    parts = []
-    for verdict in VERDICTS:
-        if verdicts[verdict]:
-            parts.append(f"{verdicts[verdict]:,} {verdict}")
-    for role, number in roles.items():
-        parts.append(count(number, role))
-
-    counts = ", ".join(parts) or "no cells"
-    if surprises:
-        return f"{counts}; {count(surprises, 'surprise')}"
-    return f"{counts}; no surprise"
+def verdict_counts(cells: Sequence[CellResult]) -> str:
+    """Controls and workarounds are counted apart: they are never a reproduction."""
+    verdicts = Counter(cell.verdict for cell in cells if not cell.role)
+    roles = Counter(cell.role for cell in cells if cell.role)
+    parts = [f"{verdicts[verdict]:,} {verdict}" for verdict in VERDICTS if verdicts[verdict]]
+    parts += [count(number, role) for role, number in roles.items()]
+    return ", ".join(parts) or "no cells"
 
 
 def move(culprit: Culprit) -> str:

@@ -47,7 +47,7 @@ def earlier_case(workspace: Workspace, name: str, importer: Importer) -> Case | 
         return None
     case, intake = workspace.case(name), intakes[0]
     has_new_script = importer.submitted and _submission_id(importer.submitted) != intake.submission
-    is_edited = case.summary.files != intake.files
+    is_edited = intake.is_edited(case)
     if has_new_script and is_edited:
         workspace.new_folder(name)
     lost_its_writer = intake.writer and intake.writer.has_failed and importer.writer
@@ -61,7 +61,7 @@ def edited_case(workspace: Workspace, name: str) -> Case | None:
     """An imported case, if somebody has edited it since."""
     intakes = workspace.searches.read(name, Intake)
     case = workspace.case(name) if intakes and workspace.folder_of(name).is_dir() else None
-    return case if case and case.summary.files != intakes[0].files else None
+    return case if case and intakes[0].is_edited(case) else None
 
 
 def discard_case(workspace: Workspace, name: str) -> None:

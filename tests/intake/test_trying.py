@@ -242,6 +242,11 @@ def test_a_writer_hears_how_each_candidate_ended(imported, writer, tmp_path):
     assert not (tmp_path / "prompt2").exists()
 
 
+def test_a_writers_slip_is_no_evidence_against_the_report(repro, imported, writer):
+    imported("Adding fails.\n\n" + ERROR + VERSION, *writer(python("import shop\nshop.put(1)")))
+    assert repro("reply", "new", "--json").json["outcome"] == "needs_information"
+
+
 def test_a_writer_may_assert_what_the_report_expects_and_choose_the_release(
     repro, imported, writer
 ):

@@ -58,6 +58,11 @@ class Standing(Record, eq=False):
     ending: str = ""  # of its last run
     is_done: bool = False  # no other environment can help it
 
+    @property
+    def is_a_slip(self) -> bool:
+        """Whether a writer's script only ever broke off, which says nothing of the report."""
+        return self.experiment.author == "writer" and self.progress is Progress.ERROR
+
 
 class Search:
     """Tries experiments in their environments, and mends them, until the evidence is enough."""
@@ -118,7 +123,7 @@ class Search:
     def choice(self, stopped: str | None) -> Choice:
         if self.best:
             return replace(self.best, tried=tuple(self._tried), stopped=stopped)
-        nearest = self._best_first()[0].experiment
+        nearest = next(one for one in self._best_first() if not one.is_a_slip).experiment
         if nearest.is_program:
             nearest = with_its_last_value_shown(nearest)
         reported = self._reading.value("platform")

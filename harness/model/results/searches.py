@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import shlex
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import field
 
 from harness.model.results.history import ReleaseHistory
 from harness.model.results.run import CellResult, Culprit, Difference
 from harness.record import Record
+
+if TYPE_CHECKING:
+    from harness.model.case.definition import Case
 
 WriterOutcome = Literal["needs_information", "not_a_bug"]
 
@@ -175,6 +178,10 @@ class Intake(Record, frozen=True, kw_only=True):
     report: str = ""
     submission: str = ""  # of what `--script` gave
     files: dict[str, str] = {}
+
+    def is_edited(self, case: Case) -> bool:
+        """Whether the case's files are no longer those that the import wrote."""
+        return case.summary.files != self.files
 
 
 class FollowUp(Record, frozen=True, kw_only=True):

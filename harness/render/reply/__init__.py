@@ -45,7 +45,7 @@ def _parts(
     cells = list(map(censor.stored, record.current_cells))
     if cells and most_rows != 0 and not case.draft:
         view = view_case(case.name, censor.stored(case.summary), cells, outputs=())
-        yield _folded(f"Environments: {words.tally(cells)}", case_tables(view, most_rows))
+        yield _folded(f"Environments: {words.verdict_counts(cells)}", case_tables(view, most_rows))
 
     results = [findings.bisection_lines(censor.stored(one)) for one in record.bisections]
     if record.explanation:

@@ -141,7 +141,7 @@ class Examiner(Record, frozen=True):
 
         execute = self.execute
         for intake in self.workspace.searches.read(case.name, Intake):
-            if intake.need and intake.need.stops_it and intake.files == case.summary.files:
+            if intake.need and intake.need.stops_it and not intake.is_edited(case):
                 execute = _skipping(f"not run again, since it needs {intake.need.what}")
         with deadline.enforced():
             _, run = Session(self.engine, self.workspace.runs, Plan(cells), RunOptions()).run(
