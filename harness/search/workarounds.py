@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from harness.engine.core import FAULTS
 from harness.engine.trials.runner import Trials
 from harness.engine.trials.trial import Trial
 from harness.envs.backend import Variation
-from harness.model.answer.definition import Answer, Behaviour, Claim
+from harness.model.answer.definition import Answer, Behaviour, Claim, ClaimKind
 from harness.model.answer.record import CaseRecord
 from harness.model.answer.results import behaviour_of
 from harness.model.case.axis import Axis, conda_of, installables_of
@@ -24,6 +24,7 @@ from harness.search.bisect.commits import held_in_time
 
 # With one of these, `pip install` alone would not give the cell's environment.
 _BEYOND_PIP = {"requirements", "cuda"}
+_MOST_TRIED = 4
 
 
 def try_workaround(trials: Trials, failing: Trial, pins: Mapping[str, str]) -> Workaround | None:
@@ -86,20 +87,34 @@ def _holds_a_yanked_release(trials: Trials, trial: Trial) -> bool:
         return True  # nobody can vouch for it
 
 
-def workaround_candidates(
+def workarounds(
+    trials: Trials, failing: Trial, record: CaseRecord, answer: Answer, edges: Sequence[Claim]
+) -> Iterator[Workaround]:
+    """Those that hold: at most one upgrade and one step back for each package."""
+    found = set()
+    tried: list[dict[str, str]] = []
+    for way, pins in _candidates(record, answer, edges):
+        if pins and pins not in tried and way not in found and len(tried) < _MOST_TRIED:
+            tried.append(pins)
+            if workaround := try_workaround(trials, failing, pins):
+                found.add(way)
+                yield workaround
+
+
+def _candidates(
     record: CaseRecord, answer: Answer, edges: Sequence[Claim]
-) -> list[dict[str, str]]:
-    """The pins that are worth a try: the newest release, a fix, and then a step back."""
-    candidates = []
+) -> Iterator[tuple[tuple[ClaimKind, str], dict[str, str]]]:
+    """Pins, each with the edge that they cross: the newest release, a fix, and then a step back.
+
+    The newest release may need another Python than the reporter has, where the fix does not.
+    """
     newest, subject = answer.newest, record.case.subject_key
     if subject and newest and newest.release and newest.behaviour is Behaviour.RIGHT:
-        candidates.append({Axis.parse(subject).bare_key: newest.release})
+        axis = Axis.parse(subject).bare_key
+        yield ("fixed", axis), {axis: newest.release}
     latest_first = edges[::-1]
     for claim in sorted(latest_first, key=lambda claim: claim.kind == "broke"):
-        is_upgraded_already = candidates and claim.kind == "fixed" and claim.axis in candidates[0]
-        if not is_upgraded_already and (pins := _right_side(record, claim)):
-            candidates.append(pins)
-    return [pins for place, pins in enumerate(candidates) if pins not in candidates[:place]]
+        yield (claim.kind, claim.axis), _right_side(record, claim)
 
 
 def _right_side(record: CaseRecord, claim: Claim) -> dict[str, str]:

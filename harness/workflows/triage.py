@@ -11,7 +11,7 @@ A step only gathers cells. What may be claimed from them is for `model/answer/cl
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import dropwhile
+from itertools import dropwhile, islice
 from typing import Literal
 
 from packaging.version import Version
@@ -38,7 +38,7 @@ from harness.search.bisect.unreleased import search_default_branch
 from harness.search.command import Command
 from harness.search.explain.driver import explain
 from harness.search.shrink.driver import shrink
-from harness.search.workarounds import try_workaround, workaround_candidates
+from harness.search.workarounds import workarounds
 from harness.system import cancellation
 from harness.system.cancellation import Deadline
 from harness.workflows.importing import discard_case, earlier_case, store_case
@@ -52,7 +52,6 @@ _SHARE_FOR_THE_RUN = 0.5
 
 _SAMPLES_AMONG_FAILURES = 8
 _MOST_WORKAROUNDS = 2
-_MOST_WORKAROUNDS_TRIED = 4
 
 
 def triage(
@@ -179,7 +178,7 @@ def shrink_the_script(it: Investigation) -> None:
 
 
 def find_the_guilty_package(it: Investigation) -> None:
-    if it.claims("broke", "fixed"):
+    if it.claims("broke", "fixed") or any(claim.is_exact for claim in it.claims("changed")):
         return
     found = explain(
         it.trials, it.case, it.failing_axes, it.command.line("explain", it.failing_axes)
@@ -192,13 +191,11 @@ def find_the_guilty_package(it: Investigation) -> None:
 
 def try_workarounds(it: Investigation) -> None:
     found: list[Workaround] = []
-    candidates = workaround_candidates(it.record, it.answer, it.claims("broke", "fixed"))
-    for pins in candidates[:_MOST_WORKAROUNDS_TRIED]:
-        if len(found) < _MOST_WORKAROUNDS and (
-            one := try_workaround(it.trials, it.failing(), pins)
-        ):
-            found.append(one)
-            it.keep_workarounds(found)
+    edges = it.claims("broke", "fixed")
+    holding = workarounds(it.trials, it.failing(), it.record, it.answer, edges)
+    for workaround in islice(holding, _MOST_WORKAROUNDS):
+        found.append(workaround)
+        it.keep_workarounds(found)
 
 
 def look_for_an_unreleased_fix(it: Investigation) -> None:

@@ -103,6 +103,14 @@ def test_a_right_release_confirms_even_an_assertion():
     assert found.claims[0].cells == (right.id, failing.id)
 
 
+@pytest.mark.parametrize(("module", "kinds"), [("numpy", []), ("shop.cart", ["changed"])])
+def test_a_release_that_lacks_another_package_has_not_changed(module, kinds):
+    error = Raised("ModuleNotFoundError", f"No module named '{module}'")
+    old = cell(Attempt(1, exception=error, outcome="error"), shop="1.0", subject_modules=("shop",))
+    found = answer("shop.total()", KEY_ERROR, cell(raising(below=IN_SHOP)), old)
+    assert [claim.kind for claim in found.claims] == kinds
+
+
 def test_a_maintainers_case_is_its_own_report():
     assert answer("{}['x']", KEY_ERROR, cell(raising()), trusted=True).outcome == "reproduced"
 

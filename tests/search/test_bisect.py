@@ -323,7 +323,10 @@ def test_an_open_range_compiles_nothing_older_than_the_first_wheel(repro, index)
     for version in ("1.0", "1.1"):
         index.add("lib", version, "raise KeyError", tag=f"py3-none-{HOST_TAG}")
     repro.case("import lib", base={"packages": {"lib": "1.1"}}, symptom=SYMPTOM)
-    assert "older than any wheel" in repro("bisect", "bug", "--json").json["reasons"]["0.9"]
+    done = repro("bisect", "bug", "--json")
+    assert "older than any wheel" in done.json["reasons"]["0.9"]
+    assert "passing over 1 release" in done.err
+    assert "unbuildable" not in done.err
     assert not any(path.endswith(".tar.gz") for path in index.requests)
     assert edges(repro("bisect", "bug", "lib=0.9..", "--json").json) == [
         ("broke", "0.9", "1.0", [])

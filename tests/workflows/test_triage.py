@@ -61,3 +61,10 @@ def test_where_the_subject_is_innocent_the_guilty_package_gets_the_bisect(index,
     index.add("shelf", "1.0", GOOD, day="2024-01-01")
     index.add("shelf", "2.0", BAD, day="2024-02-01")
     assert "**Broke** in shelf 2.0" in triage(REPORT).json["reply"]
+
+
+def test_the_fix_is_the_workaround_where_the_newest_release_needs_a_newer_python(index, triage):
+    index.add("shop", "1.2", BAD, day="2025-03-01")
+    index.add("shop", "1.3", GOOD, day="2025-04-01")
+    index.add("shop", "2.0", GOOD, day="2025-05-01", python=">=3.12")
+    assert "`pip install shop==1.3`" in triage(REPORT).json["reply"]

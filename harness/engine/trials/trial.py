@@ -68,6 +68,12 @@ class Trial(Record, frozen=True):
         return self.shows_bug is False
 
     @property
+    def is_broken_off(self) -> bool:
+        """Whether the script ended in an exception that is not the symptom."""
+        has_raised = any(attempt.disrupting_exception for attempt in self.result.attempts)
+        return self.verdict == "error" and has_raised and not self.met_a_fault
+
+    @property
     def met_a_fault(self) -> bool:
         """Whether the machine or the network, and not the cell, kept it from giving evidence."""
         if self.shows_bug is not None:

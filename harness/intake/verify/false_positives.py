@@ -21,7 +21,6 @@ from harness.model.text.tracebacks import Call, calls_of
 INCOMPLETE = "it shows the symptom only because it is incomplete"
 NO_CONTRAST = "the report does not call this result wrong, and no release was seen to give another"
 _SIGNS_OF_A_GAP = ("NameError", "SyntaxError", "IndentationError", "FileNotFoundError")
-MISSING_MODULE = re.compile(r"No module named '(?P<module>[\w.]+)'")
 _WAITS = re.compile(r"\b(?:sleep|input|show|wait|acquire)\(|^\s*(?:while (?:True|1)|pass|continue)")
 
 
@@ -72,9 +71,9 @@ def _of_exception(
         return None
     if raised.type in _SIGNS_OF_A_GAP:
         return INCOMPLETE
-    if missing := MISSING_MODULE.search(raised.message):
+    if module := raised.missing_module:
         installed = trial.result.installed
-        if names().provider(missing["module"], installed) not in installed:
+        if names().provider(module, installed) not in installed:
             return INCOMPLETE
     ends_in_package = reading.frames and reading.frames[-1].installed
     is_vague = not (experiment.symptom and experiment.symptom.message)

@@ -12,7 +12,6 @@ from harness.intake.extract.code import STANDARD
 from harness.intake.names import names
 from harness.intake.scripts.composer import Composer
 from harness.intake.scripts.experiment import Experiment
-from harness.intake.verify.false_positives import MISSING_MODULE
 from harness.intake.verify.observation import Effect
 from harness.model.case.definition import DEFAULT_SCRIPT
 from harness.model.case.symptom import is_a
@@ -88,9 +87,9 @@ class Repairer(Record, frozen=True):
         self, experiment: Experiment, raised: Raised, trial: Trial
     ) -> Experiment | None:
         wanted: list[str | None] = []
-        if missing := MISSING_MODULE.search(raised.message):
-            if missing["module"].partition(".")[0] not in STANDARD:
-                wanted.append(self.composer.provider(missing["module"]))
+        if module := raised.missing_module:
+            if module.partition(".")[0] not in STANDARD:
+                wanted.append(self.composer.provider(module))
         elif is_a(raised, "ImportError") and _ASKS_FOR_A_PACKAGE.search(raised.message):
             words = map(names().on_pypi, re.findall(r"[A-Za-z][\w-]+", raised.message))
             wanted += [word for word in words if self.composer.is_borne_out(word)]

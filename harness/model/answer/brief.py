@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 
 from harness.model.answer.definition import Behaviour, Evidence
@@ -14,7 +13,6 @@ from harness.record import Record
 
 _EXIT_CODES = {"pass": 0, "fail": 1, "flaky": 1}
 _NO_EVIDENCE = 125  # `git bisect run` skips such a commit
-_MISSING_MODULE = re.compile(r"No module named '(?P<module>\w+)'")
 
 
 class Subject(Record, frozen=True):
@@ -75,8 +73,8 @@ def _next_step(cell: CellResult, attempt: Attempt, evidence: Evidence, behaviour
     if not cell.attempts:
         return "Nothing ran. Choose other versions, or another python."
     if raised and stops_at_a_gap(attempt):
-        if missing := _MISSING_MODULE.search(raised.message):
-            return f"Name the package that gives {missing['module']} as an axis: NAME=VERSION."
+        if (module := raised.missing_module) and "." not in module:
+            return f"Name the package that gives {module} as an axis: NAME=VERSION."
         return "The script stops before it reaches a bug. Mend it."
     if cell.verdict == "error":
         return "This is neither the symptom nor a clean run. Mend the script, or the symptom."

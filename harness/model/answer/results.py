@@ -36,13 +36,20 @@ def behaviour_of(case: Case, cell: CellResult, failing: CellResult | None) -> Be
         )
         return Behaviour.RIGHT if is_right else Behaviour.CHANGED
     if cell.verdict == "error" and cell.attempts and all(map(_ran_the_script, cell.attempts)):
-        return Behaviour.CHANGED
+        return Behaviour.UNKNOWN if _lacks_another_package(cell) else Behaviour.CHANGED
     return Behaviour.UNKNOWN
 
 
 def _ran_the_script(attempt: Attempt) -> bool:
     """Whether an error is the script's own ending, and neither ours nor a lucky pass's."""
     return attempt.outcome == "error" and not (attempt.problem or attempt.is_install)
+
+
+def _lacks_another_package(cell: CellResult) -> bool:
+    """As with an old release that does not declare what it needs. That is no change of its own."""
+    raised = cell.attempts[0].disrupting_exception
+    module = raised.missing_module if raised else None
+    return module is not None and module.partition(".")[0] not in cell.subject_modules
 
 
 def _is_about_text(case: Case, failing: CellResult | None) -> bool:

@@ -5,6 +5,7 @@ These structures are the JSON format: add fields with defaults, and rename none.
 
 from __future__ import annotations
 
+import re
 from typing import Literal
 
 from harness.model.case.axis import Axis, conda_key, package_key
@@ -12,6 +13,8 @@ from harness.model.case.package_spec import as_version
 from harness.model.results.downloads import Recorded
 from harness.model.results.lock import Resolution, digest
 from harness.record import Record
+
+MISSING_MODULE = re.compile(r"No module named '(?P<module>[\w.]+)'")
 
 Verdict = Literal["pass", "fail", "flaky", "error", "unbuildable", "skipped"]
 Outcome = Literal["pass", "fail", "error"]
@@ -40,6 +43,12 @@ class Raised(Record, frozen=True):
     classes: tuple[str, ...] = ()  # its class and each base class, with their modules
     origin: Origin | None = None  # None for the main thread of the script's own process
     modules: tuple[str, ...] = ()  # of a warning: the top-level modules that were on the stack
+
+    @property
+    def missing_module(self) -> str | None:
+        """The dotted name of the module that an import did not find."""
+        found = MISSING_MODULE.search(self.message)
+        return found["module"] if found else None
 
 
 class Frame(Record, frozen=True):

@@ -74,6 +74,20 @@ def next_in_a_gap(known: Known, leaps: Sequence[int] = ()) -> int | None:
     return next((point for point in points if point is not None), None)
 
 
+def with_hopeless(known: Known, reasons: Mapping[int, str]) -> Known:
+    """Adds, as untestable, the outer points between two that are untestable for the same reason.
+
+    Before a feature came, or on too new a dependency, dozens of releases may give one error.
+    """
+    evidence = _points_with_evidence(known)
+    hopeless: dict[int, bool | None] = {}
+    for low, high in pairwise(sorted(known)):
+        is_outer = any(known.values()) and not evidence[0] < low < evidence[-1]
+        if is_outer and low in reasons and reasons[low] == reasons.get(high):
+            hopeless |= dict.fromkeys(range(low + 1, high))
+    return {**known, **hopeless}
+
+
 def short_of_the_end(point: int, size: int, known: Known) -> int:
     """In place of an untried end, the middle on the way to it, as if that end had passed.
 

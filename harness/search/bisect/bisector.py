@@ -97,12 +97,23 @@ class Bisector:
     def among_failures(self, samples: int) -> None:
         """Tries so many values between failing ones, since a bug may have gone and come back."""
         self._probes.forget()
-        for _ in range(samples):
-            for number, line in enumerate(self.lines):
-                point = algorithm.next_among_failures(self.known_on(line))
-                if point is not None:
-                    self._search(number, partial(self._from_a_sample, line.labels[point]))
-                    break
+        while samples > 0 and (batch := self._next_samples(min(samples, self._trials.engine.jobs))):
+            samples -= len(batch)
+            self._trials.each([label for _, label in batch], self.probe)  # which are remembered
+            for number, label in batch:
+                self._search(number, partial(self._from_a_sample, label))
+
+    def _next_samples(self, most: int) -> list[tuple[int, str]]:
+        """The next values to try if each of them fails too, with the numbers of their lines."""
+        lines_of: dict[str, int] = {}
+        for number, line in enumerate(self.lines):
+            known = dict(self.known_on(line))
+            while (
+                len(lines_of) < most and (point := algorithm.next_among_failures(known)) is not None
+            ):
+                known[point] = True
+                lines_of.setdefault(line.labels[point], number)
+        return [(number, label) for label, number in lines_of.items()]
 
     def between_ends(self) -> None:
         """Searches only between the range's ends, after another search has calibrated."""
@@ -136,6 +147,9 @@ class Bisector:
         lock = resolution.lock
         self._costs.learn_from(lock)
         self._too_old = too_old_to_compile(self._trials.engine, self.base, self.values, lock)
+        if self._too_old:
+            releases = count(len(self._too_old), "release")
+            self._trials.note(f"passing over {releases} from before the first wheel that fits")
         own = lock.by_axis.get(self.values.axis.bare_key)
         holding = (n for n, line in enumerate(self.lines) if own and own.version in line.labels)
         self._line = next(holding, 0)
@@ -242,9 +256,16 @@ class Bisector:
         first = list(self._hints(start)) if start in self.range.labels else []
         size = len(self.range.labels)
         leaps = self.range.leaps
+        if self.range.is_of_releases and not self._everything:
+            known = algorithm.with_hopeless(known, self._errors())
         return algorithm.next_point(
             size, known, first=first, leaps=leaps, everything=self._everything
         )
+
+    def _errors(self) -> dict[int, str]:
+        """How the script broke off, at each point where it did."""
+        trials = enumerate(map(self.tried.get, self.range.labels))
+        return {point: one.reason for point, one in trials if one and one.is_broken_off}
 
     def _hints(self, start: str) -> Iterator[int]:
         """The failure; on each side, the nearest value that passed in a stored run; the neighbour.
@@ -320,6 +341,8 @@ class Bisector:
     def _try(self, point: int) -> Trial:
         """Idle cores go to the points that may come next."""
         label, *ahead = self._wanted(point)
+        if label in self._too_old:  # there may be dozens, and one note has told of them all
+            return self.probe(label)
         probe = self._probes.start(label)
         for other in ahead:
             is_repeating = self._repeats is not None and not self._repeats[1].future.done()

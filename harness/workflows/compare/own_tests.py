@@ -19,6 +19,7 @@ from harness.model.case.axis import package_key
 from harness.model.case.definition import Case, Cell
 from harness.model.case.package_spec import THIS_REPOSITORY, parse_package_spec
 from harness.model.results.review import Ending, OwnTest, outcome_of_test
+from harness.model.results.run import MISSING_MODULE
 from harness.model.text.display import one_line
 from harness.record import Record, replace
 from harness.store.repositories import address_of
@@ -35,7 +36,6 @@ _ORDERS = "orders.json"
 _MARK = "[tested] "
 _SECONDS = 600
 _MOST_ROUNDS = 8
-_MISSING_MODULE = re.compile(r"No module named '(?P<module>\w+)'")
 _LISTS_PACKAGES = re.compile(r"pyproject\.toml|setup\.(?:py|cfg)|tox\.ini|.*requirements.*")
 _SOURCE_FOLDERS = ("", "src/", "lib/", "python/")  # where projects keep their packages
 
@@ -184,7 +184,7 @@ def _without_idle_parameters(tests: Sequence[OwnTest]) -> Iterator[OwnTest]:
 def _missing_package(results: _Results, suite: Suite) -> str | None:
     """Only one that the project named before the change: any other may be a stranger's."""
     reasons = [results.why_not_run, *(line.reason for line in results.lines.values())]
-    for missing in _MISSING_MODULE.finditer("\n".join(reasons)):
+    for missing in MISSING_MODULE.finditer("\n".join(reasons)):
         package = names().on_pypi(missing["module"])
         pattern = package.replace("-", "[-_]")
         if re.search(rf"(?<![\w-]){pattern}(?![\w-])", suite.declared, re.IGNORECASE):
