@@ -11,6 +11,7 @@ from benchmarks.timing import REPRO, Figure, Project, medians
 COMMITS = 1000
 GUILTY = 618
 MODULES = 40
+FIRST_SECOND = 1_700_000_000
 PYTHON = "3.11"
 PYPROJECT = """\
 [build-system]
@@ -68,31 +69,32 @@ def measure(project: Project, rounds: int) -> Figure:
     )
 
 
-def _trees() -> Iterator[dict[str, str]]:
+def _trees() -> Iterator[dict[str, bytes]]:
     """Each commit edits one module."""
     for number in range(COMMITS + 1):
         body = "raise KeyError" if number >= GUILTY else "return sum(prices)"
         yield {
-            "pyproject.toml": PYPROJECT,
-            "src/shop/__init__.py": f"def total(prices): {body}\n",
-            f"src/shop/part{number % MODULES}.py": f"REVISION = {number}\n" * 200,
+            "pyproject.toml": PYPROJECT.encode(),
+            "src/shop/__init__.py": f"def total(prices): {body}\n".encode(),
+            f"src/shop/part{number % MODULES}.py": b"REVISION = %d\n" % number * 200,
         }
 
 
-def import_history(project: Project, changes: Iterable[Mapping[str, str]]) -> Path:
+def import_history(project: Project, changes: Iterable[Mapping[str, bytes]]) -> Path:
     """Makes the repository `shop`, with a commit for each set of files."""
     stream = []
     for number, files in enumerate(changes):
-        stream.append("commit refs/heads/main")
-        stream.append(f"committer bench <bench@example.invalid> {1_700_000_000 + number} +0000")
-        stream.append(_data(f"Change {number}"))
-        stream += [f"M 644 inline {path}\n{_data(text)}" for path, text in files.items()]
+        stream.append(b"commit refs/heads/main")
+        stream.append(b"committer bench <bench@example.invalid> %d +0000" % (FIRST_SECOND + number))
+        stream.append(_data(b"Change %d" % number))
+        for path, content in files.items():
+            stream += [f"M 644 inline {path}".encode(), _data(content)]
     project.run(["git", "init", "-q", "-b", "main", "shop"])
     git = ["git", "-C", str(project.folder / "shop")]
-    subprocess.run([*git, "fast-import", "--quiet"], input="\n".join(stream).encode(), check=True)
+    subprocess.run([*git, "fast-import", "--quiet"], input=b"\n".join(stream), check=True)
     project.run([*git, "reset", "-q", "--hard"])
     return project.folder / "shop"
 
 
-def _data(text: str) -> str:
-    return f"data {len(text)}\n{text}"
+def _data(content: bytes) -> bytes:
+    return b"data %d\n%s" % (len(content), content)

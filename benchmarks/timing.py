@@ -86,12 +86,16 @@ class Project:
     def output(self, command: Command) -> str:
         return subprocess.check_output(command, cwd=self.folder, env=self.env, text=True)
 
-    def forget(self) -> None:
-        """Leaves the harness its downloads and interpreters, and nothing that it made of them."""
+    def forget(self, built: str = "shop") -> None:
+        """Leaves the harness its downloads and interpreters, and nothing that it made of them.
+
+        `built` is the package whose wheels it has built itself.
+        """
         made = ["envs", "bytecode", "git", "memory/results", "memory/locks", "memory/notes"]
         made += ["tools", "compiled", "memory/build-requirements", "memory/pure"]
-        built = [wheel.parent for wheel in self.store.glob("wheels/*/shop-*.whl")]
-        for folder in (*(self.store / name for name in made), *built, self.folder / "reports"):
+        wheels = self.store.glob(f"wheels/*/{built.replace('-', '_')}-*.whl")
+        folders = [self.store / name for name in made] + [wheel.parent for wheel in wheels]
+        for folder in (*folders, self.folder / "reports"):
             shutil.rmtree(folder, ignore_errors=True)
         os.sync()  # so that no contestant pays for writing out what the one before it left
 
