@@ -195,6 +195,14 @@ class Trials:
             self.engine.tell(Doing(cell, ""))
         return Trial(cell, resolution, finished.result), b"".join(finished.logs)
 
+    def prepare(self, cell: Cell) -> None:
+        """Builds a cell's environment, and runs nothing in it."""
+        try:
+            with self.engine.install(cell, self.engine.resolve(cell).lock):
+                pass
+        finally:
+            self.engine.tell(Doing(cell, ""))
+
     def _attempt(
         self, cell: Cell, packages: Variation | Resolution, least: int, remember: bool
     ) -> Trial:

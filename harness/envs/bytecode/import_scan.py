@@ -105,8 +105,8 @@ def scan_imports(scripts: Iterable[str], read: Callable[[str], ModuleSource | No
 
 
 def _scripts(case: Case) -> Iterator[str]:
-    """The text of the files that the case starts. Others in its folder may never run."""
-    started: set[str | None] = set(case.command_paths or [case.base.get("script", case.script)])
+    """The text of the case's script and of the files that it starts. Others may never run."""
+    started: set[str | None] = {*case.command_paths, case.base.get("script", case.script)}
     for block in case.matrix.blocks:
         started.update(block.axes.get("script", ()))
     for name, data in case.contents.items():

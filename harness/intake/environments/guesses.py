@@ -24,7 +24,6 @@ from harness.model.case.conda_spec import DEFAULT_CHANNEL
 from harness.model.case.days import add_days
 from harness.model.case.package_spec import as_version
 from harness.model.results.lock import Target
-from harness.model.results.run import CellResult
 from harness.system import machine
 
 _DAYS_TO_A_HOTFIX = 7
@@ -54,10 +53,10 @@ class Environments:
             self._known[key] = self._find(experiment, platform, is_install=is_install)
         return self._known[key]
 
-    def to_compare_with(self, base: Base, failing: CellResult) -> Iterator[Base]:
+    def to_compare_with(self, base: Base, installed: Mapping[str, str]) -> Iterator[Base]:
         """Other releases of the subject, on which a script may do otherwise."""
         subject = base.subject
-        version = as_version(failing.installed.get(subject or "", ""))
+        version = as_version(installed.get(subject or "", ""))
         if not (self._services and subject and version):
             return
         releases = Releases(self._services.index, _target_of(base.platform))

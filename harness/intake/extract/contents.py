@@ -18,7 +18,7 @@ from harness.intake.report.blocks import read_blocks
 from harness.intake.report.blocks.block import Block, Kind
 from harness.intake.report.text import Fact, Report, Weight
 from harness.model.case.axis import Axis
-from harness.record import Record
+from harness.record import Record, replace
 
 _DEFAULT_TITLE = "An imported report"
 _LINES_SEARCHED_FOR_TITLE = 40
@@ -130,6 +130,13 @@ class Reading(Record, frozen=True, dict=True):
     def shows_failure(self) -> bool:
         """Whether it shows a traceback, a message or a crash. Then no result is its bug."""
         return any(mention.doubt <= Doubt.QUOTED for mention in self.failures[:1])
+
+    @property
+    def tells_of_one_failure(self) -> bool:
+        """Whether it shows or names one alone. A sentence may name the class of that one again."""
+        told = [one for one in self.failures if one.doubt <= Doubt.NAMED]
+        classes = {replace(one.symptom, message=None) for one in told}
+        return len(classes) == 1 and all(one.doubt is Doubt.NAMED for one in told[1:])
 
     @property
     def day(self) -> str | None:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Context, Decimal
 
 from harness.intake.extract.contents import Reading
-from harness.intake.extract.symptoms.mention import Doubt, Mention
+from harness.intake.extract.symptoms.mention import Mention
 from harness.intake.report.blocks.block import Label
 from harness.intake.report.blocks.code import steps_of
 from harness.intake.scripts.experiment import Experiment, Script
@@ -62,8 +62,7 @@ class Contrast:
 
     def experiments(self, others: Iterable[OtherRun]) -> Iterator[Experiment]:
         """Those that should show the bug, the likeliest first. `others` is read only as needed."""
-        mentioned = [one for one in self._reading.failures if one.doubt <= Doubt.NAMED]
-        leaves_no_doubt = len(self._mentioned) == len(mentioned) == 1
+        leaves_no_doubt = len(self._mentioned) == 1 and self._reading.tells_of_one_failure
         if self._has_suspects() and (not leaves_no_doubt or self._quotes.asks_for_an_error):
             for other in others:
                 yield from (replace(one, differs_elsewhere=True) for one in self._contrasts(other))

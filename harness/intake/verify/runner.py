@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from itertools import islice
 from typing import TypeVar
 
 from harness.engine.runs.selection import one_cell
@@ -50,6 +52,27 @@ class CandidateRunner(Record, frozen=True):
         observed = replace(program, experiment=observing(program.experiment, displays))
         trial, log = self.trials.attempt_with_log(self._cell(observed))
         return trial, read_effects(log)
+
+    @contextmanager
+    def preparing(
+        self, program: Candidate, others: Callable[[Mapping[str, str]], Iterator[Base]]
+    ) -> Iterator[None]:
+        """Meanwhile an idle core builds the first environment that a program will be compared in.
+
+        `others` gives them, from the versions in the program's own.
+        """
+        engine = self.trials.engine
+
+        def build() -> None:
+            for base in islice(others(engine.resolve(self._cell(program)).lock.versions), 1):
+                self.trials.prepare(self._cell(replace(program, base=base)))
+
+        is_needed = not self.composer.reading.tells_of_one_failure
+        with ExitStack() as stack:
+            if is_needed and engine.jobs > 1 and not self.is_brief:
+                # Whoever needs the environment meets any fault again, and reports it.
+                stack.callback(self.trials.start(build).cancel)
+            yield
 
     def on_each(self, bases: Iterable[Base], work: Callable[[Base], R]) -> Iterator[R]:
         """One environment is installed while a script runs in the one before it."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
+from functools import partial
 
 from harness.engine.judge.interference import may_be_a_failed_request
 from harness.engine.trials.trial import Trial
@@ -208,7 +209,9 @@ class Search:
                 return True
             candidate = Candidate(replace(experiment, flaw=None), bases[number])
             if experiment.is_program:
-                mended = self._observe(standing, candidate)
+                others = partial(self._environments.to_compare_with, candidate.base)
+                with self._runner.preparing(candidate, others):
+                    mended = self._observe(standing, candidate)
             else:
                 mended = self._attempt(standing, candidate, repeats_a_pass=number == 0)
             if mended is None:
@@ -240,7 +243,7 @@ class Search:
             _, effects = self._runner.observe(replace(program, base=base))
             return OtherRun(effects, is_called_good=base.packages[subject] in good)
 
-        others = self._environments.to_compare_with(program.base, trial.result)
+        others = self._environments.to_compare_with(program.base, trial.result.installed)
         is_named = program.base.subject in self._reading.packages or self._reading.day
         is_sure = bool(is_named) and not program.base.guess
         contrast = Contrast(program.experiment, effects, self._reading, is_sure=is_sure)
@@ -359,7 +362,7 @@ class Search:
         can_be_right = experiment.healthy or not experiment.symptom.is_text
         is_worth_seeking = experiment.differs_elsewhere or not found.is_beyond_doubt
         if is_worth_seeking and can_be_right and failure.may_have_contrast:
-            others = self._environments.to_compare_with(candidate.base, cell)
+            others = self._environments.to_compare_with(candidate.base, cell.installed)
             if right := self._runner.right_cell(candidate, trial, others):
                 evidence = replace(failure.graded(candidate.experiment.is_quoted), contrast=True)
                 found = replace(found, evidence=evidence, right_cell=right)
