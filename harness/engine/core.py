@@ -173,7 +173,7 @@ class Engine:
         `commit` holds a checkout where a stored run had it.
         """
         with self.install(cell, resolution.lock) as installation:
-            return self.run_in(installation, cell, resolution, commit, debug_crash=False)
+            return self.run_in(installation, cell, resolution, commit, is_probe=True)
 
     def run_in(
         self,
@@ -182,18 +182,20 @@ class Engine:
         resolution: Resolution,
         commit: str | None,
         *,
-        debug_crash: bool = True,
+        is_probe: bool = False,
     ) -> Finished:
         """Runs a cell in an environment that is installed already.
 
-        With `debug_crash`, a cell that crashes runs again for its native stack.
+        A search's probe gets no native stack for a crash, and leaves no bytecode for a later run.
         """
         commit = commit or self.stage.commit(cell)
         runner = self.capabilities.runner(cell)
         resolution = self._with_reference(cell, resolution)
         with self.borrow_gpu(cell, resolution.lock) as gpu:
             attempts = Attempts(self.stage, runner, installation, cell, commit, gpu)
-            evidence = self._gather(attempts, resolution, debug_crash=debug_crash)
+            evidence = self._gather(attempts, resolution, debug_crash=not is_probe)
+        if not is_probe:
+            installation.bytecode.compile_expected()
 
         observations = [one.seen for one in evidence.judged]
         result = verdicts.judge_cell(cell, evidence.judged, installation.env, runner.traits.name)

@@ -79,7 +79,7 @@ class Attempts(Record):
             self.stage.serving(offline, is_isolated=self.runner.sandboxed) as job,
         ):
             seen = observe(self.runner, replace(job, mode=mode, await_turn=await_turn))
-        bytecode.compile_imported(seen.modules | seen.preloaded)
+        bytecode.expect(seen.modules | seen.preloaded)
         return seen
 
     def _met_the_code_page(self, judged: Judged) -> bool:

@@ -68,15 +68,14 @@ class Bytecode:
         self._guard = threading.Lock()
 
     def compile_expected(self) -> None:
-        """Before an attempt: compiles what the case imports elsewhere, or the attempt would."""
+        """Compiles what the case's attempts have imported anywhere, or what a first one would."""
         if self._is_new:
             self._shared.expected.guess(self._case, self._scan)
         self._provide(self._shared.expected.of(self._case))
 
-    def compile_imported(self, modules: frozenset[str]) -> None:
-        """After an attempt: compiles what it imported, for the attempts that follow."""
+    def expect(self, modules: frozenset[str]) -> None:
+        """Notes what an attempt imported, for the attempts that follow."""
         self._shared.expected.add(self._case, modules)
-        self._provide(modules)
 
     @property
     def _is_new(self) -> bool:

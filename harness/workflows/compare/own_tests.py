@@ -225,7 +225,7 @@ def _log_of(engine: Engine, suite: Suite, side: Placed, done: Sequence[str]) -> 
         }
         case = replace(cell.case, contents=_laid_out(suite, modules - {"tests", "test"}, done))
         finished = engine.run_in(
-            installation, replace(cell, case=case), resolution, None, debug_crash=False
+            installation, replace(cell, case=case), resolution, None, is_probe=True
         )
     return b"".join(finished.logs).decode("utf-8", "replace")
 
