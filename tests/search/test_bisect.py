@@ -73,6 +73,12 @@ def test_what_says_nothing_is_never_a_boundary(repro, index):
     assert found["untested"] == ["1.2", "1.3", "1.6", "1.7", "1.8"]
 
 
+def test_a_long_stretch_of_one_other_exception_is_not_tried_release_by_release(repro, index):
+    releases(index, "eeeeeeeebb")
+    repro.case("import lib", base={"packages": {"lib": "1.9"}}, symptom=SYMPTOM)
+    assert len(repro("bisect", "bug", "lib=..", "--json").json["verdicts"]) < 10
+
+
 def test_all_finds_a_bug_that_came_twice_and_a_symptom_is_learnt(repro, index):
     releases(index, "gbgebb")
     repro.case("import lib", base={"packages": {"lib": "1.5"}})

@@ -134,12 +134,13 @@ def test_sparing_the_far_end_finds_the_same_edge(size, data):
 @pytest.mark.parametrize(
     ("known", "reasons", "added"),
     [
-        ({0: None, 3: None, 6: True}, {0: "a", 3: "a"}, {1, 2}),
-        ({0: None, 3: None, 6: True}, {0: "a", 3: "b"}, set()),
-        ({0: False, 1: None, 4: None, 6: True}, {1: "a", 4: "a"}, set()),
-        ({0: None, 3: None, 6: False}, {0: "a", 3: "a"}, set()),
+        ({0: None, 4: None, 7: True}, {0: "a", 4: "a"}, {1, 2, 3}),
+        ({0: None, 2: None, 7: True}, {0: "a", 2: "a"}, set()),
+        ({0: None, 4: None, 7: True}, {0: "a", 4: "b"}, set()),
+        ({0: False, 1: None, 5: None, 7: True}, {1: "a", 5: "a"}, set()),
+        ({0: None, 4: None, 7: False}, {0: "a", 4: "a"}, set()),
     ],
-    ids=["the same error", "two errors", "inside an edge", "no failure yet"],
+    ids=["the same error", "a short stretch", "two errors", "inside an edge", "no failure yet"],
 )
 def test_only_outer_points_between_like_errors_are_passed_over(known, reasons, added):
     assert algorithm.with_hopeless(known, reasons).keys() - known.keys() == added

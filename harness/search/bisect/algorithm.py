@@ -16,6 +16,7 @@ from harness.record import Record
 Known = Mapping[int, bool | None]
 
 _BEFORE_FIRST = -1
+_FEWEST_HOPELESS = 3  # fewer are cheap to try
 
 
 class Gap(Record, frozen=True):
@@ -83,8 +84,9 @@ def with_hopeless(known: Known, reasons: Mapping[int, str]) -> Known:
     hopeless: dict[int, bool | None] = {}
     for low, high in pairwise(sorted(known)):
         is_outer = any(known.values()) and not evidence[0] < low < evidence[-1]
-        if is_outer and low in reasons and reasons[low] == reasons.get(high):
-            hopeless |= dict.fromkeys(range(low + 1, high))
+        is_alike = low in reasons and reasons[low] == reasons.get(high)
+        if is_outer and is_alike and len(stretch := range(low + 1, high)) >= _FEWEST_HOPELESS:
+            hopeless |= dict.fromkeys(stretch)
     return {**known, **hopeless}
 
 

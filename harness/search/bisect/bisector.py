@@ -59,7 +59,7 @@ class Bisector:
         self._confirmed: set[str] = set()
         self._announced: set[str] = set()
         self._steps_left: int | None = None
-        self._costs = BuildCosts(values, trials.engine.stage.repositories)
+        self._costs = BuildCosts(values, trials.engine)
         self._choose: Callable[[algorithm.Known, str | None], int | None] = self._from_a_failure
 
     @property

@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import cached_property
 from itertools import accumulate
 
+from harness.engine.core import Engine
 from harness.model.results.lock import Lock, is_pure
 from harness.search.bisect.ranges import Range
-from harness.store.repositories import Repositories
 
 _COMPILED = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".pyx", ".pxd", ".pxi", ".tp", ".in", ".rs")
 
@@ -15,9 +15,9 @@ _COMPILED = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".pyx", ".pxd", ".pxi", 
 class BuildCosts:
     """Learns from a range's first build whether it compiles, and from git how much."""
 
-    def __init__(self, values: Range, repositories: Repositories) -> None:
+    def __init__(self, values: Range, engine: Engine) -> None:
         self._values = values
-        self._repositories = repositories
+        self._engine = engine
         # Whether each probe takes a compiler, and so every core. None until a commit is built.
         self.compiles = None if values.repository and values.axis.is_package else False
 
@@ -30,6 +30,6 @@ class BuildCosts:
     def work(self) -> list[int]:
         """For each commit, how many edits of compiled files lie between the first one and it."""
         url, labels = self._values.repository or "", self._values.labels
-        changed = self._repositories.changed_paths(url, labels[0], labels[-1])
+        changed = self._engine.stage.repositories.changed_paths(url, labels[0], labels[-1])
         edits = (sum(path.endswith(_COMPILED) for path in changed.get(one, ())) for one in labels)
         return list(accumulate(edits))

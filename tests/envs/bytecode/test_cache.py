@@ -37,8 +37,9 @@ def test_bytecode_is_shared_and_never_written_by_an_attempt(repro, index):
 
 
 def test_a_file_that_two_releases_share_is_compiled_once_and_names_its_own_source(repro, index):
+    same = {"lib/same.py": f"def f(): return {index.prefix!r}"}  # which no other test has compiled
     for version in ("1.0", "1.1"):
-        index.add("lib", version, f"RELEASE = {version}", files={"lib/same.py": "def f(): pass"})
+        index.add("lib", version, f"RELEASE = {version}", files=same)
     script = """
         import lib.same
         assert lib.same.f.__code__.co_filename == lib.same.__file__
