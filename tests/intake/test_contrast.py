@@ -26,10 +26,10 @@ def run(*endings):
     return effects
 
 
-def first_reading(prose, reported, other, *, is_called_good=False):
+def first_reading(prose, reported, other, *, is_called_good=False, is_sure=True):
     report = f"# Totals\n\nshop 1.1\n\n```python\n{CODE}```\n\n{prose}\n"
     reading = api.read_report(report.encode()).reading
-    contrast = Contrast(Experiment(Script(CODE)), reported, reading, is_sure=True)
+    contrast = Contrast(Experiment(Script(CODE)), reported, reading, is_sure=is_sure)
     return next(contrast.experiments([OtherRun(other, is_called_good)]), None)
 
 
@@ -81,6 +81,15 @@ def test_a_report_that_asks_for_an_error_has_silence_as_its_symptom():
         Symptom(exit_code=0),
         (Symptom(exception="ValueError"),),
     )
+
+
+@pytest.mark.parametrize(("result", "is_the_symptom"), [("0", False), ("x - x", True)])
+def test_on_a_guessed_release_a_result_must_be_the_one_that_the_report_shows(
+    result, is_the_symptom
+):
+    prose = "The output is `x - x`. How do I get 0 here?"
+    found = first_reading(prose, run("7", result), run("7", "-x + x"), is_sure=False)
+    assert bool(found) == is_the_symptom
 
 
 def test_a_result_that_is_rounded_off_is_a_symptom():

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Context, Decimal
+from itertools import product
 
 from harness.intake.extract.contents import Reading
 from harness.intake.extract.symptoms.mention import Mention
@@ -194,6 +195,8 @@ class Contrast:
             theirs = other.texts.get(display, "")
             if _is_same(text, theirs) or self._is_backwards(text, theirs):
                 continue
+            if not self._is_sure and self._is_shown_otherwise(place, effect):
+                continue
             is_good = run.is_called_good and not _only_adorns(theirs, text)
             right = theirs if theirs and (is_good or self._is_right(theirs)) else None
             if self._quotes.shows(text) and (right or not _only_adorns(theirs, text)):
@@ -224,6 +227,19 @@ class Contrast:
         return any(
             _is_same(one.text, theirs) or _is_same(one.expected or "", text) for one in results
         )
+
+    def _is_shown_otherwise(self, place: int, effect: Effect) -> bool:
+        """Whether the report gives another output for this very statement.
+
+        Then this release is not like the reporter's, and what it shows may be the wanted result.
+        """
+        shown = [
+            result.text
+            for result in self._reading.wrong_results
+            if (result.step or result.block.steps[-1]).source == self._steps[place].source
+        ]
+        pairs = list(product(shown, effect.texts.values()))
+        return bool(pairs) and not any(_is_within(*two) or _is_within(*two[::-1]) for two in pairs)
 
     def _printing(
         self, place: int, display: str | None, text: str, right: str | None
