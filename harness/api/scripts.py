@@ -91,7 +91,7 @@ def try_script(
             submission = submission.with_version(subject, composer.reading.packages)
         case = submission.as_case(subject, timeout)
         with parts.open_engine(listener) as engine:
-            brief = try_once(engine, workspace, case, submission.pairs, quoted)
+            brief = try_once(engine, parts, workspace, case, submission.pairs, quoted)
     workspace.runs.prune(SCRIPT_RUNS_KEPT)
     return within_size(gate(root).stored(brief))
 

@@ -41,6 +41,12 @@ def test_an_assertion_is_evidence_once_another_release_is_right(tried, tmp_path)
     assert tried(script, "shop=1.2").json["evidence"]["contrast"]
 
 
+def test_a_release_gets_a_python_that_it_has_a_file_for_unless_one_is_named(index, tried):
+    index.add("relic", "1.0", python="<3.9", day="2020-01-01")
+    assert tried("import relic", "relic=1.0").json["python"].startswith("3.8.")
+    assert tried("import relic", "relic=1.0", "python=3.11").json["verdict"] == "unbuildable"
+
+
 def test_the_answer_stays_small_whatever_the_script_prints(tried):
     done = tried("print('错\\x01' * 99999)\nraise ValueError('误' * 9999)  # " + "长" * 999)
     assert done.json["verdict"] == "fail"
