@@ -12,7 +12,7 @@ from typing import IO, Any
 from harness.api.answers import answer_and_reply, telling_news
 from harness.api.assembly import Assembly
 from harness.api.scripts import package_named, read_submission
-from harness.api.workspaces import Root, Word
+from harness.api.workspaces import Root, Word, gate
 from harness.engine.events import Listener, ignore
 from harness.engine.options import EngineOptions, allowed_hosts
 from harness.engine.trials.runner import trying
@@ -24,7 +24,7 @@ from harness.intake.report import sources
 from harness.intake.report.github import REPLY_MARK, is_reply
 from harness.intake.scripts.composer import Composer
 from harness.intake.verify.submitted import as_experiment
-from harness.intake.verify.writer import writer_command
+from harness.intake.verify.writer import WriterCommand
 from harness.model.answer.definition import Answer
 from harness.model.case.days import parse_day
 from harness.record import Record
@@ -86,7 +86,7 @@ def import_report(
     workspace.new_folder(name)  # bad input is refused before the slow part
     if writer and not run:
         raise BadInput("a writer's candidates must be tried. Add --run.")
-    command = writer_command(writer) if writer else []
+    command = WriterCommand.parse(writer, gate(root)) if writer else None
     with Assembly(
         EngineOptions(jobs=jobs, sandbox=sandbox, downloads=allowed_hosts(allow_download)),
         workspace.root,
@@ -208,14 +208,14 @@ def triage(
     if script is not None and writer:
         raise BadInput("--script takes the place of all other candidates. Leave --writer out.")
     submission = None if script is None else read_submission(script, stdin, axes, symptom, healthy)
-    writer_argv = writer_command(writer) if writer else []
+    writer_command = WriterCommand.parse(writer, gate(root)) if writer else None
     options = EngineOptions(jobs=jobs, sandbox=sandbox, downloads=allowed_hosts(allow_download))
     with Assembly(options, workspace.root) as parts:
         composer = read_source(source, stdin, subject, date, workspace, parts, sandbox=sandbox)
         name = name or default_name(composer.reading)
         folder = workspace.folder_of(name)
         submitted = as_experiment(submission, composer, "user") if submission else None
-        importer = Importer(composer, parts, writer_argv, submitted)
+        importer = Importer(composer, parts, writer_command, submitted)
         with parts.open_engine(listener) as engine:
             command, on_news = Command(name, options), telling_news(workspace, listener)
             workflow.triage(engine, workspace, importer, command, deadline, on_news)

@@ -13,7 +13,7 @@ from typing import IO, get_args
 from harness.api.assembly import Assembly, worker_factory
 from harness.api.cases import as_export
 from harness.api.scripts import package_named
-from harness.api.workspaces import Root, Word
+from harness.api.workspaces import Root, Word, gate
 from harness.engine.events import Listener, Note, ignore
 from harness.engine.options import EngineOptions, allowed_hosts
 from harness.engine.runs.batch import run_here
@@ -28,7 +28,7 @@ from harness.intake.importer import Importer
 from harness.intake.names import names
 from harness.intake.report.backlog import BacklogIssue, Selection, State, read_backlog
 from harness.intake.scripts.composer import Composer
-from harness.intake.verify.writer import writer_command
+from harness.intake.verify.writer import WriterCommand
 from harness.model.answer.record import CaseRecord
 from harness.model.results.lock import digest
 from harness.model.results.sweep import Sweep
@@ -102,7 +102,8 @@ def sweep(
     deadline, source = Deadline(budget), os.fspath(source)
     workspace, package = Workspace.find(root), package_named(subject)
     habits, project = read_habits(workspace.root), current_project(workspace.root)
-    command = writer_command(writer) if writer else []
+    command = WriterCommand.parse(writer, gate(root)) if writer else None
+    writer_words = command.words if command else []
     options = EngineOptions(jobs=jobs, sandbox=sandbox, downloads=allowed_hosts(allow_download))
 
     def say(text: str) -> None:
@@ -126,8 +127,9 @@ def sweep(
             report = issue.report(parts)
             report.subject, report.repository = package, report.repository or repository
             composer = Composer(read(report), habits, may_guess_packages=sandbox)
-            kept = stored.writer_answers(digest(issue.digest, command))
-            return Importer(composer, parts, command, is_brief=True, kept_answers=kept)
+            kept = stored.writer_answers(digest(issue.digest, writer_words))
+            its_writer = command and replace(command, kept_answers=kept)
+            return Importer(composer, parts, its_writer, is_brief=True)
 
         def write_test(trials: Trials, record: CaseRecord) -> str:
             cell = one_cell(record.case, engine.world, [])
@@ -142,7 +144,7 @@ def sweep(
             releases=lambda: Releases(parts.index, machine.host()),
             say=say,
             subject=package,
-            writer=command,
+            writer=writer_words,
             hosts=list(map(str, options.downloads)),
             clone_of=project and names().on_pypi(project),
         )

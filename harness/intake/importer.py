@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from itertools import takewhile
-from pathlib import Path
 
 from harness.engine.trials.runner import Trials, why_stopped
 from harness.engine.trials.trial import FOR_A_FLAKY_REPORT, FOR_A_REPLY, USUAL, Patience
@@ -21,7 +20,7 @@ from harness.intake.scripts.programs import programs
 from harness.intake.services import Services
 from harness.intake.verify.runner import CandidateRunner
 from harness.intake.verify.search import Search
-from harness.intake.verify.writer import Writer
+from harness.intake.verify.writer import Writer, WriterCommand
 from harness.record import Record, replace
 from harness.system.cancellation import Deadline
 
@@ -40,10 +39,9 @@ class Importer(Record, frozen=True, dict=True):
 
     composer: Composer
     services: Services | None
-    writer: Sequence[str] = ()  # the user's command that proposes more candidates
+    writer: WriterCommand | None = None  # it proposes more candidates
     submitted: Experiment | None = None  # the user's script, which takes the place of all others
     is_brief: bool = False  # few environments are tried, and none once a script lacks its data
-    kept_answers: Path | None = None  # a folder for the writer's, so that each is asked for once
 
     @property
     def reading(self) -> Reading:
@@ -107,17 +105,18 @@ class Importer(Record, frozen=True, dict=True):
             Environments(self.reading, self.services),
             lambda choice: on_enough(Imported(self.reading, choice)),
         )
-        writer = Writer(self.writer, self.composer, trials.note, self.kept_answers)
+        writer = Writer(self.writer, self.composer, trials.note) if self.writer else None
 
         def work() -> None:
             search.add([self.submitted] if self.submitted else self._in_order_of_trial())
-            if self.writer:
+            if writer:
                 writer.consult(search)
             search.try_other_environments()
             search.run_the_nearest()
 
         stopped = why_stopped(work)
-        return Imported(self.reading, replace(search.choice(stopped), writer=writer.notes))
+        notes = writer.notes if writer else None
+        return Imported(self.reading, replace(search.choice(stopped), writer=notes))
 
     def _in_order_of_trial(self) -> list[Experiment]:
         """The report's code is run before its text is believed, where a run can show the bug."""

@@ -242,6 +242,12 @@ def test_a_writer_hears_how_each_candidate_ended(imported, writer, tmp_path):
     assert not (tmp_path / "prompt2").exists()
 
 
+def test_a_prompt_holds_no_path_of_this_machine(imported, writer, tmp_path):
+    report = "Adding to a cart fails.\n\n" + ERROR + VERSION
+    imported(report, *writer(python("import shop\nshop.total(None)")))
+    assert 'File "(local)/envs/' in (tmp_path / "prompt1").read_text()
+
+
 def test_a_writers_slip_is_no_evidence_against_the_report(repro, imported, writer):
     imported("Adding fails.\n\n" + ERROR + VERSION, *writer(python("import shop\nshop.put(1)")))
     assert repro("reply", "new", "--json").json["outcome"] == "needs_information"

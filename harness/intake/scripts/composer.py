@@ -191,7 +191,7 @@ def flaw_of(experiment: Experiment) -> str | None:
     if missing is None:
         return "it is only part of a program"
     if missing:
-        return f"it uses {', '.join(sorted(missing)[:_MOST_NAMES_SHOWN])} without defining them"
+        return f"it does not define {', '.join(sorted(missing)[:_MOST_NAMES_SHOWN])}"
     is_excerpt = experiment.script and experiment.script.added
     if is_excerpt and (files := files_read(experiment.code)):
         return f"it is an excerpt that reads {files[0]}, which the report does not hold"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from harness.intake.environments.base import Base, public
+from harness.intake.environments.base import UNPINNED, Base, public
 from harness.intake.extract.contents import Reading
 from harness.model.case.pythons import minor_of
 
@@ -62,6 +62,8 @@ def _version_differences(reading: Reading, base: Base) -> Iterator[str]:
             yield f"{name} {version}, {comment}"
         elif reported is None:
             unversioned.append(name)
+        elif version == UNPINNED:
+            yield f"the {name} of the case's day, where the reporter named {reported}"
         elif public(reported) != version:
             yield f"{name} {version}, where the reporter named {reported}"
         elif reported != version:
