@@ -49,6 +49,8 @@ _MOST_PROCESSES = 1000
 _FOR_COMPILERS = ("PATH", "CC", "CXX")
 _FOR_WINDOWS = ("SYSTEMROOT", "PATHEXT", "COMSPEC", "PROGRAMFILES", "PROGRAMFILES(X86)")
 
+CheckTools = Callable[[list[str]], None]
+
 
 class Build(Record, frozen=True):
     """One source tree to build."""
@@ -148,15 +150,18 @@ class Builder:
         self._uv = uv
         self._sandbox = sandbox
 
-    def build(self, build: Build, into: Path, check: Callable[[list[str]], None]) -> None:
+    def build(self, build: Build, into: Path, check: CheckTools | None) -> None:
         """Uses the source tree up.
 
         `check` is told what the back end asks for beyond the declared requirements, and may raise.
+        With none, the back end is not asked: that costs a small project as much as its build.
         """
         with self._laid_out(build) as site:
             told = BuildProgress(self._store, build.package, build.label, site.work)
-            self._call_hook(build, "requires", site, told)
-            check(list(map(str, json.loads(read_inside(site.work, "out/requires.json") or b"[]"))))
+            if check:
+                self._call_hook(build, "requires", site, told)
+                asked = json.loads(read_inside(site.work, "out/requires.json") or b"[]")
+                check(list(map(str, asked)))
             self._call_hook(build, "wheel", site, told)
             for wheel in (site.work / "out").glob("*.whl"):
                 if content := read_inside(site.work, f"out/{wheel.name}"):

@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 from harness.envs.conda.interpreters import Interpreters, laid_out
 from harness.envs.conda.prefixes import Prefixes
 from harness.envs.environment import Environment
-from harness.envs.pypi.build.builder import Build, Builder, declared_requirements
+from harness.envs.pypi.build.builder import Build, Builder, CheckTools, declared_requirements
 from harness.envs.pypi.build.source_trees import Tree
 from harness.envs.pypi.build.tools import request_for_tools
 from harness.envs.pypi.build.wheels import Wheels
@@ -160,7 +160,7 @@ class SourceBuilds:
     def wheel(self, file: LockedFile, options: BuildOptions) -> Wheel:
         """The wheel of a locked source, if what this machine builds can serve the target."""
         with self._source(file, options) as source:
-            wheel = self._stored(file, options, source, check=lambda _: None)
+            wheel = self._stored(file, options, source, check=None)
         _check_fit(file, wheel, options)
         return wheel
 
@@ -184,7 +184,7 @@ class SourceBuilds:
         file: LockedFile,
         options: BuildOptions,
         source: Source,
-        check: Callable[[list[str]], None],
+        check: CheckTools | None,
     ) -> Wheel:
         key = _key(file, options)
 
