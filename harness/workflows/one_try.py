@@ -14,7 +14,6 @@ from harness.intake.services import Services
 from harness.model.answer.brief import Brief, brief_of
 from harness.model.case.axis import SUBJECT, conda_key, package_key, packages_of
 from harness.model.case.definition import Case, Cell
-from harness.model.case.package_spec import as_version
 from harness.model.case.symptom import Symptom
 from harness.model.results.run import Attempt, CellResult
 from harness.record import replace
@@ -60,12 +59,14 @@ def _run(engine: Engine, workspace: Workspace, cell: Cell) -> CellResult:
 
 def _python_for_the_pins(cell: Cell, engine: Engine, services: Services) -> str | None:
     """Another Python that all its pinned releases have files for, unless the user named one."""
-    from harness.intake.environments.releases import Releases  # most tries need not load it
+    # Most tries need not load these.
+    from harness.intake.environments.matcher import pins_of
+    from harness.intake.environments.releases import Releases
 
     if not cell.python_is_default:
         return None
     releases = Releases(services.index, engine.capabilities.require(cell))
-    pins = {name: one for name, one in packages_of(cell.axes).items() if as_version(one)}
+    pins = pins_of(packages_of(cell.axes))
 
     def fits(python: str) -> bool:
         return all(releases.has(name, version, python) for name, version in pins.items())

@@ -191,11 +191,11 @@ class Contrast:
         refusal = self._wanted_refusal(other)
         if other.raised and not refusal:
             return None
+        if not self._is_sure and self._is_shown_otherwise(place, effect):
+            return None
         for display, text in effect.texts.items():
             theirs = other.texts.get(display, "")
             if _is_same(text, theirs) or self._is_backwards(text, theirs):
-                continue
-            if not self._is_sure and self._is_shown_otherwise(place, effect):
                 continue
             is_good = run.is_called_good and not _only_adorns(theirs, text)
             right = theirs if theirs and (is_good or self._is_right(theirs)) else None
@@ -239,7 +239,7 @@ class Contrast:
             if (result.step or result.block.steps[-1]).source == self._steps[place].source
         ]
         pairs = list(product(shown, effect.texts.values()))
-        return bool(pairs) and not any(_is_within(*two) or _is_within(*two[::-1]) for two in pairs)
+        return bool(pairs) and not any(_is_either_within(*pair) for pair in pairs)
 
     def _printing(
         self, place: int, display: str | None, text: str, right: str | None
@@ -294,6 +294,10 @@ def _is_within(text: str, other: str) -> bool:
     return all(token in rest for token in _TOKEN.findall(text))
 
 
+def _is_either_within(one: str, other: str) -> bool:
+    return _is_within(one, other) or _is_within(other, one)
+
+
 def _only_adorns(new: str, old: str) -> bool:
     """Whether a release only displays the same result otherwise.
 
@@ -302,7 +306,7 @@ def _only_adorns(new: str, old: str) -> bool:
     numbers = _NUMBER.findall(new), _NUMBER.findall(old)
     has_same_numbers = len(numbers[0]) == len(numbers[1]) and all(map(_is_same_number, *numbers))
     new, old = _NUMBER.sub("0", new), _NUMBER.sub("0", old)
-    return bool(new) and has_same_numbers and (_is_within(old, new) or _is_within(new, old))
+    return bool(new) and has_same_numbers and _is_either_within(old, new)
 
 
 def _is_same_number(one: str, other: str) -> bool:
